@@ -1,0 +1,238 @@
+//! The alias facts of a function: which accesses it promises do not overlap.
+//!
+//! A fact is about two accesses that really run, of which at least one is a store.
+
+use std::collections::BTreeSet;
+
+use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
+
+use crate::{
+    Apart, Base, Bases, Block, Cfg, Function, Inst, Kind, Object, ObjectKind, Op, Prim, Site, Tag,
+    Terminator, Value, ValueKind,
+};
+
+/// One promise that a proof can rest on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum AliasFact {
+    /// This parameter is `noalias`.
+    Noalias(Value),
+    /// Accesses based on these two objects stay inside them.
+    Distinct(Object, Object),
+    /// No pointer from outside points into this private object.
+    Private(Object),
+    /// Nothing writes this object.
+    ReadOnly(Object),
+    /// The entry at this position of [`Function::apart`].
+    Tags(usize),
+}
+
+impl AliasFact {
+    /// The promise in words, with the function's own names.
+    pub fn describe(self, function: &Function) -> String {
+        let name = |object: Object| &function.objects[object].name;
+        match self {
+            Self::Noalias(param) => format!("{} is noalias", function.spell(param)),
+            Self::Distinct(a, b) => format!("@{} and @{} are distinct objects", name(a), name(b)),
+            Self::Private(object) => format!("@{} is private to the function", name(object)),
+            Self::ReadOnly(object) => format!("@{} is read-only", name(object)),
+            Self::Tags(position) => {
+                let Apart { tags: [a, b], within } = function.apart[position];
+                let limit = within.map_or(String::new(), |block| {
+                    format!(" within one visit to {}", function.blocks[block].name)
+                });
+                format!("{} does not alias {}{limit}", function.tags[a], function.tags[b])
+            }
+        }
+    }
+}
+
+/// Answers which facts keep two accesses of one function apart.
+#[derive(Clone, Debug)]
+pub struct Aliasing<'f> {
+    function: &'f Function,
+    bases: FxHashMap<Site, Vec<Base>>,
+    escaped: BTreeSet<Base>,
+    promises: FxHashMap<[Tag; 2], Vec<usize>>,
+}
+
+impl<'f> Aliasing<'f> {
+    /// Works out what each reachable access is based on.
+    pub fn new(function: &'f Function, cfg: &Cfg) -> Self {
+        let accesses = || {
+            let insts = cfg.order().iter().flat_map(|&block| function.insts(block));
+            insts.filter_map(|(site, inst)| Some((site, inst.args.first()?, inst.access()?)))
+        };
+        let origins = trace(function, cfg);
+        let escaped = escaped(function, cfg, &origins);
+        let mut bases = FxHashMap::default();
+        for (site, &address, access) in accesses() {
+            let mut found = match &access.bases {
+                Bases::Listed(listed) => listed.iter().copied().collect(),
+                Bases::Traced => origins[address].clone(),
+                Bases::Unknown => continue,
+            };
+            if access.bases == Bases::Traced && found.contains(&Base::Outside) {
+                found.extend(&escaped);
+            }
+            if !found.is_empty() {
+                bases.insert(site, found.into_iter().collect());
+            }
+        }
+        let mut promises = FxHashMap::<_, Vec<_>>::default();
+        for (position, &Apart { tags: [a, b], .. }) in function.apart.iter().enumerate() {
+            promises.entry([a.min(b), a.max(b)]).or_default().push(position);
+        }
+        Self { function, bases, escaped, promises }
+    }
+
+    /// What the access at `site` may be based on, or `None` if that is anything at all.
+    pub fn bases(&self, site: Site) -> Option<&[Base]> {
+        self.bases.get(&site).map(Vec::as_slice)
+    }
+
+    /// Whether a pointer based on `base` may be stored, passed, returned or made an integer.
+    pub fn escapes(&self, base: Base) -> bool {
+        self.escaped.contains(&base)
+    }
+
+    /// The facts that keep the accesses at `a` and `b` apart, if some do and one is a store.
+    /// `entered` says whether a block is entered after the earlier access and before the later.
+    pub fn apart(
+        &self,
+        a: Site,
+        b: Site,
+        entered: impl Fn(Block) -> bool,
+    ) -> Option<Vec<AliasFact>> {
+        let stores = |site| matches!(self.function.inst(site).op, Op::Store(_));
+        if !stores(a) && !stores(b) {
+            return None;
+        }
+        let by_bases = || -> Option<Vec<AliasFact>> {
+            let (ours, theirs) = (self.bases(a)?, self.bases(b)?);
+            let pairs = ours.iter().flat_map(|&x| theirs.iter().map(move |&y| (x, y)));
+            pairs.map(|(x, y)| self.bases_apart(x, y)).collect()
+        };
+        by_bases().or_else(|| {
+            let holds =
+                |&position: &usize| !self.function.apart[position].within.is_some_and(&entered);
+            self.tag_promises(a, b).find(holds).map(|position| vec![AliasFact::Tags(position)])
+        })
+    }
+
+    /// The positions in [`Function::apart`] of the promises about the tags of two accesses.
+    pub fn tag_promises(&self, a: Site, b: Site) -> impl Iterator<Item = usize> {
+        let tags = |site| self.function.inst(site).access().map_or(&[][..], |access| &access.tags);
+        let (ours, theirs) = (tags(a), tags(b));
+        let pairs =
+            ours.iter().flat_map(move |&x| theirs.iter().map(move |&y| [x.min(y), x.max(y)]));
+        pairs.filter_map(|pair| self.promises.get(&pair)).flatten().copied()
+    }
+
+    /// The fact that keeps a store based on one of these apart from any access based on the other.
+    pub fn bases_apart(&self, a: Base, b: Base) -> Option<AliasFact> {
+        let alone = |base| match base {
+            Base::Param(value) => (self.function.params.iter())
+                .any(|param| param.value == value && param.noalias)
+                .then_some(AliasFact::Noalias(value)),
+            Base::Object(object) => match self.function.objects[object].kind {
+                ObjectKind::Private => Some(AliasFact::Private(object)),
+                ObjectKind::Constant(_) => Some(AliasFact::ReadOnly(object)),
+                ObjectKind::Global => None,
+            },
+            Base::Outside => None,
+        };
+        match (a.min(b), a.max(b)) {
+            _ if a == b => None,
+            (Base::Object(x), Base::Object(y)) => Some(AliasFact::Distinct(x, y)),
+            (x, y) => alone(x).or_else(|| alone(y)),
+        }
+    }
+}
+
+type Origins = SecondaryMap<Value, BTreeSet<Base>>;
+
+fn is_pointer(function: &Function, value: Value) -> bool {
+    function.ty(value).kind() == Kind::Pointer
+}
+
+/// The operands whose bases the result of `inst` inherits, if it is pointer arithmetic.
+fn inherits<'i>(function: &Function, inst: &'i Inst) -> Option<&'i [Value]> {
+    // A literal offset takes the type of the operation, and is no pointer for all that.
+    let based = |value| is_pointer(function, value) && function.constant(value).is_none();
+    let operands = match (&inst.op, &inst.args[..]) {
+        (Op::Prim(Prim::Copy), all) => all,
+        (Op::Prim(Prim::Select), [_, arms @ ..]) => arms,
+        (Op::Prim(Prim::Add | Prim::Sub), &[a, b]) if based(a) && !based(b) => &inst.args[..1],
+        (Op::Prim(Prim::Add), &[a, b]) if !based(a) && based(b) => &inst.args[1..],
+        _ => return None,
+    };
+    is_pointer(function, inst.results[0]).then_some(operands)
+}
+
+/// What each value may be based on. Whatever is not pointer arithmetic gives [`Base::Outside`].
+fn trace(function: &Function, cfg: &Cfg) -> Origins {
+    let mut origins = Origins::with_default(BTreeSet::from([Base::Outside]));
+    let mut heirs = FxHashMap::<Value, Vec<Value>>::default();
+    for &block in cfg.order() {
+        let data = &function.blocks[block];
+        let mut derive = |result: Value, source: Value| {
+            origins[result].clear();
+            heirs.entry(source).or_default().push(result);
+        };
+        for phi in data.phis.iter().filter(|phi| is_pointer(function, phi.result)) {
+            phi.inputs.iter().for_each(|&(_, input)| derive(phi.result, input));
+        }
+        for inst in &data.insts {
+            let sources = inherits(function, inst).unwrap_or_default();
+            sources.iter().for_each(|&source| derive(inst.results[0], source));
+        }
+    }
+    for param in function.params.iter().filter(|param| is_pointer(function, param.value)) {
+        origins[param.value] = BTreeSet::from([Base::Param(param.value)]);
+    }
+    for (value, data) in &function.values {
+        if let ValueKind::Address(object) = data.kind {
+            origins[value] = BTreeSet::from([Base::Object(object)]);
+        }
+    }
+    let mut changed: Vec<Value> = heirs.keys().copied().collect();
+    while let Some(source) = changed.pop() {
+        for &heir in heirs.get(&source).into_iter().flatten() {
+            if !origins[source].is_subset(&origins[heir]) {
+                origins[heir] = &origins[heir] | &origins[source];
+                changed.push(heir);
+            }
+        }
+    }
+    origins
+}
+
+/// The bases of every value that is used as anything but an address, an operand of pointer
+/// arithmetic or an operand of a comparison.
+fn escaped(function: &Function, cfg: &Cfg, origins: &Origins) -> BTreeSet<Base> {
+    let mut escaped = BTreeSet::new();
+    let mut leak = |value: Value| escaped.extend(&origins[value]);
+    for &block in cfg.order() {
+        let data = &function.blocks[block];
+        for phi in data.phis.iter().filter(|phi| !is_pointer(function, phi.result)) {
+            phi.inputs.iter().for_each(|&(_, input)| leak(input));
+        }
+        for inst in &data.insts {
+            let leaked = match inst.op {
+                Op::Prim(Prim::Compare(_)) | Op::Load(_) => &[],
+                Op::Store(_) => &inst.args[1..],
+                _ if inherits(function, inst).is_some() => &[],
+                _ => &inst.args[..],
+            };
+            leaked.iter().copied().for_each(&mut leak);
+        }
+        if let Terminator::Return(results) = &data.terminator {
+            results.iter().copied().for_each(&mut leak);
+        }
+    }
+    // A `noalias` parameter that is not typed as a pointer cannot be followed at all.
+    let untyped = |param: &&crate::Param| param.noalias && !is_pointer(function, param.value);
+    escaped.extend(function.params.iter().filter(untyped).map(|param| Base::Param(param.value)));
+    escaped
+}

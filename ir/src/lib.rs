@@ -1,0 +1,38 @@
+//! One SSA representation for everything that pipeproof reads, writes, runs and proves.
+//!
+//! A [`Function`] is a control-flow graph of blocks over bit-vector values of 1 to 128 bits and
+//! one byte-addressed, little-endian memory. Every operation is total, and arithmetic wraps. The
+//! only undefined behaviour is to break an alias fact ([`Aliasing`]), to access memory outside an
+//! object through a pointer based on it, or to reach [`Terminator::Unreachable`].
+//!
+//! A function is plain data, and may be ill-formed: that is a verdict on a compiler's output, so
+//! it has to be representable. [`verify`] says whether it is. Everything else in this crate, and
+//! in the crates above it, expects a function that has passed.
+
+mod alias;
+mod builder;
+mod cfg;
+mod definitions;
+mod float;
+mod function;
+mod inst;
+mod loops;
+mod memory;
+mod prim;
+mod types;
+mod verify;
+
+pub use alias::{AliasFact, Aliasing};
+pub use builder::Builder;
+pub use cfg::Cfg;
+pub use definitions::{Definition, Definitions, Site};
+pub use float::{FloatOp, FloatRelation, Rounding};
+pub use function::{
+    Block, BlockData, Function, Line, Name, Param, Phi, UnrollHint, Value, ValueData, ValueKind,
+};
+pub use inst::{Inst, Op, Terminator};
+pub use loops::{Loop, Loops};
+pub use memory::{Access, Apart, Base, Bases, Object, ObjectData, ObjectKind, Tag};
+pub use prim::{Prim, Relation};
+pub use types::{Kind, Type, mask, signed};
+pub use verify::{IllFormed, verify};

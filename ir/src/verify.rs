@@ -1,0 +1,198 @@
+//! The check that a function is well-formed.
+
+use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
+
+use crate::{
+    Block, Cfg, Definition, Definitions, Function, Inst, Line, Op, Terminator, Type, Value,
+    ValueKind, mask,
+};
+
+/// Why a function is ill-formed.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{cause}")]
+pub struct IllFormed {
+    /// Where the source has the fault.
+    pub line: Line,
+    /// The operand at fault, as the source spells it, if there is one.
+    pub operand: Option<String>,
+    /// What is wrong.
+    pub cause: String,
+}
+
+fn fault<T>(line: Line, cause: impl Into<String>) -> Result<T, IllFormed> {
+    Err(IllFormed { line, operand: None, cause: cause.into() })
+}
+
+/// Checks that widths agree, and that each value has one definition, which dominates its uses.
+/// Blocks that the entry cannot reach are not looked at, nor are the phi inputs from them.
+pub fn verify(function: &Function) -> Result<(), IllFormed> {
+    if function.blocks.is_empty() {
+        return fault(function.line, "the function has no blocks");
+    }
+    if !matches!(function.pointer_bits, 32 | 64) {
+        return fault(function.line, "a pointer must have 32 or 64 bits");
+    }
+    let bad_width = |ty: &Type| !(1..=Type::MAX_BITS).contains(&ty.bits());
+    if let Some(ty) = function.values.values().map(|data| data.ty).find(bad_width) {
+        return fault(function.line, format!("{ty} is not 1 to {} bits wide", Type::MAX_BITS));
+    }
+    let mut registers = FxHashSet::default();
+    let mut named = function.params.iter().filter_map(|param| param.register.as_ref());
+    if let Some(register) = named.find(|&register| !registers.insert(register)) {
+        return fault(function.line, format!("two parameters arrive in {register}"));
+    }
+    let mut names = FxHashSet::default();
+    if let Some(object) = function.objects.values().find(|object| !names.insert(&object.name)) {
+        return fault(function.line, format!("two objects are called @{}", object.name));
+    }
+    let cfg = Cfg::new(function);
+    let entry = &function.blocks[function.entry()];
+    if !entry.phis.is_empty() || !cfg.predecessors(function.entry()).is_empty() {
+        return fault(entry.line, "the entry block may have no phi and no predecessor");
+    }
+    let verifier = Verifier { function, definitions: Definitions::new(function, &cfg), cfg };
+    verifier.single_definitions()?;
+    verifier.cfg.order().iter().try_for_each(|&block| verifier.block(block))
+}
+
+struct Verifier<'f> {
+    function: &'f Function,
+    cfg: Cfg,
+    definitions: Definitions,
+}
+
+impl Verifier<'_> {
+    fn blame<T>(&self, line: Line, value: Value, cause: &str) -> Result<T, IllFormed> {
+        let name = self.function.spell(value).into_owned();
+        Err(IllFormed { line, cause: format!("{name} {cause}"), operand: Some(name) })
+    }
+
+    fn line(&self, definition: Definition) -> Line {
+        match definition {
+            Definition::Param(_) => self.function.line,
+            Definition::Phi(block, position) => self.function.blocks[block].phis[position].line,
+            Definition::Inst(site) => self.function.inst(site).line,
+        }
+    }
+
+    fn single_definitions(&self) -> Result<(), IllFormed> {
+        if let Some((value, definition)) = self.definitions.repeated {
+            return self.blame(self.line(definition), value, "is defined twice");
+        }
+        for (value, data) in &self.function.values {
+            if let Some(definition) = self.definitions.of(value)
+                && data.kind != ValueKind::Variable
+            {
+                return self.blame(self.line(definition), value, "cannot be assigned to");
+            }
+        }
+        Ok(())
+    }
+
+    fn block(&self, block: Block) -> Result<(), IllFormed> {
+        self.phis(block)?;
+        for (site, inst) in self.function.insts(block) {
+            for &arg in &inst.args {
+                self.available(arg, block, site.index, inst.line)?;
+            }
+            self.widths(inst)?;
+        }
+        let data = &self.function.blocks[block];
+        let line = data.terminator_line;
+        for &arg in data.terminator.args() {
+            self.available(arg, block, u32::MAX, line)?;
+        }
+        match &data.terminator {
+            Terminator::Branch { condition, .. } if self.function.bits(*condition) != 1 => {
+                self.blame(line, *condition, "is a condition, so it must be an i1")
+            }
+            Terminator::Switch { value, cases, .. } => {
+                let (mut seen, greatest) = (FxHashSet::default(), mask(self.function.bits(*value)));
+                match cases.iter().find(|(case, _)| *case > greatest || !seen.insert(*case)) {
+                    Some((case, _)) => fault(line, format!("case {case} is repeated or too wide")),
+                    None => Ok(()),
+                }
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn phis(&self, block: Block) -> Result<(), IllFormed> {
+        for phi in &self.function.blocks[block].phis {
+            for &from in self.cfg.predecessors(block) {
+                let edge = &self.function.blocks[from].name;
+                let Some(input) = phi.input(from) else {
+                    return self.blame(phi.line, phi.result, &format!("has no input from {edge}"));
+                };
+                if phi.inputs.iter().any(|&(other, value)| other == from && value != input) {
+                    return self.blame(
+                        phi.line,
+                        phi.result,
+                        &format!("has two inputs from {edge}"),
+                    );
+                }
+                if self.function.bits(input) != self.function.bits(phi.result) {
+                    return self.blame(phi.line, input, "does not have the width of its phi");
+                }
+                self.available(input, from, u32::MAX, phi.line)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Checks that `value` is defined on every path to the instruction at `index` of `block`.
+    fn available(
+        &self,
+        value: Value,
+        block: Block,
+        index: u32,
+        line: Line,
+    ) -> Result<(), IllFormed> {
+        if self.function.values[value].kind != ValueKind::Variable {
+            return Ok(());
+        }
+        let Some(definition) = self.definitions.of(value) else {
+            return self.blame(line, value, "is used, but no reachable instruction defines it");
+        };
+        let dominates = match definition {
+            Definition::Inst(site) if site.block == block => site.index < index,
+            _ => definition.block().is_none_or(|home| self.cfg.dominates(home, block)),
+        };
+        if dominates {
+            return Ok(());
+        }
+        let (user, home) = (&self.function.blocks[block].name, self.line(definition));
+        let cause =
+            format!("is used in {user}, which its definition on line {home} does not dominate");
+        self.blame(line, value, &cause)
+    }
+
+    fn widths(&self, inst: &Inst) -> Result<(), IllFormed> {
+        let widths = |values: &[Value]| -> SmallVec<[u32; 4]> {
+            values.iter().map(|&value| self.function.bits(value)).collect()
+        };
+        let (args, results) = (widths(&inst.args), widths(&inst.results));
+        let accessible = |address: u32, value: u32| {
+            address == self.function.pointer_bits && value.is_multiple_of(8)
+        };
+        let fits = match (&inst.op, &args[..], &results[..]) {
+            (Op::Prim(prim), args, &[result]) => prim.accepts(args, result),
+            (Op::Opaque(_), _, [_]) | (Op::Call(_) | Op::Effect(_), _, _) => true,
+            (Op::Load(_), &[address] | &[address, 1], &[value])
+            | (Op::Store(_), &[address, value] | &[address, value, 1], []) => {
+                accessible(address, value)
+            }
+            _ => false,
+        };
+        if fits {
+            return Ok(());
+        }
+        let types = |values: &[Value]| {
+            let types = values.iter().map(|&value| self.function.ty(value).to_string());
+            types.collect::<Vec<_>>().join(", ")
+        };
+        let (args, results) = (types(&inst.args), types(&inst.results));
+        fault(inst.line, format!("this operation cannot take ({args}) and give ({results})"))
+    }
+}

@@ -1,0 +1,1 @@
+//! A translation validator for software pipelining.
