@@ -19,6 +19,7 @@ mod inst;
 mod loops;
 mod memory;
 mod prim;
+pub mod text;
 mod types;
 mod verify;
 
