@@ -1,0 +1,183 @@
+//! Runs two functions in step, from call to call.
+
+use std::collections::BTreeSet;
+
+use pipeproof_ir::{Function, Op};
+
+use crate::comparison::{Comparison, Difference, Divergence, DoubtReason, Path, Suspect};
+use crate::inputs::{Inputs, Limits};
+use crate::judge::{Finding, Judge};
+use crate::machine::{Machine, Pause};
+use crate::program::Program;
+use crate::record::{Accessed, Keep};
+use crate::word::Taint;
+
+/// Two well-formed functions, compiled once to be compared on many inputs.
+pub struct Pair<'f> {
+    pub(crate) before: Program<'f>,
+    pub(crate) after: Program<'f>,
+    pub(crate) has_same_opcodes: bool,
+    /// BEFORE has volatile accesses, and AFTER's marks do not count.
+    pub(crate) infers_volatile: bool,
+}
+
+impl<'f> Pair<'f> {
+    /// Compiles both, which must have passed [`pipeproof_ir::verify`].
+    pub fn new(before: &'f Function, after: &'f Function) -> Self {
+        let before = Program::new(before);
+        let after = before.beside(after);
+        let opcodes = |program: &Program<'f>| -> BTreeSet<&'f str> {
+            let names = program.insts().filter_map(|inst| match &inst.op {
+                Op::Opaque(name) => Some(&**name),
+                _ => None,
+            });
+            names.collect()
+        };
+        let has_volatile = before.insts().any(|inst| inst.access().is_some_and(|a| a.volatile));
+        Self {
+            has_same_opcodes: opcodes(&before) == opcodes(&after),
+            infers_volatile: has_volatile && after.function.loose_volatile,
+            before,
+            after,
+        }
+    }
+
+    /// BEFORE, to be run by itself.
+    pub fn before(&self) -> &Program<'f> {
+        &self.before
+    }
+
+    /// AFTER, to be run by itself on BEFORE's inputs. Its own alias facts are not checked.
+    pub fn after(&self) -> &Program<'f> {
+        &self.after
+    }
+
+    /// Runs both on `inputs`, up to the first observable difference.
+    pub fn compare(&self, inputs: &Inputs, limits: &Limits) -> Comparison {
+        let keep = if self.infers_volatile { Keep::All } else { Keep::Volatile };
+        let mut judge = Judge::new(self, inputs, keep);
+        let finding = judge.run(limits);
+        let trips = judge.before.trips();
+        let difference = match finding {
+            Finding::Nothing => return Comparison::Same(trips),
+            Finding::OutOfSteps => return Comparison::OutOfSteps(trips),
+            Finding::Undefined(violation) => return Comparison::Undefined(violation, trips),
+            Finding::Doubt(doubt) => return Comparison::Doubtful(doubt, trips),
+            Finding::Difference(difference) => *difference,
+        };
+        let passed = [&judge.before, &judge.after].into_iter().flat_map(|machine| {
+            machine.passed.iter().filter_map(|&label| machine.program.suspect_at(label))
+        });
+        let opaque: BTreeSet<_> = passed.filter_map(Suspect::new).map(|it| it.opcode).collect();
+        Comparison::Differs(Box::new(Divergence {
+            stops_at_call: matches!(judge.expected, Pause::Call(_)),
+            opaque: opaque.into_iter().collect(),
+            path: Path::new(self.after.function, &judge.after.trail),
+            trips,
+            difference: locate(difference, &mut judge, inputs, limits),
+        }))
+    }
+}
+
+impl Judge<'_> {
+    /// Runs both functions until there is something to report.
+    pub(crate) fn run(&mut self, limits: &Limits) -> Finding {
+        if !(self.pair.before.layout.fits && self.pair.after.layout.fits) {
+            let line = self.pair.before.function.line;
+            let doubt = self.before.doubt_at(DoubtReason::ObjectsTooLarge, line, Taint::NONE);
+            return Finding::Doubt(doubt);
+        }
+        let finding = loop {
+            if let Err(finding) = self.round(limits) {
+                break finding;
+            }
+            let (&Pause::Call(ours), &Pause::Call(theirs)) = (&self.expected, &self.actual) else {
+                return Finding::Nothing;
+            };
+            self.before.call(ours);
+            self.after.call(theirs);
+        };
+        let steered = self.before.doubt.as_ref().or(self.after.doubt.as_ref());
+        match (finding, steered) {
+            (Finding::Difference(_), Some(doubt)) => Finding::Doubt(doubt.clone()),
+            (finding, _) => finding,
+        }
+    }
+
+    /// Runs each function to its next call or its end, and compares what they did.
+    fn round(&mut self, limits: &Limits) -> Result<(), Finding> {
+        self.expected = self.before.advance(u64::MAX, limits);
+        Finding::from_before(&self.expected)?;
+        // A loop that has missed its exit may run for hours, but it soon goes astray.
+        let mut patience = 4 * self.before.steps + (1 << 12);
+        loop {
+            self.actual = self.after.advance(patience, limits);
+            match self.actual {
+                Pause::Waiting if self.expected == Pause::Return => self.check_strays()?,
+                Pause::Waiting => {}
+                Pause::OutOfSteps => {
+                    self.finish_before(limits)?;
+                    if self.expected == Pause::Return {
+                        self.check_strays()?;
+                    }
+                    return Err(Finding::OutOfSteps);
+                }
+                _ => return self.check_round(limits),
+            }
+            patience = 2 * self.after.steps;
+        }
+    }
+
+    /// Runs BEFORE on by itself, for what only its whole run can tell.
+    pub(crate) fn finish_before(&mut self, limits: &Limits) -> Result<(), Finding> {
+        self.expected = self.before.finish(self.expected.clone(), u64::MAX, limits);
+        Finding::from_before(&self.expected)
+    }
+}
+
+/// Finds the instructions behind a difference in memory, by running again: to know them the
+/// first time would take several times the memory.
+fn locate(found: Difference, judge: &mut Judge, inputs: &Inputs, limits: &Limits) -> Difference {
+    let line = |machine: &Machine, access: Option<Accessed>| {
+        access.map(|access| machine.program.function.inst(access.site).line)
+    };
+    match found {
+        Difference::Memory { callee, address, .. } => {
+            let ours = last_access(&judge.before, address, true, inputs, limits);
+            let theirs = last_access(&judge.after, address, true, inputs, limits);
+            let (address, size) = ours.or(theirs).map_or((address, 1), |it| (it.address, it.size));
+            Difference::Memory {
+                callee,
+                address,
+                size,
+                expected: judge.before.memory.peek(address, size),
+                actual: judge.after.memory.peek(address, size),
+                before_line: line(&judge.before, ours),
+                after_line: line(&judge.after, theirs),
+            }
+        }
+        Difference::Stray { address, is_store, .. } => {
+            let access = last_access(&judge.after, address, is_store, inputs, limits);
+            Difference::Stray { address, is_store, after_line: line(&judge.after, access) }
+        }
+        other => other,
+    }
+}
+
+/// The last load or store of the byte at `address` that `done` made.
+fn last_access(
+    done: &Machine,
+    address: u64,
+    is_store: bool,
+    inputs: &Inputs,
+    limits: &Limits,
+) -> Option<Accessed> {
+    let mut machine = Machine::new(done.program, inputs, Keep::Covering(address));
+    loop {
+        match machine.advance(done.steps, limits) {
+            Pause::Call(site) if machine.calls < done.calls => machine.call(site),
+            _ if machine.steps < done.steps => return None,
+            _ => return machine.accesses.into_iter().find(|access| access.is_store == is_store),
+        }
+    }
+}
