@@ -12,7 +12,7 @@ use crate::facts::Monitor;
 use crate::inputs::{Inputs, Limits};
 use crate::memory::Memory;
 use crate::program::{Label, Program, Slot, Step};
-use crate::record::{Accessed, Keep, Trail};
+use crate::record::{Accessed, Keep, Latest, Trail};
 use crate::seed::{Seed, mix, mix_name, tame_bits};
 use crate::word::{self, Taint, Word, quiet_nan};
 
@@ -47,7 +47,7 @@ struct BlockState {
 
 pub(crate) struct Machine<'a> {
     pub(crate) program: &'a Program<'a>,
-    inputs: &'a Inputs,
+    pub(crate) inputs: &'a Inputs,
     seed: Seed,
     // One word is spread over three lists, since most steps need only its bits and its taint.
     bits: Vec<u128>,
@@ -73,6 +73,7 @@ pub(crate) struct Machine<'a> {
     pub(crate) passed: rustc_hash::FxHashSet<Label>,
     pub(crate) keep: Keep,
     pub(crate) accesses: Vec<Accessed>,
+    pub(crate) latest: Latest,
     pub(crate) trail: Trail,
     /// If wanted: for each block entered, the value of each of its phis and results in order.
     pub(crate) values: Option<Vec<Option<Word>>>,
@@ -112,6 +113,7 @@ impl<'a> Machine<'a> {
             passed: <_>::default(),
             keep,
             accesses: Vec::new(),
+            latest: Latest::new(),
             trail: Trail::new(32),
             values: None,
         }
@@ -212,7 +214,7 @@ impl<'a> Machine<'a> {
                     let result = self.opaque(label, *site, *opcode, args);
                     self.set(*to, result);
                 }
-                Step::Access(access) => self.access(access)?,
+                Step::Access(access) => self.access(label, access)?,
                 &Step::Branch { condition, then, otherwise } => {
                     next = if self.decide(condition)? == 1 { then } else { otherwise };
                 }

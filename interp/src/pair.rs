@@ -2,14 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use pipeproof_ir::{Function, Op};
+use pipeproof_ir::{Function, Line, Op};
 
 use crate::comparison::{Comparison, Difference, Divergence, DoubtReason, Path, Suspect};
 use crate::inputs::{Inputs, Limits};
 use crate::judge::{Finding, Judge};
 use crate::machine::{Machine, Pause};
-use crate::program::Program;
-use crate::record::{Accessed, Keep};
+use crate::memory::PAGE;
+use crate::program::{Program, Step};
+use crate::record::Keep;
 use crate::word::Taint;
 
 /// Two well-formed functions, compiled once to be compared on many inputs.
@@ -74,7 +75,7 @@ impl<'f> Pair<'f> {
             opaque: opaque.into_iter().collect(),
             path: Path::new(self.after.function, &judge.after.trail),
             trips,
-            difference: locate(difference, &mut judge, inputs, limits),
+            difference: locate(difference, &mut judge, limits),
         }))
     }
 }
@@ -135,49 +136,58 @@ impl Judge<'_> {
     }
 }
 
-/// Finds the instructions behind a difference in memory, by running again: to know them the
-/// first time would take several times the memory.
-fn locate(found: Difference, judge: &mut Judge, inputs: &Inputs, limits: &Limits) -> Difference {
-    let line = |machine: &Machine, access: Option<Accessed>| {
-        access.map(|access| machine.program.function.inst(access.site).line)
-    };
+/// Finds the instructions behind a difference in memory.
+fn locate(found: Difference, judge: &mut Judge, limits: &Limits) -> Difference {
     match found {
         Difference::Memory { callee, address, .. } => {
-            let ours = last_access(&judge.before, address, true, inputs, limits);
-            let theirs = last_access(&judge.after, address, true, inputs, limits);
-            let (address, size) = ours.or(theirs).map_or((address, 1), |it| (it.address, it.size));
+            let ours = last_access(&judge.before, address, true, limits);
+            let theirs = last_access(&judge.after, address, true, limits);
+            let (address, size) = ours.or(theirs).map_or((address, 1), |(_, at, size)| (at, size));
             Difference::Memory {
                 callee,
                 address,
                 size,
                 expected: judge.before.memory.peek(address, size),
                 actual: judge.after.memory.peek(address, size),
-                before_line: line(&judge.before, ours),
-                after_line: line(&judge.after, theirs),
+                before_line: ours.map(|(line, ..)| line),
+                after_line: theirs.map(|(line, ..)| line),
             }
         }
         Difference::Stray { address, is_store, .. } => {
-            let access = last_access(&judge.after, address, is_store, inputs, limits);
-            Difference::Stray { address, is_store, after_line: line(&judge.after, access) }
+            let access = last_access(&judge.after, address, is_store, limits);
+            Difference::Stray { address, is_store, after_line: access.map(|(line, ..)| line) }
         }
         other => other,
     }
 }
 
-/// The last load or store of the byte at `address` that `done` made.
+/// The line, address and size of the last load or store of `byte` that `done` made. Unless that
+/// was recent, it takes a second run: to know it of every byte would take much more memory.
 fn last_access(
     done: &Machine,
-    address: u64,
+    byte: u64,
     is_store: bool,
-    inputs: &Inputs,
     limits: &Limits,
-) -> Option<Accessed> {
-    let mut machine = Machine::new(done.program, inputs, Keep::Covering(address));
-    loop {
-        match machine.advance(done.steps, limits) {
-            Pause::Call(site) if machine.calls < done.calls => machine.call(site),
-            _ if machine.steps < done.steps => return None,
-            _ => return machine.accesses.into_iter().find(|access| access.is_store == is_store),
+) -> Option<(Line, u64, u32)> {
+    let page = done.memory.existing(byte & !(PAGE as u64 - 1))?;
+    if !(if is_store { page.written } else { page.read }).contains(byte as usize % PAGE) {
+        return None;
+    }
+    let line = |site| done.program.function.inst(site).line;
+    for (step, address) in done.latest.iter() {
+        if let Step::Access(access) = &done.program.steps[step as usize]
+            && access.is_store == is_store
+            && byte.wrapping_sub(address) < access.size.into()
+        {
+            return Some((line(access.site), address, access.size));
         }
     }
+    let mut machine = Machine::new(done.program, done.inputs, Keep::Covering(byte));
+    while let Pause::Call(site) = machine.advance(done.steps, limits)
+        && machine.calls < done.calls
+    {
+        machine.call(site);
+    }
+    let access = machine.accesses.iter().find(|access| access.is_store == is_store)?;
+    (machine.steps == done.steps).then(|| (line(access.site), access.address, access.size))
 }

@@ -2,6 +2,7 @@
 
 use pipeproof_ir::{Block, Site};
 
+use crate::program::Label;
 use crate::word::Word;
 
 /// A load or a store that ran.
@@ -59,6 +60,29 @@ impl Keep {
             _ => {}
         }
         kept.push(access);
+    }
+}
+
+/// The step and address of each of the latest accesses.
+pub(crate) struct Latest {
+    ring: [(Label, u64); 256],
+    count: usize,
+}
+
+impl Latest {
+    pub(crate) fn new() -> Self {
+        Self { ring: [(0, 0); 256], count: 0 }
+    }
+
+    #[inline]
+    pub(crate) fn push(&mut self, step: Label, address: u64) {
+        self.ring[self.count % self.ring.len()] = (step, address);
+        self.count += 1;
+    }
+
+    /// The latest first.
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (Label, u64)> {
+        (0..self.count).rev().take(self.ring.len()).map(|nth| self.ring[nth % self.ring.len()])
     }
 }
 

@@ -5,13 +5,13 @@ use pipeproof_ir::mask;
 
 use super::{Machine, Pause, violation};
 use crate::memory::{Piece, ROW};
-use crate::program::AccessStep;
+use crate::program::{AccessStep, Label};
 use crate::record::{Accessed, Keep};
 use crate::word::{Taint, Word};
 
 impl Machine<'_> {
     #[inline]
-    pub(super) fn access(&mut self, access: &AccessStep) -> Result<(), Pause> {
+    pub(super) fn access(&mut self, label: Label, access: &AccessStep) -> Result<(), Pause> {
         let &AccessStep { site, size, is_store, volatile, .. } = access;
         if self.steer(access.guard, Some(site))? == 0 {
             if !is_store {
@@ -22,6 +22,7 @@ impl Machine<'_> {
         let wrap = u64::MAX >> (64 - self.program.function.pointer_bits);
         let base = self.steer(access.address, Some(site))? as u64;
         let address = base.wrapping_add(access.offset) & wrap;
+        self.latest.push(label, address);
         let stored = if is_store { self.word(access.value) } else { Word::default() };
         let room = (ROW - address as usize % ROW) as u32;
         let mut value = self.transfer(access, Piece { address, size: size.min(room) }, stored)?;
