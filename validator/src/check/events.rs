@@ -1,0 +1,113 @@
+//! BEFORE's loads, stores and calls, and which of them can change places.
+
+use pipeproof_ir::{Function, Inst, Op, Prim, Relation, Site, mask};
+use smallvec::SmallVec;
+
+use super::visits::Results;
+use super::{Rule, Visits};
+use crate::logic::Facts;
+use crate::pair::Pair;
+use crate::term::{Id, Term, Terms};
+
+/// The bytes that a load or a store touches.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Place {
+    pub(crate) address: Term,
+    pub(crate) bytes: u32,
+    base: Id,
+    offset: u128,
+}
+
+impl Place {
+    /// Whether the two addresses differ by a constant.
+    pub(super) fn has_base_of(self, other: Self) -> bool {
+        self.base == other.base
+    }
+
+    /// The condition that the two share no byte.
+    pub(crate) fn clear_of(self, other: Self, terms: &Terms) -> Term {
+        let ends_before = |first: Self, second: Self| {
+            let gap = terms.binary(Prim::Sub, second.address, first.address);
+            terms.compare(Relation::Uge, gap, terms.constant(terms.bits(gap), first.bytes.into()))
+        };
+        terms.binary(Prim::And, ends_before(self, other), ends_before(other, self))
+    }
+}
+
+/// What one execution of a load, store or call does, in either function.
+#[derive(Clone, Debug)]
+pub(crate) struct Action {
+    /// A call has none: it may touch anything.
+    pub(crate) place: Option<Place>,
+    pub(crate) writes: bool,
+    pub(crate) volatile: bool,
+    /// The operands other than the address. An access's last one is its guard.
+    pub(crate) operands: SmallVec<[Term; 2]>,
+}
+
+impl Action {
+    pub(super) fn new(terms: &Terms, function: &Function, inst: &Inst, args: &[Term]) -> Self {
+        let (Some(access), Some(value)) = (inst.access(), inst.accessed_value()) else {
+            return Self { place: None, writes: true, volatile: false, operands: args.into() };
+        };
+        let address = terms.plus(args[0], access.offset as u128);
+        let (base, offset) = terms.base_and_offset(address);
+        let place = Some(Place { address, bytes: function.ty(value).bytes(), base, offset });
+        let mut operands = SmallVec::from_slice(&args[1..]);
+        if inst.guard().is_none() {
+            operands.push(terms.boolean(true));
+        }
+        Self { place, writes: matches!(inst.op, Op::Store(_)), volatile: access.volatile, operands }
+    }
+
+    /// Whether its order among the others like it can be observed.
+    pub(super) fn is_effect(&self) -> bool {
+        self.volatile || self.place.is_none()
+    }
+
+    /// Whether AFTER has to do it exactly once. A plain load may be repeated or left out.
+    pub(super) fn is_required(&self) -> bool {
+        self.writes || self.volatile
+    }
+
+    /// Whether it is an ordinary access that always happens.
+    pub(super) fn is_plain(&self, terms: &Terms) -> bool {
+        !self.is_effect() && self.operands.last() == Some(&terms.boolean(true))
+    }
+}
+
+/// An action of BEFORE that is known to happen.
+#[derive(Clone, Debug)]
+pub(crate) struct Event {
+    pub(crate) visit: usize,
+    pub(crate) site: Site,
+    pub(crate) action: Action,
+    pub(crate) results: Results,
+}
+
+/// Whether two events, of which at least one writes, can be shown not to overlap. `visits` need
+/// not yet hold the visit of `later`.
+pub(super) fn are_apart(
+    pair: &Pair,
+    facts: &Facts,
+    visits: &Visits,
+    earlier: &Event,
+    later: &Event,
+) -> bool {
+    let (Some(a), Some(b)) = (earlier.action.place, later.action.place) else { return false };
+    let goal = || a.clear_of(b, pair.terms());
+    if a.has_base_of(b) {
+        let gap = |first: Place, second: Place| {
+            second.offset.wrapping_sub(first.offset) & mask(pair.before.function.pointer_bits)
+        };
+        let clear = gap(a, b) >= a.bytes.into() && gap(b, a) >= b.bytes.into();
+        return clear && pair.logic.by_form_alone(Rule::Apart, facts, goal);
+    }
+    let entered = |block| {
+        earlier.visit != later.visit
+            && (later.site.block == block
+                || (earlier.visit + 1..later.visit).any(|visit| visits.block(visit) == block))
+    };
+    pair.promises_apart(earlier.site, later.site, entered)
+        || pair.logic.shows(Rule::Apart, facts, goal())
+}

@@ -1,0 +1,99 @@
+//! The trusted half: checks a guessed invariant, and believes nothing else.
+//!
+//! AFTER is cut at some of its blocks. At each cut, an [`Invariant`] says where BEFORE stands and
+//! how AFTER's values and memory relate to BEFORE's state there. The checker follows every path
+//! of AFTER from the entry, and from each cut, to the next cut or out of the function. Along the
+//! way it runs BEFORE as far as the path's conditions decide, and matches each of AFTER's accesses
+//! and calls with one of BEFORE's. At the end of the path, the next invariant must hold.
+//!
+//! By induction on the cuts that a run of AFTER passes, both functions then do the same things.
+
+mod ambient;
+mod arrival;
+mod events;
+mod invariant;
+mod matching;
+mod rule;
+#[cfg(test)]
+mod tests;
+mod visits;
+mod walk;
+mod window;
+
+use pipeproof_ir::Block;
+
+pub(crate) use ambient::COUNT_BITS;
+pub(crate) use invariant::{Cuts, Invariant, Meaning};
+pub(crate) use rule::{Rule, Unmet};
+pub(crate) use visits::{Ahead, Visits};
+pub(crate) use walk::Walk;
+pub(crate) use window::Window;
+
+use crate::pair::Pair;
+
+/// How many blocks may be run from one cut, over all its paths.
+pub(crate) const MAX_BLOCKS_FROM_A_CUT: usize = 20_000;
+
+/// An obligation that could not be shown, and the path on which it arose.
+pub(crate) struct Failure<'p> {
+    pub(crate) unmet: Unmet,
+    pub(crate) window: Option<Box<Window<'p>>>,
+}
+
+pub(crate) type Checked<'p, T> = Result<T, Failure<'p>>;
+
+/// Succeeds only if the two functions agree.
+pub(crate) fn check<'p>(pair: &'p Pair<'p>, cuts: &Cuts) -> Checked<'p, ()> {
+    check_paths(Walk::at_entry(pair), cuts)?;
+    for (&block, invariant) in cuts {
+        check_paths(start(pair, block, invariant)?, cuts)?;
+    }
+    Ok(())
+}
+
+/// A walk from a cut, in any state that satisfies its invariant.
+pub(crate) fn start<'p>(
+    pair: &'p Pair<'p>,
+    block: Block,
+    invariant: &Invariant,
+) -> Checked<'p, Walk<'p>> {
+    let unmet = Unmet::new(Rule::Known, pair.after.function.blocks[block].line);
+    Walk::at_cut(pair, block, invariant).ok_or(Failure { unmet, window: None })
+}
+
+fn check_paths<'p>(from: Walk<'p>, cuts: &Cuts) -> Checked<'p, ()> {
+    let mut pending = vec![from];
+    let mut blocks_run = 0;
+    while let Some(walk) = pending.pop() {
+        blocks_run += 1;
+        if blocks_run > MAX_BLOCKS_FROM_A_CUT {
+            return Err(walk.fail_here(Rule::Finite));
+        }
+        for mut next in advance(walk)? {
+            match cuts.get(&next.block) {
+                Some(invariant) => next.arrive(invariant).or_else(|unmet| excuse(next, unmet))?,
+                None => pending.push(next),
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Runs one block of AFTER, and gives a walk for each way on from it.
+pub(crate) fn advance(mut walk: Walk<'_>) -> Checked<'_, Vec<Walk<'_>>> {
+    if walk.pair.logic.budget.is_spent() {
+        return Err(walk.fail_here(Rule::Finite));
+    }
+    match walk.run_block() {
+        Ok(()) => Ok(walk.successors()),
+        Err(unmet) => excuse(walk, unmet).map(|()| Vec::new()),
+    }
+}
+
+/// Nothing has to hold on a path that no run takes.
+fn excuse(walk: Walk<'_>, unmet: Unmet) -> Checked<'_, ()> {
+    match walk.pair.logic.shows_impossible(&walk.window.facts) {
+        true => Ok(()),
+        false => Err(walk.fail(unmet)),
+    }
+}

@@ -1,0 +1,253 @@
+//! Cuts at the header of a loop that runs one of BEFORE's straight loops, in any order.
+//!
+//! The loop is run twice from its real entry. That gives three samples, a fixed number of
+//! iterations apart, and few values agree in all three by chance.
+
+use pipeproof_ir::{Block, Phi, Value};
+
+use super::bindings::{Binder, Index, Sample};
+use super::{Guesser, rounds};
+use crate::check::{self, Checked, Failure, Invariant, Meaning, Rule, Unmet, Walk};
+
+/// The most iterations that three samples and their look-ahead may span.
+const MAX_SPAN: usize = 512;
+
+/// The most blocks that are run in search of the ways back to a header.
+const MAX_TRIP_BLOCKS: usize = 512;
+
+/// A walk that has entered the header, and the visit of its window that is the anchor.
+type Arrival<'p> = (Walk<'p>, usize);
+
+/// One loop of AFTER, as a run of one loop of BEFORE.
+struct Draft<'p> {
+    /// The visits of BEFORE in one trip.
+    period: usize,
+    rounds: Vec<Arrival<'p>>,
+    index: Index,
+    done: Vec<usize>,
+    /// How many live phis have no meaning.
+    misses: usize,
+}
+
+impl<'p> Guesser<'p> {
+    /// An invariant for the header that `walks` have entered, and the visits of BEFORE in a trip.
+    pub(super) fn at_kernel(&mut self, walks: &mut [Walk<'p>]) -> Option<(Invariant, usize)> {
+        let cycle = rounds::cycle(self.pair.after, walks[0].block)?;
+        // The fallback loop is best understood from the way in that has not been through a kernel.
+        walks.sort_by_key(|walk| (walk.window.visits.enters_ring(0), walk.frontier));
+        let (leader, others) = walks.split_first_mut()?;
+        let (mut best, mut failures) = (None::<Draft>, Vec::new());
+        for entry in rounds::loop_entries(leader) {
+            match self.draft(leader.clone(), entry, &cycle) {
+                Ok(draft) => best = best.filter(|best| best.misses <= draft.misses).or(Some(draft)),
+                Err(failure) => failures.push(failure),
+            }
+            if best.as_ref().is_some_and(|best| best.misses == 0) {
+                break;
+            }
+        }
+        let Some(draft) = best else {
+            self.misgivings.extend(failures.into_iter().next());
+            return None;
+        };
+        self.misgivings.extend(self.unbound_phi(&draft));
+        let mut arrivals = vec![(leader.clone(), draft.rounds[0].1)];
+        arrivals.extend(others.iter().filter_map(|walk| self.align(&draft, walk.clone())));
+        Some((self.settle(&draft, arrivals), draft.period))
+    }
+
+    fn live_phis(&self, block: Block) -> impl Iterator<Item = Value> {
+        let definitions = &self.pair.after.definitions;
+        self.liveness
+            .at(block)
+            .iter()
+            .copied()
+            .filter(move |&value| definitions.block(value) == Some(block))
+    }
+
+    fn binder<'a>(&'a self, draft: &'a Draft<'p>, arrivals: &'a [Arrival<'p>]) -> Binder<'a, 'p> {
+        let samples = draft.rounds.iter().chain(arrivals).map(|(walk, at)| Sample::new(walk, *at));
+        Binder { guesser: self, index: &draft.index, samples: samples.collect() }
+    }
+
+    /// Runs the rounds, and finds the period that explains the most phis.
+    fn draft(&self, mut walk: Walk<'p>, entry: usize, cycle: &[Block]) -> Checked<'p, Draft<'p>> {
+        let (ring, done) =
+            (rounds::ring_length(&walk, entry), walk.done_from(entry).unwrap_or_default());
+        let mut rounds = vec![walk.clone()];
+        for _ in 0..2 {
+            if let Err(unmet) = rounds::go_round(&mut walk, entry, cycle) {
+                return Err(walk.fail(unmet));
+            }
+            rounds.push(walk.clone());
+        }
+        let mut best: Option<Draft> = None;
+        let mut span = walk.frontier.saturating_sub(entry) / ring + 3;
+        // Matches have already shown about how far the loop reaches, unless it makes none.
+        let widest = if walk.frontier > rounds[0].frontier { 4 * span + 32 } else { MAX_SPAN };
+        while best.as_ref().is_none_or(|best| best.misses > 0) && span <= widest {
+            while walk.window.visits.stay(entry) < span * ring {
+                if !self.pair.logic.by_form(|| rounds::stay_longer(&mut walk, entry)) {
+                    return Err(walk.fail_here(Rule::Progress));
+                }
+            }
+            rounds.iter_mut().for_each(|round| round.window = walk.window.clone());
+            let index = Index::new(&Sample::new(&rounds[0], entry));
+            let periods = (1..=span / 2).map(|iterations| iterations * ring);
+            if let Some((misses, period)) = self.best_period(&rounds, entry, &index, periods)
+                && best.as_ref().is_none_or(|best| misses < best.misses)
+            {
+                let rounds = rounds.iter().cloned().zip((entry..).step_by(period)).collect();
+                best = Some(Draft { period, rounds, index, done: done.clone(), misses });
+            }
+            span *= 3;
+        }
+        best.ok_or_else(|| walk.fail_here(Rule::Finished))
+    }
+
+    /// The number of phis that it leaves without a meaning, and the period.
+    fn best_period(
+        &self,
+        rounds: &[Walk<'p>],
+        entry: usize,
+        index: &Index,
+        periods: impl Iterator<Item = usize>,
+    ) -> Option<(usize, usize)> {
+        let done = rounds[0].done_from(entry)?;
+        let mut best: Option<((usize, usize), usize)> = None;
+        for period in periods {
+            let anchors = || rounds.iter().zip((entry..).step_by(period));
+            if anchors().any(|(round, visit)| round.done_from(visit).as_ref() != Some(&done)) {
+                continue;
+            }
+            let samples = anchors().map(|(round, visit)| Sample::new(round, visit)).collect();
+            let binder = Binder { guesser: self, index, samples };
+            // Any linear value passes for a counter at a period that divides its step.
+            let (mut misses, mut counters) = (0, 0);
+            let improves = self.live_phis(rounds[0].block).all(|phi| {
+                match self.pair.logic.by_form(|| binder.meaning(phi)) {
+                    None => misses += 1,
+                    Some(Meaning::Counter { .. }) => counters += 1,
+                    Some(Meaning::Before { .. }) => {}
+                }
+                best.is_none_or(|(cost, _)| (misses, counters) < cost)
+            });
+            if improves {
+                best = Some(((misses, counters), period));
+            }
+            if misses + counters == 0 {
+                break;
+            }
+        }
+        best.map(|((misses, _), period)| (misses, period))
+    }
+
+    /// How the first phi that has no meaning goes wrong.
+    fn unbound_phi(&self, draft: &Draft<'p>) -> Option<Failure<'p>> {
+        let (binder, (walk, _)) = (self.binder(draft, &[]), draft.rounds.last()?);
+        let is_unbound = |&phi: &Value| draft.misses > 0 && binder.meaning(phi).is_none();
+        let phi = self.live_phis(walk.block).find(is_unbound)?;
+        let phis = &self.pair.after.function.blocks[walk.block].phis;
+        let mut unmet = Unmet::new(Rule::Binding, phis.iter().find(|p| p.result == phi)?.line);
+        unmet.mismatch = binder.nearest_meaning(phi).and_then(|(meaning, run)| {
+            let sample = binder.samples.get(run)?;
+            Some((sample.walk.value(phi), sample.term(meaning)?))
+        });
+        Some(walk.clone().fail(unmet))
+    }
+
+    /// Another way into the header, with the visit at which it fits the draft best.
+    fn align(&self, draft: &Draft<'p>, mut walk: Walk<'p>) -> Option<Arrival<'p>> {
+        let anchor = self.binder(draft, &[]).anchor();
+        let (mut visit, mut best) = (0, None);
+        while best.is_none_or(|(misses, _)| misses > draft.misses) && walk.can_stop_at(visit) {
+            if walk.window.visits.block(visit) == anchor
+                && walk.done_from(visit).as_ref() == Some(&draft.done)
+            {
+                let mut binder = self.binder(draft, &[]);
+                binder.samples.push(Sample::new(&walk, visit));
+                let is_missed =
+                    |&phi: &Value| self.pair.logic.by_form(|| binder.meaning(phi)).is_none();
+                let misses = self.live_phis(walk.block).filter(is_missed).count();
+                best = best.filter(|&(fewest, _)| fewest <= misses).or(Some((misses, visit)));
+            }
+            visit += 1;
+        }
+        best.map(|(_, visit)| (walk, visit))
+    }
+
+    /// Weakens the invariant until it holds on every way in, and a trip from it leads back to it.
+    fn settle(&self, draft: &Draft<'p>, mut arrivals: Vec<Arrival<'p>>) -> Invariant {
+        let (first, entry) = &draft.rounds[0];
+        let drafted = self.binder(draft, &[]).bind_all();
+        let mut invariant = Invariant {
+            known: first.window.visits.stay(*entry),
+            done: draft.done.clone(),
+            bindings: drafted.bindings,
+            ..Invariant::at(first.window.visits.block(*entry))
+        };
+        let (mut counted, mut is_tried) = (0, false);
+        loop {
+            let mut weaker = invariant.clone();
+            for (walk, visit) in &mut arrivals[counted..] {
+                walk.window.reaches(*visit + weaker.known);
+                weaker.known = weaker.known.min(walk.window.visits.stay(*visit));
+            }
+            counted = arrivals.len();
+            let binder = self.binder(draft, &arrivals);
+            let bound = binder.bind_all();
+            // A wrong value on one way in is better reported by the checker than left unbound.
+            if bound.unbound <= drafted.unbound {
+                weaker.bindings = bound.bindings;
+            }
+            weaker.pins = pins(&binder);
+            if is_tried && weaker == invariant {
+                return invariant;
+            }
+            let Ok(walk) = check::start(self.pair, first.block, &weaker) else {
+                return if is_tried { invariant } else { weaker };
+            };
+            arrivals.extend(self.trips(walk, draft.period));
+            (invariant, is_tried) = (weaker, true);
+        }
+    }
+
+    /// The ways back to the header that `from` starts at.
+    fn trips(&self, from: Walk<'p>, period: usize) -> Vec<Arrival<'p>> {
+        let (header, anchor) = (from.block, from.window.visits.block(0));
+        let (mut pending, mut trips) = (vec![from], Vec::new());
+        for _ in 0..MAX_TRIP_BLOCKS {
+            let Some(walk) = pending.pop() else { break };
+            for mut next in check::advance(walk).unwrap_or_default() {
+                if next.block != header {
+                    pending
+                        .extend(self.pair.after.loops.contains(header, next.block).then_some(next));
+                } else if next.window.reaches(period) && next.window.visits.block(period) == anchor
+                {
+                    trips.push((next, period));
+                }
+            }
+        }
+        trips
+    }
+}
+
+/// The anchor's phis that are always their initial values, as in a cycle of phis whose length
+/// divides the period, and those that are always equal to an earlier one.
+fn pins(binder: &Binder) -> Vec<(Value, Value)> {
+    let (pair, anchor) = (binder.guesser.pair, binder.anchor());
+    let phis = &pair.before.function.blocks[anchor].phis;
+    let term = |sample: &Sample, value| sample.term(Meaning::Before { value, visit: 0 });
+    let pin = |(position, phi): (usize, &Phi)| {
+        let initial = phi.input(pair.before.cfg.predecessors(anchor)[0]);
+        let mut others = initial.into_iter().chain(phis[..position].iter().map(|phi| phi.result));
+        let other = others.find(|&other| {
+            binder.samples.iter().all(|sample| {
+                let theirs = term(sample, other).filter(|&term| !pair.terms().is_indefinite(term));
+                theirs.is_some() && theirs == term(sample, phi.result)
+            })
+        })?;
+        (pair.ambient(other) != pair.ambient(phi.result)).then_some((phi.result, other))
+    };
+    phis.iter().enumerate().filter_map(pin).collect()
+}

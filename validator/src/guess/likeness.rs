@@ -1,0 +1,118 @@
+//! How much a block or a value of AFTER looks like one of BEFORE. It only breaks ties.
+
+use std::cell::RefCell;
+use std::hash::{BuildHasher, Hash, Hasher};
+use std::mem::discriminant;
+
+use pipeproof_ir::{Block, Definition, Op, Value, ValueKind};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHasher};
+
+use crate::pair::{Pair, Side};
+
+/// How many levels of a value's computation are compared.
+const DEPTH: u32 = 3;
+
+/// How many phis are followed on the way to an instruction.
+const MAX_PHIS: usize = 32;
+
+pub(super) struct Likeness<'p> {
+    before: Shapes<'p>,
+    after: Shapes<'p>,
+}
+
+impl<'p> Likeness<'p> {
+    pub(super) fn new(pair: &Pair<'p>) -> Self {
+        let shapes = |side| Shapes { side, values: RefCell::default() };
+        Self { before: shapes(pair.before), after: shapes(pair.after) }
+    }
+
+    /// Whether the two blocks have as many ways in and out, and the same accesses and calls.
+    pub(super) fn blocks_agree(&self, before: Block, after: Block) -> bool {
+        self.before.block(before) == self.after.block(after)
+    }
+
+    /// Lower is more alike.
+    pub(super) fn distance(&self, before: Value, after: Value) -> [bool; 3] {
+        let place = |side: &Side, value| {
+            (side.definitions.of(value).as_ref().map(discriminant), side.slots[value])
+        };
+        let (theirs, ours) = (self.before.side, self.after.side);
+        let names = [&theirs.function.values[before].name, &ours.function.values[after].name];
+        [
+            self.before.value(before, DEPTH) != self.after.value(after, DEPTH),
+            !matches!(names, [Some(a), Some(b)] if stem(a) == stem(b)),
+            place(theirs, before) != place(ours, after),
+        ]
+    }
+}
+
+/// `sum` for `sum.2`: an expander often names a copy after its original. A number is no clue,
+/// since printing renumbers.
+fn stem(name: &str) -> &str {
+    let stem = name.split_once('.').map_or(name, |(stem, _)| stem);
+    if stem.bytes().all(|byte| byte.is_ascii_digit()) { "" } else { stem }
+}
+
+struct Shapes<'p> {
+    side: &'p Side<'p>,
+    values: RefCell<FxHashMap<(Value, u32), u64>>,
+}
+
+impl Shapes<'_> {
+    fn block(&self, block: Block) -> u64 {
+        let (data, mut hasher) = (&self.side.function.blocks[block], FxHasher::default());
+        (self.side.cfg.predecessors(block).len(), data.terminator.successors().len())
+            .hash(&mut hasher);
+        for inst in data.insts.iter().filter(|inst| !inst.is_pure()) {
+            hash_op(&inst.op, &mut hasher);
+            inst.accessed_value().map(|value| self.side.function.bits(value)).hash(&mut hasher);
+        }
+        hasher.finish()
+    }
+
+    fn value(&self, value: Value, depth: u32) -> u64 {
+        if let Some(&shape) = self.values.borrow().get(&(value, depth)) {
+            return shape;
+        }
+        let (function, source) = (self.side.function, self.source(value));
+        let shape = match (self.side.definitions.of(source), function.values[source].kind) {
+            (Some(Definition::Inst(site)), _) => {
+                let (inst, mut hasher) = (function.inst(site), FxHasher::default());
+                hash_op(&inst.op, &mut hasher);
+                inst.results.iter().position(|&result| result == source).hash(&mut hasher);
+                for &arg in inst.args.iter().filter(|_| depth > 0) {
+                    self.value(arg, depth - 1).hash(&mut hasher);
+                }
+                hasher.finish()
+            }
+            (Some(Definition::Param(position)), _) => position as u64,
+            (_, ValueKind::Constant(constant)) => FxBuildHasher.hash_one(constant),
+            _ => u64::MAX,
+        };
+        self.values.borrow_mut().insert((value, depth), shape);
+        shape
+    }
+
+    /// Where `value` comes from, through copies and through the latest edge into each phi, which
+    /// in a loop is the back edge.
+    fn source(&self, mut value: Value) -> Value {
+        let Side { function, cfg, definitions, .. } = self.side;
+        for _ in 0..MAX_PHIS {
+            value = definitions.original(function, value);
+            let Some(Definition::Phi(block, position)) = definitions.of(value) else { break };
+            let latest = cfg.predecessors(block).last();
+            let input = latest.and_then(|&from| function.blocks[block].phis[position].input(from));
+            value = input.unwrap_or(value);
+        }
+        value
+    }
+}
+
+fn hash_op(op: &Op, hasher: &mut FxHasher) {
+    discriminant(op).hash(hasher);
+    match op {
+        Op::Prim(prim) => prim.hash(hasher),
+        Op::Opaque(name) | Op::Call(name) | Op::Effect(name) => name.hash(hasher),
+        Op::Load(_) | Op::Store(_) => {}
+    }
+}

@@ -1,0 +1,111 @@
+//! The untrusted half: chooses AFTER's cut points, and guesses an invariant for each.
+//!
+//! It runs AFTER in reverse postorder with the checker's own [`Walk`], so all the ways into a
+//! block are at hand when it gets there. A wrong guess can cost a proof, and nothing more.
+
+mod bindings;
+mod join;
+mod kernel;
+mod likeness;
+mod liveness;
+mod rounds;
+
+use std::collections::BTreeMap;
+
+use pipeproof_ir::{Block, Value};
+use rustc_hash::FxHashMap;
+
+use crate::check::{self, Checked, Cuts, Failure, Invariant, Meaning, Rule, Walk};
+use crate::pair::Pair;
+use likeness::Likeness;
+use liveness::Liveness;
+
+/// How often a loop that has no invariant is run, in case its trip count is a small constant.
+const MAX_PASSES: usize = 40;
+
+/// A guess, which only [`check::check`] can vouch for.
+#[derive(Default)]
+pub(crate) struct Guess {
+    pub(crate) cuts: Cuts,
+    /// For each of AFTER's loops that runs one of BEFORE's straight loops, how many visits BEFORE
+    /// makes in one trip around it.
+    pub(crate) periods: BTreeMap<Block, usize>,
+}
+
+pub(crate) struct Guesser<'p> {
+    pair: &'p Pair<'p>,
+    liveness: Liveness,
+    likeness: Likeness<'p>,
+    /// The value of BEFORE that each of AFTER's was last bound to.
+    twins: FxHashMap<Value, Value>,
+    /// What went wrong with guesses on the way, which may say more than a later failure does.
+    pub(crate) misgivings: Vec<Failure<'p>>,
+}
+
+impl<'p> Guesser<'p> {
+    pub(crate) fn new(pair: &'p Pair<'p>) -> Self {
+        let (liveness, likeness) = (Liveness::new(pair.after), Likeness::new(pair));
+        Self { pair, liveness, likeness, twins: FxHashMap::default(), misgivings: Vec::new() }
+    }
+
+    pub(crate) fn guess(&mut self) -> Checked<'p, Guess> {
+        let cfg = &self.pair.after.cfg;
+        let mut guess = Guess::default();
+        let mut waiting = BTreeMap::from([(Some(0), vec![Walk::at_entry(self.pair)])]);
+        let mut passes = FxHashMap::<Block, usize>::default();
+        let mut allowance = check::MAX_BLOCKS_FROM_A_CUT + cfg.order().len();
+        while let Some((_, mut walks)) = waiting.pop_first() {
+            let block = walks[0].block;
+            let passes = passes.entry(block).or_default();
+            *passes += 1;
+            if *passes == 1
+                && let Some(invariant) = self.place_cut(&mut walks, &mut guess)
+            {
+                walks = vec![check::start(self.pair, block, &invariant)?];
+                self.remember_twins(&invariant);
+                guess.cuts.insert(block, invariant);
+            }
+            for walk in walks {
+                if *passes > MAX_PASSES {
+                    return Err(walk.fail_here(Rule::Binding));
+                } else if allowance == 0 {
+                    return Err(walk.fail_here(Rule::Finite));
+                }
+                allowance -= 1;
+                for next in check::advance(walk)? {
+                    if !guess.cuts.contains_key(&next.block) {
+                        waiting.entry(cfg.position(next.block)).or_default().push(next);
+                    }
+                }
+            }
+        }
+        Ok(guess)
+    }
+
+    /// An invariant for the block that `walks` have all just entered, if it is to be a cut.
+    fn place_cut(&mut self, walks: &mut Vec<Walk<'p>>, guess: &mut Guess) -> Option<Invariant> {
+        let (logic, block) = (&self.pair.logic, walks[0].block);
+        if !self.pair.after.cfg.is_reentered(block) {
+            return if walks.len() > 1 { self.at_join(walks) } else { None };
+        }
+        walks.retain(|walk| !logic.shows_impossible(&walk.window.facts));
+        if walks.is_empty() {
+            return None;
+        }
+        match self.at_kernel(walks) {
+            Some((invariant, period)) => {
+                guess.periods.insert(block, period);
+                Some(invariant)
+            }
+            None => self.at_join(walks),
+        }
+    }
+
+    fn remember_twins(&mut self, invariant: &Invariant) {
+        for &(ours, meaning) in &invariant.bindings {
+            if let Meaning::Before { value, visit: 0 } = meaning {
+                self.twins.insert(ours, value);
+            }
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! Runs a loop of AFTER from its real entry, whatever its exit test says, with BEFORE made to stay
+//! in its own loop. What comes out is no longer certain, and only serves for guessing.
+
+use pipeproof_ir::{Block, Inst};
+
+use crate::check::{Rule, Unmet, Walk};
+use crate::pair::Side;
+use crate::term::Term;
+
+/// How far past the latest match the next is looked for, in iterations.
+const MAX_GAP: usize = 48;
+
+/// One way around the innermost loop that `header` heads, starting with the header.
+pub(super) fn cycle(side: &Side, header: Block) -> Option<Vec<Block>> {
+    let blocks = &side.loops.headed_by(header)?.blocks;
+    if blocks[1..].iter().any(|&block| side.cfg.is_reentered(block)) {
+        return None;
+    }
+    let latch =
+        side.cfg.predecessors(header).iter().rev().find(|from| blocks.contains(from)).copied();
+    let back = |&block: &Block| (block != header).then(|| side.cfg.predecessors(block)[0]);
+    let mut cycle: Vec<Block> = std::iter::successors(latch, back).collect();
+    cycle.reverse();
+    Some(cycle)
+}
+
+/// The visits at which BEFORE enters a straight loop that AFTER may be in, likeliest first.
+pub(super) fn loop_entries(walk: &mut Walk) -> Vec<usize> {
+    let (mut visit, mut entries) = (0, Vec::new());
+    while visit <= walk.frontier + MAX_GAP && walk.can_stop_at(visit) {
+        if walk.window.visits.enters_ring(visit) {
+            entries.push(visit);
+        }
+        visit += 1;
+    }
+    entries.retain(|&entry| entry + walk.window.visits.stay(entry) >= walk.frontier);
+    // The loop that the path started in comes last: only a fallback loop goes back into it.
+    entries.sort_by_key(|&entry| entry == 0);
+    entries
+}
+
+/// How many blocks the loop that BEFORE enters at `entry` has.
+pub(super) fn ring_length(walk: &Walk, entry: usize) -> usize {
+    walk.pair.before.ring(walk.window.visits.block(entry)).map_or(1, |ring| ring.blocks.len())
+}
+
+/// Adds a visit to the loop that BEFORE entered at `entry`, unless AFTER has already gone past it.
+pub(super) fn stay_longer(walk: &mut Walk, entry: usize) -> bool {
+    let last = entry + walk.window.visits.stay(entry);
+    if walk.frontier > last {
+        return false;
+    }
+    walk.window.truncate(last + 1);
+    let edge = walk.window.visits.edge_within(walk.window.visits.block(entry));
+    edge.is_some_and(|(block, condition)| {
+        suppose(walk, condition);
+        walk.window.enter(block);
+        true
+    })
+}
+
+/// Assumes `condition`, unless it is known to be false, as at the end of a constant trip count.
+fn suppose(walk: &mut Walk, condition: Term) {
+    let (terms, facts) = (walk.pair.terms(), &mut walk.window.facts);
+    if facts.truth(terms, condition).is_none() {
+        facts.assume(terms, condition);
+    }
+}
+
+/// Runs AFTER once around `cycle`.
+pub(super) fn go_round(walk: &mut Walk, entry: usize, cycle: &[Block]) -> Result<(), Unmet> {
+    for (position, &block) in cycle.iter().enumerate() {
+        let insts = &walk.pair.after.function.blocks[block].insts;
+        insts.iter().try_for_each(|inst| step(walk, entry, inst))?;
+        let next = cycle[(position + 1) % cycle.len()];
+        if let Some(&(_, condition)) = walk.edges().iter().find(|(target, _)| *target == next) {
+            suppose(walk, condition);
+        }
+        walk.enter(next);
+    }
+    Ok(())
+}
+
+fn step(walk: &mut Walk, entry: usize, inst: &Inst) -> Result<(), Unmet> {
+    let logic = &walk.pair.logic;
+    let Err(first) = logic.by_form(|| walk.step(inst)) else { return Ok(()) };
+    let (mut nearest, furthest) =
+        (first, walk.frontier.max(entry) + MAX_GAP * ring_length(walk, entry));
+    while entry + walk.window.visits.stay(entry) < furthest
+        && logic.by_form(|| stay_longer(walk, entry))
+    {
+        match logic.by_form(|| walk.step(inst)) {
+            Ok(()) => return Ok(()),
+            Err(unmet) => nearest = unmet,
+        }
+        // The access has met its address, so it may only be the solver that it needs.
+        if nearest.rule == Rule::Apart && logic.uses_solver() && walk.step(inst).is_ok() {
+            return Ok(());
+        }
+    }
+    if logic.uses_solver() { walk.step(inst) } else { Err(nearest) }
+}

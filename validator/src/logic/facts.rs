@@ -1,0 +1,117 @@
+//! What is known on a path, and what follows from it without a solver.
+
+use std::rc::Rc;
+
+use pipeproof_ir::Prim;
+use rustc_hash::FxHashMap;
+
+use super::ranges::Ranges;
+use crate::term::{Id, Term, Terms};
+
+/// How many nodes of one condition are looked at before it is left to the solver.
+const MAX_STEPS: u32 = 1024;
+
+/// A conjunction of conditions.
+#[derive(Clone, Default)]
+pub(crate) struct Facts {
+    conditions: Vec<Term>,
+    /// More conditions, which only the solver is told of.
+    background: Rc<[Term]>,
+    literals: FxHashMap<Id, bool>,
+    /// For each sum that has been compared with a constant, the values that it may still have.
+    ranges: FxHashMap<Id, Ranges>,
+    /// Indefinite conditions that some occurrence has made true. Another may still make them false.
+    chosen: Vec<Term>,
+    contradictory: bool,
+}
+
+impl Facts {
+    pub(crate) fn set_background(&mut self, terms: &Terms, mut conditions: Vec<Term>) {
+        conditions.retain(|&condition| !terms.is_indefinite(condition));
+        self.background = conditions.into();
+    }
+
+    pub(crate) fn conditions(&self) -> impl Iterator<Item = Term> {
+        self.background.iter().chain(&self.conditions).copied()
+    }
+
+    pub(crate) fn is_contradictory(&self) -> bool {
+        self.contradictory
+    }
+
+    /// Whether AFTER's latest branch on the indefinite `condition` found it true. If so, BEFORE
+    /// is free to choose the same.
+    pub(crate) fn was_chosen(&self, condition: Term) -> bool {
+        self.chosen.contains(&condition)
+    }
+
+    pub(crate) fn assume(&mut self, terms: &Terms, condition: Term) {
+        if terms.is_indefinite(condition) {
+            let opposite = terms.not(condition);
+            self.chosen.retain(|&other| other != opposite);
+            self.chosen.push(condition);
+            return;
+        }
+        self.conditions.push(condition);
+        let mut pending = vec![(condition.normal, true)];
+        while let Some((id, outcome)) = pending.pop() {
+            match self.evaluate(terms, id, &mut { MAX_STEPS }) {
+                Some(known) => self.contradictory |= known != outcome,
+                None => self.learn(terms, id, outcome, &mut pending),
+            }
+        }
+    }
+
+    /// Notes that the undecided `id` has `outcome`, and queues what that implies of its operands.
+    fn learn(&mut self, terms: &Terms, id: Id, outcome: bool, implied: &mut Vec<(Id, bool)>) {
+        if let Some(inner) = terms.graph().as_not(id) {
+            return implied.push((inner, !outcome));
+        }
+        self.literals.insert(id, outcome);
+        let shape = terms.graph().as_prim(id);
+        if let Some((Prim::And, [a, b, _])) = shape {
+            for (operand, other) in [(a, b), (b, a)] {
+                if outcome || self.evaluate(terms, other, &mut { MAX_STEPS }) == Some(true) {
+                    implied.push((operand, outcome));
+                }
+            }
+        } else if let Some(test) = terms.as_range_test(id) {
+            let mut allowed = Ranges::of(test, outcome);
+            if let Some(earlier) = self.ranges.get(&test.subject) {
+                allowed = allowed.intersection(earlier);
+            }
+            self.ranges.insert(test.subject, allowed);
+        }
+    }
+
+    /// The value that `condition` must have, if its form shows it.
+    pub(crate) fn truth(&self, terms: &Terms, condition: Term) -> Option<bool> {
+        self.evaluate(terms, condition.normal, &mut { MAX_STEPS })
+    }
+
+    fn evaluate(&self, terms: &Terms, id: Id, steps: &mut u32) -> Option<bool> {
+        *steps = steps.checked_sub(1)?;
+        if let Some(value) = terms.graph().as_constant(id) {
+            return Some(value == 1);
+        }
+        if let Some(&known) = self.literals.get(&id) {
+            return Some(known);
+        }
+        let (prim, [a, b, _]) = terms.graph().as_prim(id)?;
+        let mut operand = |id| crate::with_stack(|| self.evaluate(terms, id, steps));
+        match prim {
+            Prim::Xor => Some(operand(a)? != operand(b)?),
+            Prim::And => match (operand(a), operand(b)) {
+                (Some(false), _) | (_, Some(false)) => Some(false),
+                (first, second) => first.and(second),
+            },
+            _ => {
+                let test = terms.as_range_test(id)?;
+                let allowed = self.ranges.get(&test.subject)?;
+                let never =
+                    |outcome: bool| Ranges::of(test, outcome).intersection(allowed).is_empty();
+                [true, false].into_iter().find(|&outcome| never(!outcome))
+            }
+        }
+    }
+}

@@ -1,0 +1,193 @@
+//! Deciding conditions: from their form where that is enough, and otherwise by Z3.
+
+mod facts;
+mod ranges;
+mod smtlib;
+mod solver;
+#[cfg(test)]
+mod tests;
+
+use std::cell::{Cell, RefCell};
+
+use pipeproof_ir::Relation;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub(crate) use facts::Facts;
+pub(crate) use smtlib::{Script, Undefined};
+pub(crate) use solver::{Answer, Model, Query};
+pub use solver::{UnsupportedSolver, solver_version};
+
+use crate::budget::Budget;
+use crate::check::Rule;
+use crate::term::{Id, Term, Terms};
+
+/// How far to go for an answer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Effort {
+    /// Normal forms and ranges only.
+    Form,
+    /// Then the solver.
+    Solver,
+}
+
+/// A claim that a proof rests on: the goal holds wherever the assumptions do.
+#[derive(Clone, Debug)]
+pub(crate) struct Obligation {
+    pub(crate) rule: Rule,
+    pub(crate) assumptions: Vec<Term>,
+    pub(crate) goal: Term,
+}
+
+/// Every logical question that the checker has goes through here.
+pub(crate) struct Logic<'b> {
+    pub(crate) terms: Terms,
+    pub(crate) budget: &'b Budget<'b>,
+    pub(crate) effort: Cell<Effort>,
+    /// The obligations shown so far, while someone wants them.
+    pub(crate) log: RefCell<Option<Vec<Obligation>>>,
+    /// Whether the solver has given up on a question.
+    pub(crate) solver_gave_up: Cell<bool>,
+    /// Whether to have the solver confirm each answer that form alone gives.
+    distrusts_form: bool,
+    contradictions: RefCell<FxHashMap<Vec<Id>, bool>>,
+}
+
+impl<'b> Logic<'b> {
+    pub(crate) fn new(terms: Terms, budget: &'b Budget<'b>, distrusts_form: bool) -> Self {
+        Self {
+            terms,
+            budget,
+            effort: Cell::new(Effort::Form),
+            log: RefCell::default(),
+            solver_gave_up: Cell::new(false),
+            distrusts_form,
+            contradictions: RefCell::default(),
+        }
+    }
+
+    pub(crate) fn uses_solver(&self) -> bool {
+        self.effort.get() == Effort::Solver
+    }
+
+    /// Runs `work` with the solver out of reach.
+    pub(crate) fn by_form<T>(&self, work: impl FnOnce() -> T) -> T {
+        let effort = self.effort.replace(Effort::Form);
+        let result = work();
+        self.effort.set(effort);
+        result
+    }
+
+    /// Whether `goal` can be shown to follow from `facts`.
+    pub(crate) fn shows(&self, rule: Rule, facts: &Facts, goal: Term) -> bool {
+        match facts.truth(&self.terms, goal) {
+            Some(holds) => holds && self.by_form_alone(rule, facts, || goal),
+            None => self.shows_by_solver(rule, facts, goal),
+        }
+    }
+
+    /// Whether `actual` can be shown to be `expected`, or a value that it may be chosen to have.
+    pub(crate) fn shows_equal(
+        &self,
+        rule: Rule,
+        facts: &Facts,
+        actual: Term,
+        expected: Term,
+    ) -> bool {
+        let terms = &self.terms;
+        let goal = || terms.compare(Relation::Eq, actual, expected);
+        if terms.is_indefinite(expected) {
+            terms.refines(actual, expected)
+        } else if actual == expected {
+            self.by_form_alone(rule, facts, goal)
+        } else {
+            terms.bits(actual) == terms.bits(expected) && self.shows(rule, facts, goal())
+        }
+    }
+
+    /// Whether no run can satisfy `facts`.
+    pub(crate) fn shows_impossible(&self, facts: &Facts) -> bool {
+        let falsehood = self.terms.boolean(false);
+        if facts.is_contradictory() {
+            return self.by_form_alone(Rule::Infeasible, facts, || falsehood);
+        }
+        self.shows_by_solver(Rule::Infeasible, facts, falsehood)
+    }
+
+    /// Accepts a goal that holds by its form, which is only spelt out if someone will look at it.
+    pub(crate) fn by_form_alone(
+        &self,
+        rule: Rule,
+        facts: &Facts,
+        goal: impl FnOnce() -> Term,
+    ) -> bool {
+        if self.log.borrow().is_none() {
+            return true;
+        }
+        let goal = goal();
+        if self.terms.is_indefinite(goal) {
+            return true;
+        }
+        if self.distrusts_form && !self.confirms(facts, goal) {
+            return false;
+        }
+        self.record(rule, facts, goal);
+        true
+    }
+
+    /// Whether the solver agrees that `goal` holds, given nothing that the simplifier has touched.
+    fn confirms(&self, facts: &Facts, goal: Term) -> bool {
+        let negated = self.terms.not(goal).raw;
+        let all: Vec<Id> = facts.conditions().map(|term| term.raw).chain([negated]).collect();
+        goal.raw == self.terms.boolean(true).raw || self.contradicts(all, Undefined::Shared)
+    }
+
+    fn shows_by_solver(&self, rule: Rule, facts: &Facts, goal: Term) -> bool {
+        let shown = self.uses_solver()
+            && self
+                .contradicts(self.relevant(facts, self.terms.not(goal).normal), Undefined::Fresh);
+        if shown {
+            self.record(rule, facts, goal);
+        }
+        shown
+    }
+
+    fn record(&self, rule: Rule, facts: &Facts, goal: Term) {
+        if let Some(log) = &mut *self.log.borrow_mut() {
+            log.push(Obligation { rule, assumptions: facts.conditions().collect(), goal });
+        }
+    }
+
+    fn contradicts(&self, conditions: Vec<Id>, undefined: Undefined) -> bool {
+        *self.contradictions.borrow_mut().entry(conditions).or_insert_with_key(|conditions| {
+            match Query::new(&self.terms, conditions, undefined).solve(self.budget) {
+                Answer::Impossible => true,
+                Answer::Possible(_) => false,
+                Answer::Unknown => {
+                    self.solver_gave_up.set(true);
+                    false
+                }
+            }
+        })
+    }
+
+    /// `focus`, and the facts that are linked to it by shared symbols. All of them, if it has none.
+    fn relevant(&self, facts: &Facts, focus: Id) -> Vec<Id> {
+        let graph = self.terms.graph();
+        let symbols =
+            |id| -> Vec<Id> { graph.symbols([id]).into_iter().map(|(id, _)| id).collect() };
+        let mut linked: FxHashSet<Id> = symbols(focus).into_iter().collect();
+        let takes_all = linked.is_empty();
+        let mut rest: Vec<_> = facts.conditions().map(|c| (c.normal, symbols(c.normal))).collect();
+        let mut chosen = vec![focus];
+        while let Some(at) =
+            rest.iter().position(|(_, own)| takes_all || own.iter().any(|id| linked.contains(id)))
+        {
+            let (condition, own) = rest.swap_remove(at);
+            chosen.push(condition);
+            linked.extend(own);
+        }
+        chosen.sort_unstable();
+        chosen.dedup();
+        chosen
+    }
+}

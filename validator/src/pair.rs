@@ -1,0 +1,158 @@
+//! The two functions, with what is worked out about each before a proof starts.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+
+use cranelift_entity::SecondaryMap;
+use pipeproof_ir::{
+    AliasFact, Aliasing, Block, Cfg, Definitions, Function, Inst, Loop, Loops, Op, Prim, Relation,
+    Site, Terminator, Value,
+};
+use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
+
+use crate::logic::Logic;
+use crate::term::{Term, Terms};
+
+/// One well-formed function.
+pub(crate) struct Side<'f> {
+    pub(crate) function: &'f Function,
+    pub(crate) cfg: Cfg,
+    pub(crate) definitions: Definitions,
+    pub(crate) loops: Loops,
+    /// Each value's position among those that its block defines.
+    pub(crate) slots: SecondaryMap<Value, u32>,
+}
+
+impl<'f> Side<'f> {
+    pub(crate) fn new(function: &'f Function) -> Self {
+        let cfg = Cfg::new(function);
+        let (definitions, loops) = (Definitions::new(function, &cfg), Loops::new(&cfg));
+        let mut this = Self { function, cfg, definitions, loops, slots: SecondaryMap::new() };
+        for &block in this.cfg.order() {
+            for (slot, value) in (0..).zip(defined_in(function, block)) {
+                this.slots[value] = slot;
+            }
+        }
+        this
+    }
+
+    /// The straight loop that `header` heads.
+    pub(crate) fn ring(&self, header: Block) -> Option<&Loop> {
+        self.loops.headed_by(header).filter(|found| found.is_straight)
+    }
+
+    /// Whether `value` has been defined, in some other block, whenever `block` is entered.
+    pub(crate) fn is_defined_above(&self, value: Value, block: Block) -> bool {
+        let home = self.definitions.block(value);
+        home.is_none_or(|home| home != block && self.cfg.dominates(home, block))
+    }
+
+    /// The instruction that defines `value`, if it is pure.
+    pub(crate) fn pure_definition(&self, value: Value) -> Option<&'f Inst> {
+        self.definitions.inst(self.function, value).filter(|inst| inst.is_pure())
+    }
+
+    /// The result of the pure `inst`.
+    pub(crate) fn compute(
+        &self,
+        terms: &Terms,
+        inst: &Inst,
+        value: impl Fn(Value) -> Term,
+    ) -> Term {
+        let args: SmallVec<[Term; 4]> = inst.args.iter().map(|&arg| value(arg)).collect();
+        let bits = self.function.bits(inst.results[0]);
+        match &inst.op {
+            Op::Prim(prim) => terms.prim(*prim, bits, &args),
+            Op::Opaque(name) => terms.opaque(name, bits, &args),
+            _ => terms.fresh(bits),
+        }
+    }
+
+    /// Each successor of `block`, once, with the condition on which it is taken.
+    pub(crate) fn edges(
+        &self,
+        terms: &Terms,
+        block: Block,
+        value: impl Fn(Value) -> Term,
+    ) -> SmallVec<[(Block, Term); 2]> {
+        match &self.function.blocks[block].terminator {
+            Terminator::Branch { condition, then, otherwise } if then != otherwise => {
+                let condition = value(*condition);
+                smallvec![(*then, condition), (*otherwise, terms.not(condition))]
+            }
+            Terminator::Jump(target) | Terminator::Branch { then: target, .. } => {
+                smallvec![(*target, terms.boolean(true))]
+            }
+            Terminator::Switch { value: subject, cases, default } => {
+                let subject = value(*subject);
+                let mut edges: SmallVec<[_; 2]> = smallvec![(*default, terms.boolean(true))];
+                for &(case, target) in cases.iter().filter(|(_, target)| target != default) {
+                    let case = terms.constant(terms.bits(subject), case);
+                    let hit = terms.compare(Relation::Eq, subject, case);
+                    edges[0].1 = terms.binary(Prim::And, edges[0].1, terms.not(hit));
+                    match edges.iter_mut().find(|(block, _)| *block == target) {
+                        Some((_, any)) => *any = terms.binary(Prim::Or, *any, hit),
+                        None => edges.push((target, hit)),
+                    }
+                }
+                edges
+            }
+            Terminator::Return(_) | Terminator::Unreachable => SmallVec::new(),
+        }
+    }
+}
+
+/// The values that `block` defines, in order.
+pub(crate) fn defined_in(function: &Function, block: Block) -> impl Iterator<Item = Value> {
+    let data = &function.blocks[block];
+    let results = data.insts.iter().flat_map(|inst| inst.results.iter().copied());
+    data.phis.iter().map(|phi| phi.result).chain(results)
+}
+
+/// Everything that guessing, checking and refuting share.
+pub(crate) struct Pair<'f> {
+    pub(crate) before: &'f Side<'f>,
+    pub(crate) after: &'f Side<'f>,
+    pub(crate) logic: Logic<'f>,
+    /// The memo of [`Pair::ambient`].
+    pub(crate) ambient: RefCell<SecondaryMap<Value, Option<Term>>>,
+    aliasing: Aliasing<'f>,
+    promised: RefCell<FxHashMap<(Site, Site), bool>>,
+    facts_used: RefCell<BTreeSet<AliasFact>>,
+}
+
+impl<'f> Pair<'f> {
+    pub(crate) fn new(before: &'f Side<'f>, after: &'f Side<'f>, logic: Logic<'f>) -> Self {
+        let aliasing = Aliasing::new(before.function, &before.cfg);
+        let (ambient, promised, facts_used) = <_>::default();
+        Self { before, after, logic, ambient, aliasing, promised, facts_used }
+    }
+
+    pub(crate) fn terms(&self) -> &Terms {
+        &self.logic.terms
+    }
+
+    /// Whether BEFORE's alias facts keep two of its accesses apart. `entered` says whether a
+    /// block is entered between them.
+    pub(crate) fn promises_apart(&self, a: Site, b: Site, entered: impl Fn(Block) -> bool) -> bool {
+        if let Some(&known) = self.promised.borrow().get(&(a, b)) {
+            return known;
+        }
+        let depends_on_distance = std::cell::Cell::new(false);
+        let facts = self.aliasing.apart(a, b, |block| {
+            depends_on_distance.set(true);
+            entered(block)
+        });
+        if !depends_on_distance.get() {
+            self.promised.borrow_mut().insert((a, b), facts.is_some());
+        }
+        facts.map(|facts| self.facts_used.borrow_mut().extend(facts)).is_some()
+    }
+
+    /// The alias facts that have been used since this was last called.
+    pub(crate) fn take_facts_used(&self) -> BTreeSet<AliasFact> {
+        self.promised.take();
+        self.facts_used.take()
+    }
+}

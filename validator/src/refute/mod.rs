@@ -1,0 +1,157 @@
+//! The search for a witness. It is untrusted: whatever it proposes, the interpreter replays.
+//!
+//! It tries plausible inputs of growing size; then inputs that the solver has made to run the
+//! suspect loop a set number of times; then the failed obligation's own model, which can lie
+//! millions of iterations out.
+
+mod route;
+mod steer;
+
+use pipeproof_interp::{Comparison, Divergence, Doubt, Inputs, Limits, Sampler};
+use pipeproof_ir::Block;
+
+use crate::check::Failure;
+use crate::pair::Pair;
+use crate::verdict::Witness;
+use steer::Steering;
+
+/// The sizes that are sampled before the solver is tried for a proof, and after.
+const GLANCE_SIZES: u64 = 24;
+const HUNT_SIZES: u64 = 96;
+
+/// How many ways of laying out memory and choosing the other inputs are tried at each size.
+const VARIANTS: u64 = 32;
+
+/// The steps allowed for a sample, for one long sample, and for the replay of a far model.
+const SAMPLE_STEPS: u64 = 200_000;
+const LONG_STEPS: u64 = 100_000_000;
+const FAR_STEPS: u64 = 4_000_000_000;
+
+/// About how many iterations one pass over the samples may run.
+const SAMPLING_WORK: u64 = 400_000;
+
+pub(crate) struct Search<'p> {
+    pair: &'p Pair<'p>,
+    runner: pipeproof_interp::Pair<'p>,
+    sampler: Sampler<'p>,
+    /// The header of the loop in which the proof broke down.
+    suspect: Option<Block>,
+    best: Option<(Inputs, Divergence)>,
+    doubt: Option<Doubt>,
+    /// The first samples that needed more steps than they had.
+    unfinished: Vec<Inputs>,
+}
+
+impl<'p> Search<'p> {
+    pub(crate) fn new(pair: &'p Pair<'p>) -> Self {
+        let (before, after) = (pair.before.function, pair.after.function);
+        let (runner, sampler) = (pipeproof_interp::Pair::new(before, after), Sampler::new(before));
+        Self {
+            pair,
+            runner,
+            sampler,
+            suspect: None,
+            best: None,
+            doubt: None,
+            unfinished: Vec::new(),
+        }
+    }
+
+    /// A quick look, which finds most faults.
+    pub(crate) fn glance(&mut self, failures: &[Failure<'p>]) -> Option<Witness> {
+        self.suspect = suspect_loop(&failures[0]);
+        let size = self.sample(0..GLANCE_SIZES, 1)?;
+        self.sample(0..size + 1, VARIANTS);
+        self.witness(&failures[0])
+    }
+
+    /// Tries everything. The error is the nearest thing to a witness that turned up.
+    pub(crate) fn hunt(&mut self, failures: &[Failure<'p>]) -> Result<Witness, Option<Doubt>> {
+        self.suspect = suspect_loop(&failures[0]);
+        self.sample(0..HUNT_SIZES, VARIANTS);
+        for inputs in std::mem::take(&mut self.unfinished) {
+            if self.best.is_none() {
+                self.replay(inputs, LONG_STEPS);
+            }
+        }
+        let steerings: Vec<_> = failures.iter().filter_map(Steering::new).collect();
+        for steering in &steerings {
+            if self.best.is_none() {
+                steering.short_runs(self);
+            }
+        }
+        for steering in &steerings {
+            if self.best.is_none() {
+                steering.failed_step(self);
+            }
+        }
+        self.witness(&failures[0]).ok_or_else(|| self.doubt.take())
+    }
+
+    /// The least of `sizes` at which some variant is a witness.
+    fn sample(&mut self, sizes: std::ops::Range<u64>, variants: u64) -> Option<u64> {
+        let mut work = 0;
+        for size in sizes {
+            let mut found = false;
+            for variant in 0..variants {
+                if work > SAMPLING_WORK || self.pair.logic.budget.is_spent() {
+                    return found.then_some(size);
+                }
+                let inputs = self.sampler.sample(size, variant);
+                let comparison = self.replay(inputs.clone(), SAMPLE_STEPS);
+                let counts = comparison.trips().0.iter().map(|trips| trips.count.max(1));
+                work += counts.fold(1, u64::saturating_mul).min(SAMPLE_STEPS / 16);
+                found |= matches!(comparison, Comparison::Differs(_));
+                if matches!(comparison, Comparison::OutOfSteps(_)) && self.unfinished.len() < 2 {
+                    self.unfinished.push(inputs);
+                }
+            }
+            if found {
+                return Some(size);
+            }
+        }
+        None
+    }
+
+    /// Runs both functions, and keeps the witness with the fewest iterations.
+    fn replay(&mut self, inputs: Inputs, steps: u64) -> Comparison {
+        let budget = self.pair.logic.budget;
+        let comparison =
+            self.runner.compare(&inputs, &Limits { steps, stop: &|| budget.is_spent() });
+        match &comparison {
+            Comparison::Differs(found) => {
+                let is_better =
+                    |(_, best): &(_, Divergence)| self.trip_count(found) < self.trip_count(best);
+                if self.best.as_ref().is_none_or(is_better) {
+                    self.best = Some((inputs, (**found).clone()));
+                }
+            }
+            Comparison::Doubtful(doubt, _) if self.doubt.is_none() => {
+                self.doubt = Some(doubt.clone())
+            }
+            _ => {}
+        }
+        comparison
+    }
+
+    fn trip_count(&self, divergence: &Divergence) -> u64 {
+        let of_suspect = self.suspect.map(|header| divergence.trips.of(header));
+        of_suspect.filter(|&count| count > 0).unwrap_or_else(|| divergence.trips.longest())
+    }
+
+    fn witness(&mut self, failure: &Failure) -> Option<Witness> {
+        let (inputs, divergence) = self.best.take()?;
+        let trip_count = self.trip_count(&divergence);
+        Some(Witness { inputs, trip_count, divergence, unproved_line: failure.unmet.line })
+    }
+}
+
+/// The visit at which the failed path's window last enters a straight loop.
+fn suspect_entry(failure: &Failure) -> Option<usize> {
+    let visits = &failure.window.as_ref()?.visits;
+    (0..visits.len()).rev().find(|&visit| visits.enters_ring(visit))
+}
+
+fn suspect_loop(failure: &Failure) -> Option<Block> {
+    Some(failure.window.as_ref()?.visits.block(suspect_entry(failure)?))
+}

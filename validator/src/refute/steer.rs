@@ -1,0 +1,290 @@
+//! Inputs from the solver, aimed at the place where a proof broke down.
+
+use pipeproof_interp::{Cell, Comparison, Inputs, object_address};
+use pipeproof_ir::{Kind, Prim, Relation, Value};
+
+use super::{FAR_STEPS, LONG_STEPS, Search, route, suspect_entry};
+use crate::check::{COUNT_BITS, Failure, Visits, Window};
+use crate::logic::{Answer, Model, Query, Undefined};
+use crate::pair::Pair;
+use crate::term::{Id, Node, Symbol, Term};
+
+/// The longest run that is spelt out for the solver, in iterations.
+const SHORT_RUN: usize = 40;
+
+/// The most iterations that a replay can be expected to finish.
+const FARTHEST: u128 = 1 << 26;
+
+/// How many of the choices inside a wrong value are each tried both ways.
+const MAX_CHOICES: usize = 4;
+
+pub(super) struct Steering<'a, 'p> {
+    pair: &'p Pair<'p>,
+    failure: &'a Failure<'p>,
+    window: &'a Window<'p>,
+}
+
+impl<'a, 'p> Steering<'a, 'p> {
+    pub(super) fn new(failure: &'a Failure<'p>) -> Option<Self> {
+        let window = failure.window.as_deref()?;
+        Some(Self { pair: window.pair, failure, window })
+    }
+
+    /// Runs the suspect loop once, twice and so on, with the overlap that the failure suggests.
+    pub(super) fn short_runs(&self, search: &mut Search) {
+        let target = self.window.visits.block(suspect_entry(self.failure).unwrap_or(0));
+        let Some(mut route) = route::to(self.pair, target) else { return };
+        let entry = route.visits.len() - 1;
+        let ring = self.pair.before.ring(target).map_or(1, |ring| ring.blocks.len());
+        for _ in 0..SHORT_RUN * ring {
+            let within = route.visits.edge_within(target);
+            let known: Vec<Term> = route.facts.conditions().collect();
+            // Any way out will do, and code that is in no straight loop just goes on.
+            let leaves = within.map(|(_, stays)| self.pair.terms().not(stays));
+            for overlap in self.overlaps(&route, entry) {
+                let conditions = known.iter().copied().chain(leaves).chain(overlap).collect();
+                self.try_out(search, conditions, &[&route], LONG_STEPS / 16);
+            }
+            match within.filter(|edge| route::open_edges(&route).contains(edge)) {
+                Some(edge) if search.best.is_none() && !self.pair.logic.budget.is_spent() => {
+                    route::take(&mut route, edge)
+                }
+                _ => return,
+            }
+        }
+    }
+
+    /// Conditions for the two accesses in conflict to meet, as far apart as they were in the failed
+    /// window: early in the run, and in the middle. Without a conflict, no condition.
+    fn overlaps(&self, route: &Window, entry: usize) -> Vec<Option<Term>> {
+        let Some((a, b)) = self.failure.unmet.conflict.filter(|(a, b)| a != b) else {
+            return vec![None];
+        };
+        let (earlier, later) = (&self.window.events[a.min(b)], &self.window.events[a.max(b)]);
+        let place = |site, visit| {
+            route
+                .events
+                .iter()
+                .find(|event| (event.site, event.visit) == (site, visit))?
+                .action
+                .place
+        };
+        let meet = |visit: usize| {
+            let (a, b) = (
+                place(earlier.site, visit)?,
+                place(later.site, visit + later.visit - earlier.visit)?,
+            );
+            Some(self.pair.terms().not(a.clear_of(b, self.pair.terms())))
+        };
+        let mut meetings: Vec<Term> = (entry..route.visits.len()).filter_map(meet).collect();
+        meetings.dedup();
+        let picks = [0, meetings.len() / 2].map(|position| meetings.get(position).copied());
+        if picks[0] == picks[1] { vec![picks[0]] } else { picks.to_vec() }
+    }
+
+    /// Finds a state in which the failed obligation is false, and an input that leads to it.
+    pub(super) fn failed_step(&self, search: &mut Search) {
+        let terms = self.pair.terms();
+        let Some(route) = route::to(self.pair, self.window.visits.block(0)) else { return };
+        let (trips, mut known) = self.trip_count();
+        known.extend(self.window.facts.conditions().chain(route.facts.conditions()));
+        for goal in self.goals() {
+            // The state may be the loop's first, which settles its phis, or any other.
+            for is_first in [true, false] {
+                let mut conditions: Vec<Term> = known.iter().copied().chain(goal).collect();
+                self.link(&route, is_first, &mut conditions);
+                let Some(least) = self.least(trips, &conditions) else { continue };
+                conditions.push(terms.compare(
+                    Relation::Eq,
+                    trips,
+                    terms.constant(COUNT_BITS, least),
+                ));
+                if self.try_out(search, conditions, &[self.window, &route], FAR_STEPS) {
+                    return;
+                }
+            }
+        }
+    }
+
+    /// Ways for the obligation to be false, best first.
+    fn goals(&self) -> Vec<Option<Term>> {
+        let (terms, unmet) = (self.pair.terms(), &self.failure.unmet);
+        let place = |position: usize| self.window.events[position].action.place;
+        let meeting =
+            unmet.conflict.and_then(|(a, b)| Some(terms.not(place(a)?.clear_of(place(b)?, terms))));
+        let mismatch = unmet.mismatch.filter(|&(a, b)| terms.bits(a) == terms.bits(b));
+        let mut goals = vec![mismatch.map(|(a, b)| terms.compare(Relation::Ne, a, b)).or(meeting)];
+        // Opaque operations can differ in the solver where they would not on a machine.
+        let parts = terms.graph().reachable(mismatch.map(|(actual, _)| actual.normal));
+        let choices = parts.into_iter().rev().filter_map(|id| match terms.graph().as_prim(id)? {
+            (Prim::Select, [condition, ..]) => Some(Term::from(condition)),
+            _ => None,
+        });
+        let choices: Vec<Term> = choices.take(MAX_CHOICES).collect();
+        goals
+            .extend(choices.into_iter().flat_map(|choice| [Some(choice), Some(terms.not(choice))]));
+        // BEFORE may have been about to leave, or to stay, where AFTER did the opposite.
+        let edges = route::open_edges(self.window);
+        if edges.len() > 1 {
+            let first = goals[0].unwrap_or(terms.boolean(true));
+            goals.extend(
+                edges
+                    .into_iter()
+                    .take(2)
+                    .map(|(_, taken)| Some(terms.binary(Prim::And, first, taken))),
+            );
+        }
+        goals
+    }
+
+    /// The number of the suspect loop's last iteration, and what ties it to the failed window.
+    fn trip_count(&self) -> (Term, Vec<Term>) {
+        let (terms, visits) = (self.pair.terms(), &self.window.visits);
+        let last = terms.fresh(COUNT_BITS);
+        let Some(entry) = suspect_entry(self.failure) else { return (last, Vec::new()) };
+        let header = visits.block(entry);
+        let ring = self.pair.before.ring(header).map_or(1, |ring| ring.blocks.len());
+        let stays = Visits::stay_conditions(self.pair, header, last, ring);
+        let stays = stays
+            .into_iter()
+            .fold(terms.boolean(true), |all, one| terms.binary(Prim::And, all, one));
+        let mut conditions = vec![terms.not(stays)];
+        if let Some(count) = visits.count(entry) {
+            let reached = terms.plus(count, (visits.stay(entry) / ring) as u128);
+            conditions.extend(
+                [count, reached].map(|iteration| terms.compare(Relation::Ule, iteration, last)),
+            );
+        }
+        // The exit test names values as they are in the loop, and the window may start before that.
+        let symbols = terms.graph().symbols([stays.normal]);
+        for (id, symbol) in symbols {
+            if let Symbol::Before(value) = symbol {
+                conditions.push(terms.compare(Relation::Eq, id.into(), visits.value(value, entry)));
+            }
+        }
+        (last, conditions)
+    }
+
+    /// Says that what the conditions assume of the anchor's state is what `route` brings there.
+    fn link(&self, route: &Window, is_first: bool, conditions: &mut Vec<Term>) {
+        let (terms, anchor) = (self.pair.terms(), self.window.visits.block(0));
+        let last = route.visits.len() - 1;
+        let symbols = terms.graph().symbols(conditions.iter().map(|term| term.normal));
+        for (id, symbol) in symbols {
+            let brought = match symbol {
+                Symbol::Before(value)
+                    if is_first || self.pair.before.is_defined_above(value, anchor) =>
+                {
+                    route.visits.value(value, last)
+                }
+                Symbol::Start(value) => route.visits.value(value, last),
+                Symbol::Count(header) if is_first && header == anchor => {
+                    terms.constant(COUNT_BITS, 0)
+                }
+                _ => continue,
+            };
+            conditions.push(terms.compare(Relation::Eq, id.into(), brought));
+        }
+    }
+
+    /// The least value of `number` under `conditions`, if that is not too far.
+    fn least(&self, number: Term, conditions: &[Term]) -> Option<u128> {
+        let terms = self.pair.terms();
+        let at_most = |bound| {
+            let bounded = terms.compare(Relation::Ule, number, terms.constant(COUNT_BITS, bound));
+            self.solve(&[conditions, &[bounded]].concat())?.get(&number.normal).copied()
+        };
+        let (mut low, mut high) = (0, at_most(FARTHEST)?);
+        while low < high {
+            // Most faults are near, so the bound doubles before it halves.
+            let bound = (low + (high - low) / 2).min(16 * (low + 4));
+            match at_most(bound) {
+                Some(found) => high = found,
+                None => low = bound + 1,
+            }
+        }
+        Some(high)
+    }
+
+    fn solve(&self, conditions: &[Term]) -> Option<Model> {
+        let ids: Vec<Id> = conditions.iter().map(|term| term.normal).collect();
+        match Query::new(self.pair.terms(), &ids, Undefined::Fresh).solve(self.pair.logic.budget) {
+            Answer::Possible(model) => Some(model),
+            Answer::Impossible | Answer::Unknown => None,
+        }
+    }
+
+    /// Replays an input that meets `conditions` and is otherwise as ordinary as it can be.
+    fn try_out(
+        &self,
+        search: &mut Search,
+        mut conditions: Vec<Term>,
+        windows: &[&Window],
+        steps: u64,
+    ) -> bool {
+        let (before, terms) = (self.pair.before.function, self.pair.terms());
+        let mut inputs = search.sampler.sample(3, 0);
+        let is = |term, value| {
+            terms.compare(Relation::Eq, term, terms.constant(terms.bits(term), value))
+        };
+        let symbols = terms.graph().symbols(conditions.iter().map(|term| term.normal));
+        for &(id, symbol) in &symbols {
+            if let Symbol::Address(object) = symbol {
+                conditions.push(is(id.into(), object_address(before, object).into()));
+            }
+        }
+        let Some(mut model) = self.solve(&conditions) else { return false };
+        let mut params: Vec<(usize, Value)> =
+            before.params.iter().map(|param| param.value).enumerate().collect();
+        params.retain(|&(_, value)| model.contains_key(&self.pair.ambient(value).normal));
+        params.sort_by_key(|&(_, value)| before.ty(value).kind() != Kind::Pointer);
+        for &(position, value) in &params {
+            conditions.push(is(self.pair.ambient(value), inputs.params[position]));
+            match self.solve(&conditions) {
+                Some(plainer) => model = plainer,
+                None => drop(conditions.pop()),
+            }
+        }
+        for (position, value) in params {
+            inputs.params[position] = model[&self.pair.ambient(value).normal];
+        }
+        windows.iter().for_each(|window| self.fill_memory(window, &model, &mut inputs));
+        // Another seed may show what this one's data happened to hide.
+        (0..if steps > LONG_STEPS { 1 } else { 2 }).any(|seed| {
+            let inputs = Inputs { seed: inputs.seed.wrapping_add(seed), ..inputs.clone() };
+            matches!(search.replay(inputs, steps), Comparison::Differs(_))
+        })
+    }
+
+    /// Makes the loads and calls of `window` give what `model` says.
+    fn fill_memory(&self, window: &Window, model: &Model, inputs: &mut Inputs) {
+        let (before, graph) = (self.pair.before.function, self.pair.terms().graph());
+        let unknown = |id| match *graph.node(id) {
+            _ if model.contains_key(&id) => model[&id],
+            Node::Symbol(Symbol::Address(object)) => object_address(before, object).into(),
+            Node::Symbol(Symbol::Before(value)) => {
+                let position = before.params.iter().position(|param| param.value == value);
+                position.map_or(0, |position| inputs.params[position])
+            }
+            _ => 0,
+        };
+        let (mut cells, mut results, mut calls) = (Vec::new(), Vec::new(), 0);
+        for event in &window.events {
+            let values = event.results.iter().enumerate();
+            for (position, &value) in
+                values.filter_map(|(at, result)| Some((at, model.get(&result.normal)?)))
+            {
+                match event.action.place {
+                    Some(place) => cells.push(Cell {
+                        address: graph.evaluate(place.address.normal, unknown) as u64,
+                        bytes: value.to_le_bytes()[..place.bytes as usize].to_vec(),
+                    }),
+                    None => results.push(((calls, position), value)),
+                }
+            }
+            calls += usize::from(event.action.place.is_none());
+        }
+        inputs.memory.extend(cells);
+        inputs.call_results.extend(results);
+    }
+}

@@ -1,0 +1,185 @@
+//! Symbolic values: a hash-consed graph of bit-vector terms, each kept in a normal form.
+//!
+//! A term that contains `undef` stands for a set of values, and each occurrence of it picks its
+//! own. Such a term is *indefinite*. No rewrite assumes that two occurrences of one are equal.
+
+mod arithmetic;
+mod bits;
+mod boolean;
+mod graph;
+mod simplify;
+#[cfg(test)]
+mod tests;
+
+use std::cell::{Ref, RefCell};
+use std::hash::{Hash, Hasher};
+
+use pipeproof_ir::{Name, Prim, Relation, mask};
+use smallvec::SmallVec;
+
+pub(crate) use arithmetic::Linear;
+pub(crate) use graph::{Graph, Head, Id, Node, Symbol};
+
+/// A symbolic value. Two terms are equal when their normal forms are.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Term {
+    pub(crate) normal: Id,
+    /// The term as it was built, if [`Terms`] keeps that, and otherwise the normal form again.
+    pub(crate) raw: Id,
+}
+
+impl PartialEq for Term {
+    fn eq(&self, other: &Self) -> bool {
+        self.normal == other.normal
+    }
+}
+
+impl Eq for Term {}
+
+impl Hash for Term {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.normal.hash(state);
+    }
+}
+
+impl From<Id> for Term {
+    fn from(id: Id) -> Self {
+        Self { normal: id, raw: id }
+    }
+}
+
+/// Makes terms.
+#[derive(Default)]
+pub(crate) struct Terms {
+    graph: RefCell<Graph>,
+    keeps_raw: bool,
+}
+
+impl Terms {
+    /// With `keeps_raw`, each term also remembers its unsimplified form.
+    pub(crate) fn new(keeps_raw: bool) -> Self {
+        Self { graph: RefCell::default(), keeps_raw }
+    }
+
+    pub(crate) fn graph(&self) -> Ref<'_, Graph> {
+        self.graph.borrow()
+    }
+
+    pub(crate) fn constant(&self, bits: u32, value: u128) -> Term {
+        self.graph.borrow_mut().constant(bits, value).into()
+    }
+
+    pub(crate) fn boolean(&self, value: bool) -> Term {
+        self.constant(1, value.into())
+    }
+
+    pub(crate) fn symbol(&self, bits: u32, symbol: Symbol) -> Term {
+        self.graph.borrow_mut().intern(bits, Node::Symbol(symbol)).into()
+    }
+
+    /// A symbol that no other term has.
+    pub(crate) fn fresh(&self, bits: u32) -> Term {
+        let unused = self.graph().len();
+        self.symbol(bits, Symbol::Fresh(unused))
+    }
+
+    pub(crate) fn undefined(&self, bits: u32) -> Term {
+        self.graph.borrow_mut().intern(bits, Node::Undefined).into()
+    }
+
+    pub(crate) fn prim(&self, prim: Prim, bits: u32, args: &[Term]) -> Term {
+        if prim == Prim::Copy {
+            return args[0];
+        }
+        let normals: SmallVec<[Id; 3]> = args.iter().map(|arg| arg.normal).collect();
+        let normal = self.graph.borrow_mut().simplify(prim, bits, &normals);
+        self.with_raw(normal, Head::Prim(prim), args)
+    }
+
+    pub(crate) fn opaque(&self, name: &Name, bits: u32, args: &[Term]) -> Term {
+        let head = self.graph.borrow_mut().opaque_head(name);
+        let node = Node::Apply(head, args.iter().map(|arg| arg.normal).collect());
+        let normal = self.graph.borrow_mut().intern(bits, node);
+        self.with_raw(normal, head, args)
+    }
+
+    fn with_raw(&self, normal: Id, head: Head, args: &[Term]) -> Term {
+        if !self.keeps_raw {
+            return normal.into();
+        }
+        let node = Node::Apply(head, args.iter().map(|arg| arg.raw).collect());
+        let mut graph = self.graph.borrow_mut();
+        let bits = graph.bits(normal);
+        Term { normal, raw: graph.intern(bits, node) }
+    }
+
+    /// An operation whose result is as wide as its operands.
+    pub(crate) fn binary(&self, prim: Prim, a: Term, b: Term) -> Term {
+        self.prim(prim, self.bits(a), &[a, b])
+    }
+
+    pub(crate) fn compare(&self, relation: Relation, a: Term, b: Term) -> Term {
+        self.prim(Prim::Compare(relation), 1, &[a, b])
+    }
+
+    pub(crate) fn not(&self, condition: Term) -> Term {
+        self.binary(Prim::Xor, condition, self.boolean(true))
+    }
+
+    pub(crate) fn plus(&self, term: Term, offset: u128) -> Term {
+        if offset == 0 {
+            return term;
+        }
+        self.binary(Prim::Add, term, self.constant(self.bits(term), offset))
+    }
+
+    /// `start + step * count`, at the width of `start`, which is at most that of `count`.
+    pub(crate) fn progression(&self, start: Term, step: Term, count: Term) -> Term {
+        let count = self.prim(Prim::Extract(0), self.bits(start), &[count]);
+        self.binary(Prim::Add, start, self.binary(Prim::Mul, step, count))
+    }
+
+    pub(crate) fn bits(&self, term: Term) -> u32 {
+        self.graph().bits(term.normal)
+    }
+
+    pub(crate) fn as_constant(&self, term: Term) -> Option<u128> {
+        self.graph().as_constant(term.normal)
+    }
+
+    pub(crate) fn is_indefinite(&self, term: Term) -> bool {
+        self.graph().is_indefinite(term.normal)
+    }
+
+    /// `term` as a base and a constant that is added to it.
+    pub(crate) fn base_and_offset(&self, term: Term) -> (Id, u128) {
+        let mut graph = self.graph.borrow_mut();
+        let linear = graph.linear(term.normal);
+        let offset = linear.constant;
+        (graph.sum(Linear { constant: 0, ..linear }), offset)
+    }
+
+    /// Whether every value of `actual` is one that the indefinite `expected` can take.
+    pub(crate) fn refines(&self, actual: Term, expected: Term) -> bool {
+        self.graph.borrow_mut().refines(actual.normal, expected.normal, 8)
+    }
+
+    /// The comparison `condition` as a test that a term lies in a range that may wrap around.
+    pub(crate) fn as_range_test(&self, condition: Id) -> Option<RangeTest> {
+        self.graph.borrow_mut().as_range_test(condition)
+    }
+}
+
+/// True exactly when `subject - first` is at most `last - first`, as unsigned numbers.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct RangeTest {
+    pub(crate) subject: Id,
+    pub(crate) bits: u32,
+    pub(crate) first: u128,
+    pub(crate) last: u128,
+}
+
+/// The two's complement of `value`.
+fn negate(value: u128, bits: u32) -> u128 {
+    value.wrapping_neg() & mask(bits)
+}
