@@ -8,7 +8,7 @@ use crate::inputs::{Inputs, Limits};
 use crate::machine::{Machine, Pause};
 use crate::memory::{ByteSet, Page};
 use crate::pair::Pair;
-use crate::record::{Accessed, Keep};
+use crate::record::{Accessed, Keep, Target};
 use crate::word::{Taint, Word};
 
 /// What ends a comparison.
@@ -34,13 +34,6 @@ impl Finding {
 
 fn differs(difference: Difference) -> Result<(), Finding> {
     Err(Finding::Difference(Box::new(difference)))
-}
-
-/// An access by its address, size and direction.
-type Target = (u64, u32, bool);
-
-fn target(access: &Accessed) -> Target {
-    (access.address, access.size, access.is_store)
 }
 
 pub(crate) struct Judge<'a> {
@@ -162,7 +155,7 @@ impl<'a> Judge<'a> {
 
     fn note_volatility(&mut self) {
         for access in &self.before.accesses[self.compared[0]..] {
-            let known = self.volatility.entry(target(access)).or_insert(Some(access.volatile));
+            let known = self.volatility.entry(access.target()).or_insert(Some(access.volatile));
             *known = known.filter(|&volatile| volatile == access.volatile);
         }
     }
@@ -173,7 +166,7 @@ impl<'a> Judge<'a> {
             self.note_volatility();
         }
         let is_volatile = |access: &&Accessed| match is_loose {
-            true => self.volatility.get(&target(access)) == Some(&Some(true)),
+            true => self.volatility.get(&access.target()) == Some(&Some(true)),
             false => access.volatile,
         };
         let sequence = |machine: &Machine, from: usize| -> Vec<Accessed> {
@@ -183,7 +176,7 @@ impl<'a> Judge<'a> {
         let theirs = sequence(&self.after, self.compared[1]);
         self.compared = [self.before.accesses.len(), self.after.accesses.len()];
         let parts = |&position: &usize| match (ours.get(position), theirs.get(position)) {
-            (Some(a), Some(b)) if target(a) == target(b) => {
+            (Some(a), Some(b)) if a.target() == b.target() => {
                 a.is_store && self.is_wrong(a.value, b.value)
             }
             _ => true,
@@ -207,7 +200,7 @@ impl<'a> Judge<'a> {
             Ok(()) | Err(Finding::OutOfSteps) => self.note_volatility(),
             Err(finding) => return Err(finding),
         }
-        if self.parting.iter().flatten().any(|access| self.volatility[&target(access)].is_none()) {
+        if self.parting.iter().flatten().any(|access| self.volatility[&access.target()].is_none()) {
             let doubt = self.before.doubt_at(DoubtReason::VolatileBothWays, line, Taint::NONE);
             return Err(Finding::Doubt(doubt));
         }

@@ -14,6 +14,7 @@
 //! - A run that needs more than 768 MiB ends as if it were out of steps.
 
 mod comparison;
+mod explain;
 mod facts;
 mod hex;
 mod inputs;
@@ -34,6 +35,7 @@ pub use comparison::{
     Comparison, Difference, Divergence, Doubt, DoubtReason, Event, Path, Side, Stretch, Suspect,
     TripCount, Trips, Violation,
 };
+pub use explain::{Explanation, Fault, Instance, Note, Work};
 pub use inputs::{Cell, Inputs, Limits};
 pub use layout::object_address;
 pub use pair::Pair;

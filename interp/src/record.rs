@@ -24,7 +24,14 @@ pub struct Accessed {
     pub(crate) visit: u64,
 }
 
+/// An access by its address, size and direction.
+pub(crate) type Target = (u64, u32, bool);
+
 impl Accessed {
+    pub(crate) fn target(&self) -> Target {
+        (self.address, self.size, self.is_store)
+    }
+
     pub(crate) fn covers(&self, address: u64) -> bool {
         address.wrapping_sub(self.address) < self.size.into()
     }
