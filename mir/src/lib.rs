@@ -1,1 +1,36 @@
-//! Reads LLVM MIR.
+//! Reads LLVM's machine IR, and lowers each function to [`pipeproof_ir`].
+//!
+//! This is the only crate that knows a target. It works in three layers:
+//!
+//! - `document`, `header`, `body` and `llvm` read the text: the YAML container, a function's
+//!   tables, its instructions, and as much of the IR module as alias facts and arguments need.
+//! - `target` says what each opcode means, as one table of opcode families for each target.
+//! - `lower` does what all targets share: it makes physical registers into SSA values, branches
+//!   into terminators, symbols into objects, and memory operands into alias facts.
+//!
+//! Whatever is not understood is lowered to something that claims less. An opcode that no table
+//! lists, or whose operands are not as its table expects, becomes an effect of unknown meaning,
+//! and a pointer that cannot be traced may point anywhere. Broken SSA is lowered as it stands, for
+//! [`pipeproof_ir::verify`] to report.
+//!
+//! It reads SSA machine code only, for little-endian targets, and gives no meaning to accesses
+//! whose size is not fixed (SVE and RISC-V vectors).
+
+#![expect(dead_code, reason = "for the targets still to come")]
+
+mod body;
+mod document;
+mod error;
+mod header;
+mod limits;
+mod llvm;
+mod lower;
+mod module;
+mod pattern;
+mod target;
+mod text;
+
+pub use error::ReadError;
+pub use limits::MAX_FILE_BYTES;
+pub use module::{Module, Options};
+pub use target::Target;

@@ -1,0 +1,152 @@
+//! The blocks and instructions of a machine function, as they are written.
+
+mod memory;
+mod operand;
+mod parse;
+
+use cranelift_entity::{PrimaryMap, entity_impl};
+use pipeproof_ir::Line;
+
+pub(crate) use memory::{MemoryOperand, Pointee};
+
+/// A virtual register.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Virtual(u32);
+entity_impl!(Virtual, "virtual");
+
+/// The name of a physical register.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Physical(u32);
+entity_impl!(Physical, "physical");
+
+/// The name of an opcode.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Opcode(u32);
+entity_impl!(Opcode, "opcode");
+
+#[derive(Debug, Default)]
+pub(crate) struct Body<'a> {
+    /// In the order of their layout, which is the order in which control falls through.
+    pub(crate) blocks: Vec<Block<'a>>,
+    pub(crate) virtuals: PrimaryMap<Virtual, VirtualData<'a>>,
+    pub(crate) physicals: PrimaryMap<Physical, &'a str>,
+    pub(crate) opcodes: PrimaryMap<Opcode, &'a str>,
+}
+
+impl<'a> Body<'a> {
+    pub(crate) fn insts(&self) -> impl Iterator<Item = &Inst<'a>> {
+        self.blocks.iter().flat_map(|block| &block.insts)
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct VirtualData<'a> {
+    pub(crate) name: &'a str,
+    pub(crate) class: Option<&'a str>,
+    /// Where it is first named.
+    pub(crate) line: Line,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Block<'a> {
+    pub(crate) number: u32,
+    /// The label of the IR block that it was made from.
+    pub(crate) ir_block: Option<&'a str>,
+    pub(crate) is_landing_pad: bool,
+    /// The list may be left out when the instructions imply it.
+    pub(crate) successors: Option<Vec<u32>>,
+    /// Its list is one that `-simplify-mir` would have left out.
+    pub(crate) lists_the_obvious: bool,
+    pub(crate) live_ins: Vec<Physical>,
+    pub(crate) insts: Vec<Inst<'a>>,
+    pub(crate) line: Line,
+}
+
+#[derive(Debug)]
+pub(crate) struct Inst<'a> {
+    pub(crate) opcode: Opcode,
+    /// In LLVM's order, which begins with those before the `=`.
+    pub(crate) operands: Vec<Operand<'a>>,
+    /// The text after `::`.
+    memory: &'a str,
+    /// Its `pre-instr-symbol`.
+    pub(crate) label: Option<&'a str>,
+    pub(crate) line: Line,
+}
+
+impl Inst<'_> {
+    pub(crate) fn registers(&self) -> impl Iterator<Item = &Register<'_>> {
+        self.operands.iter().filter_map(Operand::register)
+    }
+
+    /// Whether it follows a calling convention, as only a call does.
+    pub(crate) fn has_mask(&self) -> bool {
+        self.operands.iter().any(|operand| matches!(operand, Operand::Mask))
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Operand<'a> {
+    Register(Register<'a>),
+    /// `$noreg`.
+    NoRegister,
+    Int(i64),
+    /// A block, by its number.
+    Block(u32),
+    Symbol(Symbol<'a>),
+    /// `%subreg.NAME`.
+    Subregister(&'a str),
+    /// The registers that a call preserves.
+    Mask,
+    /// Anything else, which stands for itself.
+    Text(&'a str),
+}
+
+impl<'a> Operand<'a> {
+    pub(crate) fn register(&self) -> Option<&Register<'a>> {
+        match self {
+            Self::Register(register) => Some(register),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum RegisterName {
+    Virtual(Virtual),
+    Physical(Physical),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Register<'a> {
+    pub(crate) name: RegisterName,
+    pub(crate) subregister: Option<&'a str>,
+    pub(crate) is_def: bool,
+    pub(crate) is_implicit: bool,
+    pub(crate) is_undef: bool,
+    /// The position of the result that shares its register.
+    pub(crate) tied_to: Option<u8>,
+}
+
+/// An address that the linker or the frame layout fixes.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Symbol<'a> {
+    pub(crate) name: SymbolName<'a>,
+    pub(crate) offset: i64,
+    /// The inside of `target-flags(...)`.
+    pub(crate) flags: &'a str,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum SymbolName<'a> {
+    /// `@name` or `&name`.
+    Global(&'a str),
+    Stack(u32),
+    FixedStack(u32),
+    Constant(u32),
+    JumpTable(u32),
+    /// `<mcsymbol name>`.
+    Label(&'a str),
+    /// `blockaddress(...)`, in full.
+    BlockAddress(&'a str),
+}

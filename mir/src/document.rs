@@ -1,0 +1,120 @@
+//! Cuts a file into YAML documents, and a function's document into its top-level entries.
+//!
+//! Both are found by indentation alone. That keeps the IR module and each body a slice of the
+//! file, with its own line numbers, and leaves unparsed what no lowering asks for.
+
+use pipeproof_ir::Line;
+
+use crate::{ReadError, text};
+
+/// A run of whole lines of the file.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Excerpt<'a> {
+    pub(crate) text: &'a str,
+    /// The number of the first.
+    pub(crate) line: Line,
+}
+
+/// The mapping that describes one function.
+#[derive(Debug)]
+pub(crate) struct Document<'a> {
+    /// Each key, with the lines from its own to the next key's.
+    entries: Vec<(&'a str, Excerpt<'a>)>,
+    pub(crate) line: Line,
+}
+
+impl<'a> Document<'a> {
+    pub(crate) fn entry(&self, key: &str) -> Option<Excerpt<'a>> {
+        self.entries.iter().find(|(found, _)| *found == key).map(|&(_, entry)| entry)
+    }
+
+    /// The lines of the block scalar `body`.
+    pub(crate) fn body(&self) -> Result<Excerpt<'a>, ReadError> {
+        let missing = || ReadError::new(self.line, "the function has no body");
+        let entry = self.entry("body").ok_or_else(missing)?;
+        let (key, text) = entry.text.split_once('\n').ok_or_else(missing)?;
+        if !key.contains('|') {
+            return Err(ReadError::expected(entry.line, "`body: |`", key));
+        }
+        Ok(Excerpt { text, line: entry.line + 1 })
+    }
+}
+
+/// The documents of a file.
+#[derive(Debug, Default)]
+pub(crate) struct Documents<'a> {
+    /// The IR module, which is empty if the file has none.
+    pub(crate) module: Excerpt<'a>,
+    pub(crate) functions: Vec<Document<'a>>,
+}
+
+/// What the line being read is a part of.
+#[derive(Clone, Copy, PartialEq)]
+enum Within {
+    Nothing,
+    Module,
+    Function { indent: usize },
+}
+
+impl<'a> Documents<'a> {
+    pub(crate) fn split(file: &'a str) -> Result<Self, ReadError> {
+        let mut this = Self::default();
+        let (mut within, mut start, mut last_line) = (Within::Nothing, 0, 0);
+        for (number, (at, line)) in (1..).zip(text::lines(file)) {
+            last_line = number;
+            let content = line.trim_ascii_start();
+            let indent = line.len() - content.len();
+            let marker = if indent == 0 { text::word(line) } else { ("", "") };
+            match (marker, within) {
+                (("---", rest), _) if rest.starts_with('|') => {
+                    if this.module.line != 0 || !this.functions.is_empty() {
+                        return Err(ReadError::new(number, "only the first document may be IR"));
+                    }
+                    (within, start, this.module.line) =
+                        (Within::Module, at + line.len(), number + 1);
+                }
+                (("---" | "...", _), _) => within = Within::Nothing,
+                (_, Within::Module) => this.module.text = &file[start..at + line.len()],
+                _ if content.is_empty() || content.starts_with('#') => {}
+                (_, Within::Function { indent: keys })
+                    if indent > keys || content.starts_with(['-', ';']) =>
+                {
+                    let document = this.functions.last_mut();
+                    if let Some((_, entry)) = document.and_then(|found| found.entries.last_mut()) {
+                        entry.text = &file[start..at + line.len()];
+                    }
+                }
+                _ => {
+                    if within == Within::Nothing {
+                        within = Within::Function { indent };
+                        this.functions.push(Document { entries: Vec::new(), line: number });
+                    }
+                    start = at;
+                    this.add_entry(Excerpt { text: line, line: number })?;
+                }
+            }
+        }
+        // A person may leave the last marker out, but llc never does.
+        let by_llc = this.module.text.trim_ascii_start().starts_with("; ModuleID")
+            || this.functions.last().is_some_and(|last| last.entry("failedISel").is_some());
+        if within != Within::Nothing && by_llc {
+            return Err(ReadError::new(last_line, "the file is cut off: it does not end in `...`"));
+        }
+        Ok(this)
+    }
+
+    fn add_entry(&mut self, entry: Excerpt<'a>) -> Result<(), ReadError> {
+        let content = entry.text.trim_ascii();
+        let (key, rest) = text::span(content, |byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        match self.functions.last_mut() {
+            Some(document) if !key.is_empty() && rest.trim_ascii_start().starts_with(':') => {
+                if matches!(key, "name" | "body") && document.entry(key).is_some() {
+                    return Err(ReadError::new(entry.line, format!("`{key}` is given twice")));
+                }
+                document.entries.push((key, entry));
+                Ok(())
+            }
+            _ => Err(ReadError::expected(entry.line, "a key of a MIR function", content)),
+        }
+    }
+}

@@ -1,0 +1,169 @@
+//! The YAML tables that come before a function's body.
+
+use std::borrow::Cow;
+use std::str::FromStr;
+
+use pipeproof_ir::Line;
+use rustc_hash::FxHashMap;
+use saphyr_parser::{Event, Parser};
+
+use crate::document::Document;
+use crate::limits::MAX_NESTING;
+use crate::{ReadError, text};
+
+/// The scalars of one YAML mapping. A key whose value is a list is repeated.
+#[derive(Debug, Default)]
+pub(crate) struct Record<'a> {
+    fields: Vec<(Cow<'a, str>, Cow<'a, str>)>,
+    line: Line,
+}
+
+impl Record<'_> {
+    fn all(&self, key: &str) -> impl Iterator<Item = &str> {
+        self.fields.iter().filter(move |(found, _)| found == key).map(|(_, value)| &**value)
+    }
+
+    pub(crate) fn get(&self, key: &str) -> Option<&str> {
+        self.all(key).next()
+    }
+
+    fn number<T: FromStr>(&self, key: &str) -> Result<Option<T>, ReadError> {
+        let bad = |value| ReadError::expected(self.line, &format!("a number for `{key}`"), value);
+        self.get(key).map(|value| value.parse().map_err(|_| bad(value))).transpose()
+    }
+}
+
+/// Every mapping in the entry `key`, inner ones first.
+pub(crate) fn records<'a>(
+    document: &Document<'a>,
+    key: &str,
+) -> Result<Vec<Record<'a>>, ReadError> {
+    struct Open<'a> {
+        record: Record<'a>,
+        key: Option<Cow<'a, str>>,
+        lists: usize,
+    }
+    let is_empty = |text: &str| text.trim_ascii_end().ends_with("[]") && text.lines().count() == 1;
+    let Some(entry) = document.entry(key).filter(|entry| !is_empty(entry.text)) else {
+        return Ok(Vec::new());
+    };
+    let line = |within: usize| entry.line + (within as Line).saturating_sub(1);
+    let (mut open, mut closed) = (Vec::<Open>::new(), Vec::new());
+    for event in Parser::new_from_str(entry.text) {
+        let (event, span) = event.map_err(|error| {
+            ReadError::new(line(error.marker().line()), format!("bad YAML: {}", error.info()))
+        })?;
+        let line = line(span.start.line());
+        match (event, open.last_mut()) {
+            (Event::MappingStart(..), _) => {
+                open.push(Open {
+                    record: Record { fields: Vec::new(), line },
+                    key: None,
+                    lists: 0,
+                });
+                if open.len() > MAX_NESTING {
+                    return Err(ReadError::new(line, format!("nested over {MAX_NESTING} deep")));
+                }
+                continue;
+            }
+            (Event::MappingEnd, _) => closed.extend(open.pop().map(|done| done.record)),
+            (Event::SequenceStart(..), Some(inner)) => inner.lists += 1,
+            (Event::SequenceEnd, Some(inner)) => inner.lists -= 1,
+            (Event::Scalar(value, ..), Some(inner)) => match &inner.key {
+                Some(key) => inner.record.fields.push((key.clone(), value)),
+                None => {
+                    inner.key = Some(value);
+                    continue;
+                }
+            },
+            (Event::Alias(_), _) => return Err(ReadError::new(line, "YAML aliases are not read")),
+            _ => {}
+        }
+        if let Some(inner) = open.last_mut().filter(|inner| inner.lists == 0) {
+            inner.key = None;
+        }
+    }
+    Ok(closed)
+}
+
+/// The rows of the table `key`, by their `id`.
+fn table<T>(
+    document: &Document,
+    key: &str,
+    row: impl Fn(&Record) -> Result<T, ReadError>,
+) -> Result<FxHashMap<u32, T>, ReadError> {
+    let mut rows = FxHashMap::default();
+    for record in records(document, key)? {
+        if let Some(id) = record.number("id")?
+            && rows.insert(id, row(&record)?).is_some()
+        {
+            return Err(ReadError::new(record.line, format!("`{key}` has two entries {id}")));
+        }
+    }
+    Ok(rows)
+}
+
+/// The classes of the numbered virtual registers.
+pub(crate) fn register_classes(document: &Document) -> Result<FxHashMap<u32, String>, ReadError> {
+    table(document, "registers", |record| Ok(record.get("class").unwrap_or("_").to_owned()))
+}
+
+#[derive(Debug)]
+pub(crate) struct StackObject {
+    pub(crate) size: Option<u64>,
+    /// From the stack pointer at the entry, for an object that the caller has placed.
+    pub(crate) offset: i64,
+    pub(crate) is_immutable: bool,
+}
+
+#[derive(Debug)]
+pub(crate) struct PoolEntry {
+    /// A typed constant of LLVM IR, or some text of the target's own.
+    pub(crate) value: String,
+    pub(crate) alignment: u64,
+}
+
+/// What the operands of a function refer to by number.
+#[derive(Debug)]
+pub(crate) struct Header {
+    pub(crate) stack: FxHashMap<u32, StackObject>,
+    pub(crate) fixed_stack: FxHashMap<u32, StackObject>,
+    pub(crate) constants: FxHashMap<u32, PoolEntry>,
+    /// The numbers of the blocks in each table.
+    pub(crate) jump_tables: FxHashMap<u32, Vec<u32>>,
+    /// How the entries of the jump tables are encoded.
+    pub(crate) jump_table_kind: String,
+}
+
+impl Header {
+    pub(crate) fn read(document: &Document) -> Result<Self, ReadError> {
+        let stack_object = |record: &Record| {
+            let is_scalable = record.get("stack-id").is_some_and(|id| id != "default");
+            Ok(StackObject {
+                size: record.number("size")?.filter(|&size| size > 0 && !is_scalable),
+                offset: record.number("offset")?.unwrap_or(0),
+                is_immutable: record.get("isImmutable") == Some("true"),
+            })
+        };
+        let pool_entry = |record: &Record| {
+            let value = record.get("value").unwrap_or_default().to_owned();
+            Ok(PoolEntry { value, alignment: record.number("alignment")?.unwrap_or(1) })
+        };
+        let jump_table = |record: &Record| {
+            let number = |block: &str| {
+                let digits = text::span(block.strip_prefix("%bb.")?, |b| b.is_ascii_digit()).0;
+                digits.parse().ok()
+            };
+            let bad = |block| ReadError::expected(record.line, "a block", block);
+            record.all("blocks").map(|block| number(block).ok_or_else(|| bad(block))).collect()
+        };
+        let outer = records(document, "jumpTable")?;
+        Ok(Self {
+            stack: table(document, "stack", stack_object)?,
+            fixed_stack: table(document, "fixedStack", stack_object)?,
+            constants: table(document, "constants", pool_entry)?,
+            jump_tables: table(document, "jumpTable", jump_table)?,
+            jump_table_kind: outer.iter().find_map(|it| it.get("kind")).unwrap_or_default().into(),
+        })
+    }
+}

@@ -1,0 +1,81 @@
+//! The first line of a function: its arguments and its attributes.
+
+use std::borrow::Cow;
+
+use pipeproof_ir::Type;
+
+use super::Module;
+use crate::text;
+
+#[derive(Debug, Default)]
+pub(crate) struct Signature<'a> {
+    pub(crate) arguments: Vec<Argument<'a>>,
+    pub(crate) is_variadic: bool,
+    /// The calling convention, unless it is the default one.
+    pub(crate) convention: Option<&'a str>,
+    /// The function's attributes, the target's features among them.
+    pub(crate) attributes: &'a str,
+    /// The lines after the first.
+    pub(super) body: &'a str,
+}
+
+#[derive(Debug)]
+pub(crate) struct Argument<'a> {
+    pub(crate) name: Cow<'a, str>,
+    /// The type, the attributes and the name.
+    text: &'a str,
+}
+
+impl Argument<'_> {
+    /// Whether it has an attribute, given with or without what follows in brackets.
+    pub(crate) fn has(&self, attribute: &str) -> bool {
+        let mut words = self.text.split_ascii_whitespace().take_while(|it| !it.starts_with("%\""));
+        words.any(|word| {
+            word.strip_prefix(attribute).is_some_and(|it| it.is_empty() || it.starts_with('('))
+        })
+    }
+
+    /// Its type, if that is a scalar of at most 64 bits.
+    pub(crate) fn scalar(&self, pointer_bits: u32) -> Option<Type> {
+        match text::word(self.text).0 {
+            _ if self.has("addrspace") => None,
+            "float" => Some(Type::F32),
+            "double" => Some(Type::F64),
+            name if name == "ptr" || name.ends_with('*') => Some(Type::pointer(pointer_bits)),
+            name => name
+                .strip_prefix('i')?
+                .parse()
+                .ok()
+                .filter(|bits| (1..=64).contains(bits))
+                .map(Type::int),
+        }
+    }
+}
+
+impl<'a> Module<'a> {
+    pub(crate) fn signature(&self, name: &str) -> Option<Signature<'a>> {
+        let function = self.functions.get(name)?;
+        let (before, after) = function.split_once('@')?;
+        let (list, rest) = text::bracketed(text::name(after).1.trim_ascii_start())?;
+        let (rest, body) = rest.split_once('\n').unwrap_or((rest, ""));
+        let mut unnamed = 0u32;
+        let argument = |item: &'a str| {
+            // The name of a type is no name for the argument.
+            let sigil = text::find_outside(item, |at| at.starts_with(b" %"));
+            let name = sigil.map(|at| text::name(&item[at + 2..]).0);
+            let name = name.map_or_else(|| unnamed.to_string().into(), Cow::Borrowed);
+            unnamed = name.parse::<u32>().map_or(unnamed, |number| number.saturating_add(1));
+            Argument { name, text: item }
+        };
+        let is_convention =
+            |word: &&str| *word != "ccc" && (word.ends_with("cc") || word.starts_with("cc"));
+        let group = rest.split_ascii_whitespace().find_map(|word| self.attributes.get(word));
+        Some(Signature {
+            arguments: text::items(list).filter(|&item| item != "...").map(argument).collect(),
+            is_variadic: list.trim_ascii_end().ends_with("..."),
+            convention: before.split_ascii_whitespace().find(is_convention),
+            attributes: group.copied().unwrap_or(rest),
+            body,
+        })
+    }
+}

@@ -1,0 +1,131 @@
+//! Global variables, and aliases of them.
+
+use std::sync::OnceLock;
+
+use pipeproof_ir::{ObjectData, ObjectKind};
+
+use super::Module;
+use crate::limits::MAX_NESTING;
+use crate::text;
+
+/// The linkages with which the linker may choose some other definition.
+const REPLACEABLE: &[&str] =
+    &["weak", "linkonce", "common", "extern_weak", "externally_initialized"];
+
+#[derive(Debug)]
+pub(super) struct Entry<'a> {
+    /// What follows the `=`.
+    text: &'a str,
+    /// Read once, since a large table may be used by every function.
+    read: OnceLock<Global>,
+}
+
+impl<'a> From<&'a str> for Entry<'a> {
+    fn from(text: &'a str) -> Self {
+        Self { text, read: OnceLock::new() }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Global {
+    pub(crate) object: ObjectData,
+    pub(crate) alignment: u64,
+}
+
+/// Where a global's name points.
+#[derive(Debug)]
+pub(crate) enum Resolved {
+    /// This far into an object.
+    Into(Global, i64),
+    /// It is thread-local, or an alias that cannot be followed.
+    Anywhere,
+}
+
+/// A definition, cut at the word that says what it defines.
+struct Definition<'a> {
+    keyword: &'a str,
+    is_replaceable: bool,
+    is_thread_local: bool,
+    rest: &'a str,
+}
+
+impl<'a> Definition<'a> {
+    fn cut(mut rest: &'a str) -> Self {
+        let (mut is_replaceable, mut is_thread_local) = (false, false);
+        loop {
+            let keyword;
+            (keyword, rest) = text::word(rest);
+            is_replaceable |= REPLACEABLE.contains(&keyword);
+            is_thread_local |= keyword.starts_with("thread_local");
+            if matches!(keyword, "global" | "constant" | "alias" | "ifunc" | "") {
+                return Self { keyword, is_replaceable, is_thread_local, rest };
+            }
+        }
+    }
+}
+
+impl Module<'_> {
+    /// Follows the name of a variable, a function or an external symbol to an object.
+    pub(crate) fn resolve(&self, name: &str, pointer_bits: u32) -> Resolved {
+        let (mut name, mut offset) = (text::unescaped(name), 0i64);
+        for _ in 0..MAX_NESTING {
+            let Some(entry) = self.globals.get(&name) else {
+                let object = ObjectData { name: name.into(), kind: ObjectKind::Global, size: None };
+                return Resolved::Into(Global { object, alignment: 1 }, offset);
+            };
+            let definition = Definition::cut(entry.text);
+            match definition.keyword {
+                _ if definition.is_thread_local => break,
+                "global" | "constant" => {
+                    let read = || self.variable(&name, &definition, pointer_bits);
+                    return Resolved::Into(entry.read.get_or_init(read).clone(), offset);
+                }
+                "alias" if !definition.is_replaceable => {
+                    let aliasee = text::items(text::uncommented(definition.rest)).nth(1);
+                    let found = aliasee.and_then(|text| self.aliasee(text, pointer_bits));
+                    let Some((aliasee, further)) = found else { break };
+                    (name, offset) = (text::unescaped(aliasee), offset.wrapping_add(further));
+                }
+                _ => break,
+            }
+        }
+        Resolved::Anywhere
+    }
+
+    fn variable(&self, name: &str, definition: &Definition, pointer_bits: u32) -> Global {
+        let mut items = text::items(text::uncommented(definition.rest));
+        let typed = items.next().and_then(|typed| self.layout(typed, pointer_bits));
+        let typed = typed.filter(|_| !definition.is_replaceable);
+        let kind = match definition.keyword {
+            "constant" => {
+                ObjectKind::Constant(typed.as_ref().and_then(|(ty, value)| ty.bytes(value)))
+            }
+            _ => ObjectKind::Global,
+        };
+        let size = typed.map(|(layout, _)| layout.size).filter(|&size| size > 0);
+        let alignment = items.find_map(|item| item.strip_prefix("align ")?.parse().ok());
+        Global {
+            object: ObjectData { name: name.into(), kind, size },
+            alignment: alignment.unwrap_or(1),
+        }
+    }
+
+    /// Reads `ptr @name`, or a `getelementptr` of it with constant indices.
+    fn aliasee<'t>(&self, text: &'t str, pointer_bits: u32) -> Option<(&'t str, i64)> {
+        let plain = |text: &'t str| Some(text::name(text.strip_prefix("ptr @")?).0);
+        if let Some(name) = plain(text) {
+            return Some((name, 0));
+        }
+        let expression = text.trim_start_matches("ptr ").strip_prefix("getelementptr")?;
+        let mut items = text::items(text::bracketed(&expression[expression.find('(')?..])?.0);
+        let (outer, _) = self.layout(items.next()?, pointer_bits)?;
+        let name = plain(items.next()?)?;
+        let mut indices = items.map(|item| text::word(item).1.parse::<i64>().ok());
+        let (mut offset, mut layout) = (indices.next()??.checked_mul(outer.size as i64)?, &outer);
+        for index in indices {
+            let (further, member) = layout.member(index?.try_into().ok()?)?;
+            (offset, layout) = (offset.checked_add_unsigned(further)?, member);
+        }
+        Some((name, offset))
+    }
+}

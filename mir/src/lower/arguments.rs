@@ -1,0 +1,147 @@
+//! Makes a parameter of each argument, and puts it where the calling convention does.
+//!
+//! To put an argument in the wrong place would rule out inputs that can occur. So placing stops
+//! at the first argument that is not plain, and the registers from there on hold any bits.
+
+use pipeproof_ir::{Kind, Name, Param, Type};
+
+use super::registers::{PhysicalRegister, Unit, input};
+use super::{Expr, Lowering};
+use crate::llvm::Argument;
+use crate::target::Convention;
+
+/// The attributes with which an argument goes to a place of its own.
+const SPECIAL: &[&str] = &[
+    "byval",
+    "byref",
+    "inalloca",
+    "preallocated",
+    "inreg",
+    "nest",
+    "swiftself",
+    "swiftasync",
+    "swifterror",
+];
+
+enum Location {
+    Register(&'static str),
+    Stack(i64),
+}
+
+struct Placer<'e> {
+    lowering: &'e Lowering<'e>,
+    convention: &'static Convention,
+    /// How many words of integer registers, and then of the stack, have gone.
+    words: usize,
+    floats: Vec<Unit>,
+}
+
+impl Placer<'_> {
+    fn place(&mut self, argument: &Argument) -> Option<Location> {
+        let Self { lowering, convention, .. } = *self;
+        let word_bits = lowering.spec.pointer_bits;
+        let ty =
+            argument.scalar(word_bits).filter(|_| !SPECIAL.iter().any(|it| argument.has(it)))?;
+        if let Some(register) = convention.structure_result.filter(|_| argument.has("sret")) {
+            return (!lowering.module.triple_has("windows"))
+                .then_some(Location::Register(register));
+        }
+        if ty.kind() == Kind::Float && !convention.singles.is_empty() {
+            return self.place_float(ty);
+        }
+        let is_apple = lowering.module.triple_has("apple");
+        let words = ty.bits().div_ceil(word_bits) as usize;
+        let first = self.words.next_multiple_of(words);
+        self.words = first + words;
+        let registers = if words == 1 { convention.integers } else { convention.pairs };
+        match (registers.get(first / words), first.checked_sub(convention.integers.len())) {
+            _ if is_apple && words > 1 => None,
+            (Some(register), _) => Some(Location::Register(register)),
+            (None, Some(past)) if !is_apple && lowering.signature.convention.is_none() => Some(
+                Location::Stack(convention.stack_offset + (past * word_bits as usize / 8) as i64),
+            ),
+            _ => None,
+        }
+    }
+
+    fn place_float(&mut self, ty: Type) -> Option<Location> {
+        let Self { lowering, convention, .. } = *self;
+        let names = if ty == Type::F32 { convention.singles } else { convention.doubles };
+        // A flag of llc, of which the file has no record, may put floats in integer registers.
+        let live_ins = &lowering.body.blocks[0].live_ins;
+        let is_hard = !convention.may_be_soft
+            || lowering.module.triple_has("eabihf")
+            || live_ins.iter().any(|&it| names.contains(&lowering.body.physicals[it]));
+        if !is_hard || lowering.signature.is_variadic {
+            return None;
+        }
+        let units = |name| {
+            PhysicalRegister::named(name, lowering.spec).fields.into_iter().map(|it| it.unit)
+        };
+        let name =
+            names.iter().find(|name| units(name).all(|unit| !self.floats.contains(&unit)))?;
+        self.floats.extend(units(name));
+        self.words +=
+            usize::from(convention.floats_take_words && lowering.signature.convention.is_none());
+        Some(Location::Register(name))
+    }
+}
+
+impl<'e> Lowering<'e> {
+    pub(super) fn receive_arguments(&'e self) {
+        let convention = self.spec.convention;
+        let is_usual =
+            matches!(self.signature.convention, None | Some("fastcc" | "arm_aapcs_vfpcc"));
+        let mut placer =
+            is_usual.then(|| Placer { lowering: self, convention, words: 0, floats: Vec::new() });
+        let mut placed = Vec::new();
+        for (position, argument) in self.signature.arguments.iter().enumerate() {
+            let location = placer.as_mut().and_then(|placer| placer.place(argument));
+            placer = placer.filter(|_| location.is_some());
+            let place = match location {
+                Some(Location::Register(name)) => format!("${name}"),
+                Some(Location::Stack(offset)) => format!("sp+{offset}"),
+                None => format!("argument.{position}"),
+            };
+            let mut builder = self.emitter.builder.borrow_mut();
+            let ty = argument
+                .scalar(self.spec.pointer_bits)
+                .unwrap_or(Type::int(self.spec.pointer_bits));
+            let value = builder.variable(ty, Some(argument.name.as_ref().into()));
+            let noalias = argument.has("noalias") && !argument.has("byval");
+            builder.function.params.push(Param { value, noalias, register: Some(place.into()) });
+            placed.extend(
+                location.map(|location| (location, self.emitter.expr(value), argument, ty)),
+            );
+        }
+        for (location, value, argument, ty) in placed {
+            let value = match ty.kind() {
+                Kind::Float if ty == Type::F32 && convention.widens_singles => value.fconvert(64),
+                _ if ty.bits() >= convention.extends_to => value,
+                _ if argument.has("signext") => value.sext(convention.extends_to),
+                _ if argument.has("zeroext") => value.zext(convention.extends_to),
+                _ => value,
+            };
+            match location {
+                Location::Register(name) => self.receive(name, value),
+                Location::Stack(offset) => {
+                    self.stack_arguments.borrow_mut().push((offset, value.value))
+                }
+            }
+        }
+    }
+
+    /// Puts `value` in a register. The bits around it are further inputs.
+    fn receive(&'e self, name: &str, value: Expr<'e>) {
+        let register = PhysicalRegister::named(name, self.spec);
+        let [field] = &register.fields[..] else { return self.write_fields(&register, &[value]) };
+        let other = |side: &str, bits| {
+            let place = Name::from(format!("${name}.{side}"));
+            self.emitter.expr(input(&mut self.emitter.builder.borrow_mut(), place, Type::int(bits)))
+        };
+        let lower = if field.low == 0 { value } else { value.above(other("below", field.low)) };
+        let rest = field.unit.bits().saturating_sub(lower.bits());
+        let whole = if rest == 0 { lower } else { other("above", rest).above(lower) };
+        self.registers.borrow_mut().write(self.current(), field.unit.clone(), whole.value);
+    }
+}

@@ -1,0 +1,176 @@
+//! Reads and writes the registers that operands name.
+
+use cranelift_entity::EntityRef;
+use pipeproof_ir::{Name, Op, Prim, Type, Value, ValueKind};
+
+use super::idioms::{piece_widths, slice, splice, total_bits};
+use super::registers::{PhysicalRegister, Role, Unit};
+use super::step::{Destination, Outcome};
+use super::{Expr, Lowering, Wide, join};
+use crate::body::{Inst, Register, RegisterName};
+use crate::pattern;
+
+impl<'e> Lowering<'e> {
+    pub(super) fn role(&self, register: &Register) -> Role {
+        match register.name {
+            RegisterName::Physical(physical) => self.physicals[physical].role,
+            RegisterName::Virtual(_) => Role::Ordinary,
+        }
+    }
+
+    /// The position and the width of a sub-register.
+    pub(super) fn subregister(&self, name: &str) -> Option<(u32, u32)> {
+        let (low, bits) = pattern::look_up(self.spec.subregisters, name)?;
+        let scale = |bits| (self.spec.scale)(bits, self.signature.attributes);
+        Some((scale(low), scale(bits)))
+    }
+
+    pub(super) fn bits(&self, register: &Register) -> u32 {
+        match (register.subregister.and_then(|name| self.subregister(name)), register.name) {
+            (Some((_, bits)), _) => bits,
+            (None, RegisterName::Physical(physical)) => self.physicals[physical].bits(),
+            (None, RegisterName::Virtual(_)) => total_bits(&self.read_whole(register.name)),
+        }
+    }
+
+    pub(super) fn undefined(&self, bits: u32) -> Wide<'_> {
+        piece_widths(bits).map(|bits| self.emitter.undefined(bits)).collect()
+    }
+
+    pub(super) fn read(&self, register: &Register) -> Wide<'_> {
+        if register.is_undef && !register.is_def {
+            return self.undefined(self.bits(register));
+        }
+        let whole = self.read_whole(register.name);
+        let Some(name) = register.subregister else { return whole };
+        match self.subregister(name) {
+            Some((low, bits)) if low + bits <= total_bits(&whole) => slice(&whole, low, bits),
+            // The instruction is then an effect, whose name says which part is meant.
+            _ => {
+                self.emitter.fail();
+                whole
+            }
+        }
+    }
+
+    fn read_whole(&self, name: RegisterName) -> Wide<'_> {
+        match name {
+            RegisterName::Physical(physical) => join(&self.read_fields(&self.physicals[physical])),
+            RegisterName::Virtual(it) => {
+                self.virtuals[it].iter().map(|&it| self.emitter.expr(it)).collect()
+            }
+        }
+    }
+
+    fn read_unit(&self, unit: &Unit) -> Expr<'_> {
+        let builder = &mut *self.emitter.builder.borrow_mut();
+        self.emitter.expr(self.registers.borrow_mut().read(builder, builder.current, unit))
+    }
+
+    pub(super) fn read_fields(&self, register: &PhysicalRegister) -> Wide<'_> {
+        let fields = register.fields.iter();
+        match register.role {
+            Role::Zero => fields.map(|field| self.emitter.constant(field.bits, 0)).collect(),
+            _ => fields
+                .map(|field| self.read_unit(&field.unit).extract(field.low, field.bits))
+                .collect(),
+        }
+    }
+
+    pub(super) fn write_fields(&self, register: &PhysicalRegister, pieces: &[Expr<'e>]) {
+        let mut low = 0;
+        for field in register.fields.iter().filter(|_| register.role != Role::Zero) {
+            let Some(&part) = slice(pieces, low, field.bits).first() else { return };
+            let whole = match &field.unit {
+                Unit::InBank(bank, _) if bank.merges && field.bits < bank.bits => {
+                    self.read_unit(&field.unit).insert(field.low, part)
+                }
+                _ if field.low > 0 => {
+                    part.like(0).resize(field.unit.bits()).insert(field.low, part)
+                }
+                _ => part.zext(field.unit.bits()),
+            };
+            self.registers.borrow_mut().write(self.current(), field.unit.clone(), whole.value);
+            low += field.bits;
+        }
+    }
+
+    /// Carries out the writes of `inst`, all of whose new values are numbered `first` or above.
+    pub(super) fn commit(&'e self, inst: &Inst, outcome: &Outcome, first: usize) {
+        if inst.has_mask() {
+            self.registers.borrow_mut().clobber(self.current());
+        }
+        let is_own = |value: Value| {
+            value.index() >= first
+                && self.emitter.is_intermediate(value)
+                && self.forwarding.borrow().resolve(value) == value
+        };
+        for (to, values) in &outcome.writes {
+            let mut pieces: Wide = values.iter().map(|&value| self.emitter.expr(value)).collect();
+            let register = match to {
+                Destination::Operand(position) => inst.operands[*position].register(),
+                Destination::Named(name, register) => {
+                    self.name_after(name, values.iter().copied().filter(|&it| is_own(it)));
+                    self.write_fields(register, &pieces);
+                    None
+                }
+            };
+            let Some(register) = register else { continue };
+            if let Some((low, _)) = register.subregister.and_then(|name| self.subregister(name)) {
+                let whole = Register { subregister: None, is_def: false, ..*register };
+                pieces = splice(&self.read(&whole), low, &pieces);
+            }
+            match register.name {
+                RegisterName::Virtual(it) => {
+                    for (&result, piece) in self.virtuals[it].iter().zip(pieces) {
+                        self.define(result, piece.value, is_own(piece.value));
+                    }
+                }
+                RegisterName::Physical(it) if self.role(register) != Role::Zero => {
+                    let name = self.body.physicals[it];
+                    for piece in
+                        pieces.iter_mut().filter(|it| !is_own(it.value) && it.number().is_none())
+                    {
+                        let ty = self.emitter.builder.borrow().function.ty(piece.value);
+                        *piece = self.emitter.emit(Op::Prim(Prim::Copy), &[*piece], &[ty])[0];
+                    }
+                    self.name_after(
+                        name,
+                        pieces.iter().map(|it| it.value).filter(|&it| is_own(it)),
+                    );
+                    self.write_fields(&self.physicals[it], &pieces);
+                    // Calls and returns depend on it, but are not given it as an operand.
+                    if self.role(register) == Role::Linkage && !register.is_implicit {
+                        self.emitter.emit(Op::Effect(format!("set ${name}").into()), &pieces, &[]);
+                    }
+                }
+                RegisterName::Physical(_) => {}
+            }
+        }
+    }
+
+    fn name_after(&self, register: &str, values: impl Iterator<Item = Value>) {
+        let name = Name::from(format!("${register}"));
+        for value in values {
+            let data = &mut self.emitter.builder.borrow_mut().function.values[value];
+            data.name.get_or_insert_with(|| name.clone());
+        }
+    }
+
+    /// Makes `result` what `value` is: in place of it if the instruction computed it, else by a copy.
+    fn define(&self, result: Value, value: Value, is_own: bool) {
+        let mut builder = self.emitter.builder.borrow_mut();
+        let values = &mut builder.function.values;
+        let ty: Type = values[value].ty;
+        if ty.bits() == values[result].ty.bits() {
+            values[result].ty = ty;
+        }
+        if is_own {
+            self.forwarding.borrow_mut().forward(value, result);
+        } else if values[result].kind != ValueKind::Undefined
+            || values[value].kind != ValueKind::Undefined
+        {
+            builder.define(&[result], Op::Prim(Prim::Copy), &[value]);
+        }
+    }
+}

@@ -1,0 +1,313 @@
+//! One instruction in the course of being lowered: all that a row of an opcode table can see and do.
+
+use std::cell::{Cell, RefCell};
+
+use pipeproof_ir::{Block, Name, Op, Terminator};
+use smallvec::SmallVec;
+
+use super::idioms::total_bits;
+use super::registers::{PhysicalRegister, Role};
+use super::{Expr, Lowering, Wide};
+use crate::body::{Inst, Operand, Register, RegisterName};
+use crate::pattern::Parts;
+
+/// Something that an instruction writes.
+pub(super) enum Destination {
+    /// The operand at this position.
+    Operand(usize),
+    Named(&'static str, PhysicalRegister),
+}
+
+/// How an instruction leaves its block.
+#[derive(Default)]
+pub(super) struct Exits {
+    /// To the first of these blocks whose condition holds.
+    pub(super) branches: SmallVec<[(pipeproof_ir::Value, Block); 1]>,
+    /// Otherwise by this, or else on to the next instruction.
+    pub(super) end: Option<Terminator>,
+}
+
+/// What an instruction does, held back until it is known to have been understood.
+#[derive(Default)]
+pub(super) struct Outcome {
+    pub(super) writes: SmallVec<[(Destination, SmallVec<[pipeproof_ir::Value; 2]>); 2]>,
+    pub(super) exits: Exits,
+}
+
+/// Inputs are the explicit operands that are not written, and results those that are. Each is
+/// numbered from 0. A row that leaves an input unread has not understood the instruction.
+pub(crate) struct Step<'e> {
+    pub(super) lowering: &'e Lowering<'e>,
+    pub(super) inst: &'e Inst<'e>,
+    parts: &'e Parts<'e>,
+    /// Positions among all the operands.
+    inputs: SmallVec<[usize; 8]>,
+    results: SmallVec<[usize; 2]>,
+    unread: Cell<u64>,
+    pub(super) guard: Option<Expr<'e>>,
+    pub(super) outcome: RefCell<Outcome>,
+}
+
+impl<'e> Step<'e> {
+    pub(super) fn new(
+        lowering: &'e Lowering<'e>,
+        inst: &'e Inst<'e>,
+        parts: &'e Parts<'e>,
+    ) -> Self {
+        let (mut inputs, mut results) = (SmallVec::new(), SmallVec::new());
+        for (position, operand) in inst.operands.iter().enumerate() {
+            match operand {
+                Operand::Register(register) if register.is_implicit => {}
+                Operand::Register(register) if register.is_def => results.push(position),
+                _ => inputs.push(position),
+            }
+        }
+        let unread = Cell::new(inputs.iter().fold(0, |all, &position| all | flag(position)));
+        Self {
+            lowering,
+            inst,
+            parts,
+            inputs,
+            results,
+            unread,
+            guard: None,
+            outcome: RefCell::default(),
+        }
+    }
+
+    pub(super) fn is_understood(&self) -> bool {
+        self.unread.get() == 0 && !self.lowering.emitter.failed.get()
+    }
+
+    /// Declares that the instruction is not of a form that has a meaning here.
+    pub(crate) fn fail(&self) -> Expr<'e> {
+        self.lowering.emitter.fail()
+    }
+
+    pub(crate) fn require(&self, condition: bool) {
+        if !condition {
+            self.fail();
+        }
+    }
+
+    pub(crate) fn opcode(&self) -> &'e str {
+        self.lowering.body.opcodes[self.inst.opcode]
+    }
+
+    /// What the choices and wildcards of the row's pattern matched. Missing ones are empty.
+    pub(crate) fn parts<const N: usize>(&self) -> [&'e str; N] {
+        std::array::from_fn(|index| self.parts.get(index).copied().unwrap_or_default())
+    }
+
+    pub(crate) fn inputs(&self) -> usize {
+        self.inputs.len()
+    }
+
+    pub(crate) fn results(&self) -> usize {
+        self.results.len()
+    }
+
+    /// An input as it is written, without counting it as read.
+    pub(crate) fn peek(&self, input: usize) -> Option<&'e Operand<'e>> {
+        self.inputs.get(input).map(|&position| &self.inst.operands[position])
+    }
+
+    pub(crate) fn operand(&self, input: usize) -> &'e Operand<'e> {
+        let Some(&position) = self.inputs.get(input) else {
+            self.fail();
+            return &Operand::NoRegister;
+        };
+        self.unread.set(self.unread.get() & !flag(position));
+        &self.inst.operands[position]
+    }
+
+    /// Removes an input, so that the later ones move down.
+    pub(crate) fn take(&mut self, input: usize) -> &'e Operand<'e> {
+        let operand = self.operand(input);
+        if input < self.inputs.len() {
+            self.inputs.remove(input);
+        }
+        operand
+    }
+
+    /// Removes the last result if it is the physical register `name`.
+    pub(crate) fn take_result(&mut self, name: &str) -> bool {
+        let last = self.results.last().map(|&position| &self.inst.operands[position]);
+        last.is_some_and(|operand| self.is_named(operand, name)) && self.results.pop().is_some()
+    }
+
+    /// Whether `operand` is the physical register `name`.
+    pub(crate) fn is_named(&self, operand: &Operand, name: &str) -> bool {
+        let physical = |it| self.lowering.body.physicals[it] == name;
+        matches!(operand.register(), Some(&Register { name: RegisterName::Physical(it), .. }) if physical(it))
+    }
+
+    /// Whether the instruction has an operand that writes the physical register `name`.
+    pub(crate) fn writes(&self, name: &str) -> bool {
+        let is_def = |operand: &&Operand| operand.register().is_some_and(|it| it.is_def);
+        self.inst.operands.iter().filter(is_def).any(|operand| self.is_named(operand, name))
+    }
+
+    /// Whether some instruction of the function has the register `name` as an explicit operand.
+    pub(crate) fn function_names(&self, name: &str) -> bool {
+        self.lowering.explicit.iter().any(|&it| self.lowering.body.physicals[it] == name)
+    }
+
+    pub(crate) fn int(&self, input: usize) -> i64 {
+        let &Operand::Int(number) = self.operand(input) else {
+            self.fail();
+            return 0;
+        };
+        number
+    }
+
+    /// A small immediate that is not negative: a position, a width or a lane.
+    pub(crate) fn index(&self, input: usize) -> u32 {
+        let index = u16::try_from(self.int(input));
+        self.require(index.is_ok());
+        index.unwrap_or_default().into()
+    }
+
+    pub(crate) fn is_symbol(&self, input: usize) -> bool {
+        matches!(self.peek(input), Some(Operand::Symbol(_)))
+    }
+
+    pub(crate) fn constant(&self, bits: u32, number: i64) -> Expr<'e> {
+        self.lowering.emitter.constant(bits, i128::from(number).cast_unsigned())
+    }
+
+    /// An input's value. An immediate takes the width of the first result, or of an address.
+    pub(crate) fn arg(&self, input: usize) -> Expr<'e> {
+        match self.peek(input) {
+            Some(Operand::Int(_)) if self.results() > 0 => self.sized(input, self.bits(0)),
+            Some(Operand::Int(_)) => self.pointer(input),
+            _ => self.single(&self.wide(input)),
+        }
+    }
+
+    /// The first `N` inputs.
+    pub(crate) fn args<const N: usize>(&self) -> [Expr<'e>; N] {
+        std::array::from_fn(|input| self.arg(input))
+    }
+
+    /// An input that has `bits` bits, or an immediate at that width.
+    pub(crate) fn sized(&self, input: usize, bits: u32) -> Expr<'e> {
+        match self.peek(input) {
+            Some(Operand::Int(_)) => self.constant(bits, self.int(input)),
+            _ => {
+                Some(self.arg(input)).filter(|it| it.bits() == bits).unwrap_or_else(|| self.fail())
+            }
+        }
+    }
+
+    pub(crate) fn pointer(&self, input: usize) -> Expr<'e> {
+        self.sized(input, self.lowering.spec.pointer_bits)
+    }
+
+    /// A register of any width, or a symbol.
+    pub(crate) fn wide(&self, input: usize) -> Wide<'e> {
+        match self.operand(input) {
+            Operand::Register(register) => self.lowering.read(register),
+            Operand::Symbol(symbol) => [self.lowering.symbol(symbol)].into_iter().collect(),
+            _ => [self.fail()].into_iter().collect(),
+        }
+    }
+
+    pub(crate) fn single(&self, pieces: &[Expr<'e>]) -> Expr<'e> {
+        if let &[only] = pieces { only } else { self.fail() }
+    }
+
+    /// The width of a result.
+    pub(crate) fn bits(&self, result: usize) -> u32 {
+        let register = self.results.get(result).and_then(|&at| self.inst.operands[at].register());
+        register.map_or_else(|| self.fail().bits(), |register| self.lowering.bits(register))
+    }
+
+    pub(crate) fn set(&self, result: usize, value: Expr<'e>) {
+        self.set_wide(result, &[value]);
+    }
+
+    pub(crate) fn set_wide(&self, result: usize, pieces: &[Expr<'e>]) {
+        match self.results.get(result) {
+            Some(&position) if total_bits(pieces) == self.bits(result) => {
+                self.assign(Destination::Operand(position), &super::join(pieces));
+            }
+            _ => self.require(false),
+        }
+    }
+
+    /// What has been made a result so far.
+    pub(crate) fn result(&self, result: usize) -> Expr<'e> {
+        let outcome = self.outcome.borrow();
+        let is_it = |to: &Destination| matches!(to, Destination::Operand(at) if Some(at) == self.results.get(result));
+        match outcome.writes.iter().find(|(to, _)| is_it(to)).map(|(_, values)| &values[..]) {
+            Some(&[value]) => self.lowering.emitter.expr(value),
+            _ => self.fail(),
+        }
+    }
+
+    /// The pieces of a physical register, one for each of its units, the lowest first.
+    pub(crate) fn read(&self, name: &'static str) -> Wide<'e> {
+        self.lowering.read_fields(&PhysicalRegister::named(name, self.lowering.spec))
+    }
+
+    pub(crate) fn write(&self, name: &'static str, pieces: &[Expr<'e>]) {
+        let register = PhysicalRegister::named(name, self.lowering.spec);
+        self.require(register.bits() == total_bits(pieces));
+        self.assign(Destination::Named(name, register), pieces);
+    }
+
+    /// Makes the whole instruction depend on `condition`.
+    pub(crate) fn predicate(&mut self, condition: Expr<'e>) {
+        self.guard = Some(condition);
+    }
+
+    pub(super) fn assign(&self, to: Destination, pieces: &[Expr<'e>]) {
+        let guarded = self.guard.map(|guard| {
+            let previous = self.previous(&to);
+            self.require(previous.len() == pieces.len());
+            pieces.iter().zip(previous).map(|(&new, old)| guard.select(new, old)).collect::<Wide>()
+        });
+        let values = guarded.as_deref().unwrap_or(pieces).iter().map(|piece| piece.value).collect();
+        self.outcome.borrow_mut().writes.push((to, values));
+    }
+
+    /// What a predicated instruction leaves in a register when it is not executed.
+    fn previous(&self, of: &Destination) -> Wide<'e> {
+        let position = match of {
+            Destination::Named(_, register) => return self.lowering.read_fields(register),
+            Destination::Operand(position) => *position,
+        };
+        let is_tied = |it: &&Register| !it.is_def && it.tied_to.map(usize::from) == Some(position);
+        let is_physical = |it: &&Register| matches!(it.name, RegisterName::Physical(_));
+        let own = || self.inst.operands[position].register().filter(is_physical);
+        self.inst
+            .registers()
+            .find(is_tied)
+            .or_else(own)
+            .map(|it| self.lowering.read(it))
+            .unwrap_or_default()
+    }
+
+    /// Whether `register` is an implicit operand that says nothing about what is computed.
+    pub(super) fn is_incidental(&self, register: &Register) -> bool {
+        register.is_implicit
+            && match self.lowering.role(register) {
+                Role::Ordinary | Role::Zero => false,
+                Role::Linkage => true,
+                Role::Status => !self.lowering.status_matters,
+            }
+    }
+
+    /// Notes that what follows is right only if two values are the same on every path here.
+    /// Unless they are, an effect of unknown meaning stays in the way of any proof.
+    pub(crate) fn expect_same(&self, actual: Expr<'e>, expected: Expr<'e>) {
+        let op = Op::Effect(Name::from(super::finish::UNMET_EXPECTATION));
+        self.lowering.emitter.emit(op, &[actual, expected], &[]);
+    }
+}
+
+/// The bit of `unread` for the operand at a position. Very late operands share one.
+fn flag(position: usize) -> u64 {
+    1 << position.min(63)
+}

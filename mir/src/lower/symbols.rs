@@ -1,0 +1,268 @@
+//! Symbols, the objects that they name, and accesses to memory.
+//!
+//! An address that is built in two instructions is the sum of a high and a low part. The low part
+//! is the address's own low bits, so that parts of different addresses do not add up to either.
+
+use pipeproof_ir::{Access, Bases, Object, ObjectData, ObjectKind, Op, Prim, Type, signed};
+use rustc_hash::FxHashMap;
+
+use super::idioms::piece_widths;
+use super::{Expr, Lowering, Step, Wide};
+use crate::body::{Operand, Pointee, Symbol, SymbolName};
+use crate::llvm::{Global, Resolved};
+use crate::target::Relocation;
+use crate::{pattern, text};
+
+/// A global's slot in the global offset table is taken to lie this far from the global itself.
+/// Nothing writes the table, so a load from it only takes the distance off again.
+const SLOT_DISTANCE: i64 = 1 << 30;
+
+/// The objects of a function so far.
+#[derive(Default)]
+pub(super) struct Objects {
+    by_name: FxHashMap<pipeproof_ir::Name, Object>,
+    /// Where each argument that the caller has left on the stack lies, if nothing writes it.
+    incoming: FxHashMap<Object, i64>,
+}
+
+impl Lowering<'_> {
+    pub(super) fn object(&self, data: ObjectData) -> Object {
+        let add = || self.emitter.builder.borrow_mut().object(data.clone());
+        *self.objects.borrow_mut().by_name.entry(data.name.clone()).or_insert_with(add)
+    }
+
+    pub(super) fn known_object(&self, name: &str) -> Option<Object> {
+        self.objects.borrow().by_name.get(name).copied()
+    }
+
+    /// What `name` points into, and how far. `None` if it could be anywhere.
+    fn locate(&self, name: SymbolName) -> Option<(Global, i64)> {
+        let pointer_bits = self.spec.pointer_bits;
+        let (name, kind, size, alignment) = match name {
+            SymbolName::Global(name) => match self.module.resolve(name, pointer_bits) {
+                Resolved::Into(global, offset) => return Some((global, offset)),
+                Resolved::Anywhere => return None,
+            },
+            SymbolName::Stack(id) => {
+                (format!("stack.{id}"), ObjectKind::Private, self.header.stack.get(&id)?.size, 1)
+            }
+            // Variable arguments, and the fields of a structure, are reached from a neighbour.
+            SymbolName::FixedStack(id) => {
+                let offset = self.header.fixed_stack.get(&id)?.offset;
+                let object =
+                    ObjectData { name: "fixed-stack".into(), kind: ObjectKind::Global, size: None };
+                let lowest = self.header.fixed_stack.values().map(|it| it.offset).min()?.min(0);
+                let global = Global { object, alignment: 1 };
+                let object = self.object(global.object.clone());
+                self.objects.borrow_mut().incoming.insert(object, lowest);
+                return Some((global, offset.wrapping_sub(lowest)));
+            }
+            SymbolName::Constant(id) => {
+                let entry = self.header.constants.get(&id)?;
+                let (size, bytes) = self.module.constant(&entry.value, pointer_bits);
+                (
+                    format!("const({})", entry.value),
+                    ObjectKind::Constant(bytes),
+                    size,
+                    entry.alignment,
+                )
+            }
+            SymbolName::JumpTable(id) => {
+                let width = match self.header.jump_table_kind.as_str() {
+                    "block-address" => pointer_bits as usize / 8,
+                    kind if kind.contains("64") => 8,
+                    _ => 4,
+                };
+                let entries = 0..self.header.jump_tables.get(&id)?.len() as u64;
+                let bytes: Vec<u8> =
+                    entries.flat_map(|it| it.to_le_bytes().into_iter().take(width)).collect();
+                let size = Some(bytes.len() as u64);
+                (format!("jump-table.{id}"), ObjectKind::Constant(Some(bytes.into())), size, 1)
+            }
+            SymbolName::Label(_) | SymbolName::BlockAddress(_) => return None,
+        };
+        Some((Global { object: ObjectData { name: name.into(), kind, size }, alignment }, 0))
+    }
+
+    fn relocations<'s>(
+        &self,
+        symbol: &Symbol<'s>,
+    ) -> impl Iterator<Item = Option<Relocation>> + use<'s> {
+        let table = self.spec.relocations;
+        text::items(symbol.flags).map(move |flag| pattern::look_up(table, flag))
+    }
+
+    /// The value of a symbol as an operand: the part of its address that its flags ask for.
+    pub(super) fn symbol(&self, symbol: &Symbol) -> Expr<'_> {
+        let part = self.relocations(symbol).flatten().find_map(Relocation::part);
+        self.symbol_part(symbol, part.unwrap_or(Relocation::Whole))
+    }
+
+    fn symbol_part(&self, symbol: &Symbol, part: Relocation) -> Expr<'_> {
+        // The low part of a pc-relative address names the instruction that has the high part.
+        let labelled = match symbol.name {
+            SymbolName::Label(label) if part == Relocation::Low => self.labelled.get(label),
+            _ => None,
+        };
+        let symbol = labelled.copied().unwrap_or(symbol);
+        let bits = self.spec.pointer_bits;
+        let is_understood = self.relocations(symbol).all(|relocation| relocation.is_some());
+        let Some((global, offset)) = self.locate(symbol.name).filter(|_| is_understood) else {
+            let name = match symbol.name {
+                SymbolName::Global(name)
+                | SymbolName::Label(name)
+                | SymbolName::BlockAddress(name) => name.to_owned(),
+                SymbolName::Constant(id) => {
+                    self.header.constants.get(&id).map(|it| it.value.clone()).unwrap_or_default()
+                }
+                other => format!("{other:?}"),
+            };
+            let name = format!("address of {name}{:+} ({part:?} {})", symbol.offset, symbol.flags);
+            return self.emitter.emit(Op::Opaque(name.into()), &[], &[Type::pointer(bits)])[0];
+        };
+        let is_slot = self.relocations(symbol).flatten().any(Relocation::is_slot);
+        let offset = offset.wrapping_add(symbol.offset).wrapping_add(if is_slot {
+            SLOT_DISTANCE
+        } else {
+            0
+        });
+        let object = self.object(global.object);
+        let start = self.emitter.expr(self.emitter.builder.borrow_mut().address(object));
+        if part == Relocation::Whole {
+            return start + offset;
+        }
+        // An offset within the alignment leaves the high part alone, and LLVM counts on that.
+        let (is_signed, low_bits) = self.spec.low_part;
+        let within = offset.rem_euclid(global.alignment.clamp(1, 1 << (low_bits - 1)) as i64);
+        let aligned = start + offset.wrapping_sub(within);
+        let low = aligned.extend_low(is_signed, low_bits);
+        if part == Relocation::High { aligned - low } else { low + within }
+    }
+
+    /// The argument that `bits` bits at an address are, if the caller has left one just there.
+    fn stack_argument(&self, base: Expr, offset: i64, bits: u32) -> Option<Expr<'_>> {
+        let kind = self.emitter.builder.borrow().function.values[base.value].kind;
+        let pipeproof_ir::ValueKind::Address(object) = kind else { return None };
+        let offset = offset.checked_add(*self.objects.borrow().incoming.get(&object)?)?;
+        let mut fixed = self.header.fixed_stack.values();
+        let end = offset.checked_add(i64::from(bits / 8))?;
+        let overlaps = |it: &&crate::header::StackObject| {
+            it.offset < end
+                && it.size.is_none_or(|size| offset < it.offset.saturating_add_unsigned(size))
+        };
+        if !fixed.by_ref().filter(overlaps).all(|it| it.is_immutable) {
+            return None;
+        }
+        self.stack_arguments.borrow().iter().find_map(|&(start, value)| {
+            let (value, low) = (
+                self.emitter.expr(value),
+                u32::try_from(offset.checked_sub(start)?).ok()?.checked_mul(8)?,
+            );
+            (low.saturating_add(bits) <= value.bits()).then(|| value.extract(low, bits))
+        })
+    }
+}
+
+/// `address` as a value and a constant to add to it.
+fn split(mut address: Expr) -> (Expr, i64) {
+    let mut offset = 0i64;
+    while let Some((Prim::Add, base, addend)) = address.shape()
+        && let Some(number) = addend.number()
+    {
+        (address, offset) = (base, offset.wrapping_add(signed(number, addend.bits()) as i64));
+    }
+    (address, offset)
+}
+
+impl<'e> Step<'e> {
+    /// One part of the symbol at `input`, whatever part its flags name.
+    pub(crate) fn symbol(&self, input: usize, part: Relocation) -> Expr<'e> {
+        match self.operand(input) {
+            Operand::Symbol(symbol) => self.lowering.symbol_part(symbol, part),
+            _ => self.fail(),
+        }
+    }
+
+    /// The address of the global at `input`, whether or not it is reached through a slot.
+    pub(crate) fn global(&self, input: usize) -> Expr<'e> {
+        match self.operand(input) {
+            Operand::Symbol(symbol) => {
+                let is_plain = self.lowering.relocations(symbol).all(|it| it.is_some());
+                let flags = if is_plain { "" } else { symbol.flags };
+                self.lowering.symbol_part(&Symbol { flags, ..*symbol }, Relocation::Whole)
+            }
+            _ => self.fail(),
+        }
+    }
+
+    /// The sum of a high and a low part, which are the first two inputs.
+    pub(crate) fn both_parts(&self) -> Expr<'e> {
+        let parts =
+            |symbol| self.lowering.relocations(symbol).map(|it| it.filter(|it| !it.is_slot()));
+        let is = |symbol, part| {
+            parts(symbol).all(|it| it.is_some()) && parts(symbol).any(|it| it == Some(part))
+        };
+        match (self.operand(0), self.operand(1)) {
+            (Operand::Symbol(high), Operand::Symbol(low))
+                if (high.name, high.offset) == (low.name, low.offset)
+                    && is(high, Relocation::High)
+                    && is(low, Relocation::Low) =>
+            {
+                self.global(0)
+            }
+            _ => self.pointer(0) + self.pointer(1),
+        }
+    }
+
+    fn access(&self, address: Expr<'e>, bits: u32) -> (Expr<'e>, Box<Access>) {
+        self.require(address.bits() == self.lowering.spec.pointer_bits && bits.is_multiple_of(8));
+        let (base, offset) = split(address);
+        let volatile = self.inst.memory_operands().any(|operand| operand.is_ordered);
+        (base, Box::new(Access { offset, volatile, bases: Bases::Unknown, tags: Vec::new() }))
+    }
+
+    pub(crate) fn load(&self, address: Expr<'e>, bits: u32) -> Expr<'e> {
+        if !(8..=Type::MAX_BITS).contains(&bits) {
+            return self.fail();
+        }
+        if self.inst.memory_operands().any(|operand| operand.pointee == Pointee::Got)
+            && self.reads_plain_slot()
+        {
+            return (address - SLOT_DISTANCE).resize(bits);
+        }
+        let (base, access) = self.access(address, bits);
+        let argument =
+            self.lowering.stack_argument(base, access.offset, bits).filter(|_| !access.volatile);
+        argument.unwrap_or_else(|| {
+            let args: Wide = [base].into_iter().chain(self.guard).collect();
+            self.lowering.emitter.emit(Op::Load(access), &args, &[Type::int(bits)])[0]
+        })
+    }
+
+    /// Whether no operand asks for a kind of slot that holds something other than an address.
+    fn reads_plain_slot(&self) -> bool {
+        self.inst.operands.iter().all(|operand| match operand {
+            Operand::Symbol(symbol) => self.lowering.relocations(symbol).all(|it| it.is_some()),
+            _ => true,
+        })
+    }
+
+    pub(crate) fn store(&self, address: Expr<'e>, value: Expr<'e>) {
+        let (base, access) = self.access(address, value.bits());
+        let args: Wide = [base, value].into_iter().chain(self.guard).collect();
+        self.lowering.emitter.emit(Op::Store(access), &args, &[]);
+    }
+
+    pub(crate) fn load_wide(&self, address: Expr<'e>, bits: u32) -> Wide<'e> {
+        let pieces = (0..).step_by(16).zip(piece_widths(bits));
+        pieces.map(|(offset, bits): (i64, _)| self.load(address + offset, bits)).collect()
+    }
+
+    pub(crate) fn store_wide(&self, address: Expr<'e>, pieces: &[Expr<'e>]) {
+        let mut offset = 0;
+        for &piece in pieces {
+            self.store(address + offset, piece);
+            offset += i64::from(piece.bits() / 8);
+        }
+    }
+}

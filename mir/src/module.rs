@@ -1,0 +1,97 @@
+//! A whole file.
+
+use pipeproof_ir::Function;
+use rustc_hash::FxHashMap;
+
+use crate::document::{Document, Documents};
+use crate::limits::MAX_FILE_BYTES;
+use crate::{ReadError, Target, header, llvm, lower};
+
+/// What the user says about opcodes.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// Patterns, with `*` and `?`, for unlisted opcodes whose results depend on their operands
+    /// alone and that do nothing else.
+    pub assume_pure: Vec<String>,
+}
+
+/// A file of MIR, cut into functions that can be lowered apart from each other.
+#[derive(Debug)]
+pub struct Module<'a> {
+    target: Option<Target>,
+    ir: llvm::Module<'a>,
+    functions: Vec<(String, Document<'a>)>,
+    positions: FxHashMap<String, usize>,
+}
+
+impl<'a> Module<'a> {
+    /// Finds the functions and the target. A fault inside a function shows when it is lowered.
+    pub fn parse(text: &'a str) -> Result<Self, ReadError> {
+        let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+        check_is_text(text)?;
+        let documents = Documents::split(text)?;
+        let ir = llvm::Module::index(documents.module);
+        let (mut functions, mut positions) = (Vec::new(), FxHashMap::default());
+        for document in documents.functions {
+            let records = header::records(&document, "name")?;
+            let Some(name) = records.iter().find_map(|record| record.get("name")) else {
+                return Err(ReadError::new(document.line, "this is not MIR: `name` is missing"));
+            };
+            if positions.insert(name.to_owned(), functions.len()).is_some() {
+                return Err(ReadError::new(document.line, format!("{name} is defined twice")));
+            }
+            functions.push((name.to_owned(), document));
+        }
+        // llc writes a module of data alone just so, and whole builds have those.
+        if functions.is_empty() && (ir.triple.is_none() || ir.has_definitions()) {
+            return Err(ReadError::new(0, "the file holds no machine function"));
+        }
+        let target = match ir.triple {
+            Some(triple) => Some(Target::of_triple(triple.text, triple.line)?),
+            None => Target::guess(text)?,
+        };
+        if let Some(layout) = ir.data_layout.filter(|layout| layout.text.starts_with('E')) {
+            return Err(ReadError::new(layout.line, "big-endian targets are not supported"));
+        }
+        Ok(Self { target, ir, functions, positions })
+    }
+
+    /// The target, unless the file has no triple and nothing else in it tells.
+    pub fn target(&self) -> Option<Target> {
+        self.target
+    }
+
+    /// The names of the machine functions, in the file's order.
+    pub fn function_names(&self) -> impl Iterator<Item = &str> {
+        self.functions.iter().map(|(name, _)| name.as_str())
+    }
+
+    /// Lowers one function. The result may be ill-formed: see [`pipeproof_ir::verify`].
+    pub fn lower(&self, name: &str, options: &Options) -> Result<Function, ReadError> {
+        let Some(&position) = self.positions.get(name) else {
+            return Err(ReadError::new(0, format!("there is no function {name}")));
+        };
+        let document = &self.functions[position].1;
+        let Some(target) = self.target else {
+            let cause = "the target is unknown: give the IR module a `target triple`";
+            return Err(ReadError::new(document.line, cause));
+        };
+        lower::function(name, document, &self.ir, target.spec(), options)
+    }
+}
+
+fn check_is_text(text: &str) -> Result<(), ReadError> {
+    if text.len() > MAX_FILE_BYTES {
+        return Err(ReadError::new(0, format!("the file is over {} MiB", MAX_FILE_BYTES >> 20)));
+    }
+    if text.trim_ascii().is_empty() {
+        return Err(ReadError::new(0, "the file is empty"));
+    }
+    match text.find('\0') {
+        Some(at) => {
+            let line = text[..=at].lines().count() as u32;
+            Err(ReadError::new(line, "the file is binary: it holds a NUL byte"))
+        }
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,148 @@
+//! AArch64.
+
+mod float;
+mod integer;
+mod memory;
+mod vector;
+
+use super::Meaning::{Call, Custom, Jump, Nothing, Pure, Return, TailCall, Value};
+use super::arm_flags::Flags;
+use super::{Bank, Convention, Place, Relocation, Spec, Table, Target};
+use crate::lower::{Expr, Step};
+
+const NZCV: &str = "nzcv";
+
+static X: Bank = Bank::new("x", 32, 64);
+static ZERO: Bank = Bank::new("xzr", 1, 64);
+static SP: Bank = Bank::new("sp", 1, 64);
+static Q: Bank = Bank::new("q", 32, 128);
+static FLAGS: Bank = Bank::new("nzcv.", 4, 1);
+
+pub(super) static SPEC: Spec = Spec {
+    target: Target::AArch64,
+    architectures: "aarch64 arm64 arm64e",
+    telltales: &["gpr64", "gpr32", "$nzcv", "RET_ReallyLR"],
+    pointer_bits: 64,
+    classes: &[
+        ("gpr32* fpr32 matrixindexgpr32* ccr", 32),
+        ("gpr64x8class qqqq", 512),
+        ("gpr64* tcgpr* rtcgpr* fpr64* wseqpairsclass", 64),
+        ("fpr128* dd xseqpairsclass", 128),
+        ("fpr16*", 16),
+        ("fpr8", 8),
+        ("ddd", 192),
+        ("qq dddd", 256),
+        ("qqq", 384),
+        // A scalable register is its low 128 bits, and 128 more that stand for all the rest.
+        ("zpr2*", 512),
+        ("zpr3*", 768),
+        ("zpr4 zpr4{mul,strided}*", 1024),
+        ("zpr*", 256),
+        ("ppr* pnr*", 128),
+    ],
+    subregisters: &[
+        ("sub_32 ssub sube32", (0, 32)),
+        ("subo32", (32, 32)),
+        ("bsub", (0, 8)),
+        ("hsub", (0, 16)),
+        ("dsub dsub0 sube64", (0, 64)),
+        ("dsub1 subo64", (64, 64)),
+        ("dsub2", (128, 64)),
+        ("dsub3", (192, 64)),
+        ("qsub0 zsub", (0, 128)),
+        ("qsub1", (128, 128)),
+        ("qsub2", (256, 128)),
+        ("qsub3", (384, 128)),
+    ],
+    scale: |bits, _| bits,
+    resize: |_, value, bits| value.resize(bits),
+    register,
+    zero: "wzr xzr",
+    linkage: "sp wsp lr x30",
+    preserved: "x{18,19} x2{0,1,2,3,4,5,6,7,8,9} q{8,9,10,11,12,13,14,15}",
+    status: "fpcr fpsr fpmr vg",
+    status_opcodes: "M{RS,SR}_FP{CR,SR,MR} MSRpstatesvcr* MSRpstatePseudo",
+    convention: &Convention {
+        integers: &["x0", "x1", "x2", "x3", "x4", "x5", "x6", "x7"],
+        pairs: &[],
+        singles: &["s0", "s1", "s2", "s3", "s4", "s5", "s6", "s7"],
+        doubles: &["d0", "d1", "d2", "d3", "d4", "d5", "d6", "d7"],
+        structure_result: Some("x8"),
+        extends_to: 32,
+        stack_offset: 0,
+        floats_take_words: false,
+        widens_singles: false,
+        may_be_soft: false,
+    },
+    relocations: &[
+        ("aarch64-page", Relocation::High),
+        ("aarch64-pageoff", Relocation::Low),
+        ("aarch64-nc", Relocation::Whole),
+        ("aarch64-{got,dllimport,coffstub}", Relocation::Slot),
+    ],
+    low_part: (false, 12),
+    opcodes: &[CONTROL, integer::OPCODES, memory::OPCODES, float::OPCODES, vector::OPCODES],
+    around: |x, meaning| x.apply(meaning),
+};
+
+fn register(letters: &str, number: Option<u32>, suffix: &str) -> Option<Place> {
+    Some(match (letters, number, suffix) {
+        ("x", Some(n), "") => X.at(n, 64),
+        ("w", Some(n), "") => X.at(n, 32),
+        ("b" | "h" | "s" | "d" | "q", Some(n), "") => Q.at(n, width(&letters.to_ascii_uppercase())),
+        ("z", Some(n), "") => Q.at(n, 128),
+        ("fp", None, _) => X.at(29, 64),
+        ("lr", None, _) => X.at(30, 64),
+        ("sp", None, _) => SP.at(0, 64),
+        ("wsp", None, _) => SP.at(0, 32),
+        ("xzr", None, _) => ZERO.at(0, 64),
+        ("wzr", None, _) => ZERO.at(0, 32),
+        (NZCV, None, _) => FLAGS.at(0, 4),
+        _ => return None,
+    })
+}
+
+/// The width that a letter in an opcode stands for.
+fn width(letter: &str) -> u32 {
+    match letter {
+        "B" | "BB" | "b" => 8,
+        "H" | "HH" | "h" => 16,
+        "W" | "S" | "s" => 32,
+        "Q" => 128,
+        _ => 64,
+    }
+}
+
+/// Whether the condition at `input` holds.
+fn condition<'e>(x: &Step<'e>, input: usize) -> Expr<'e> {
+    Flags::read(x, NZCV).holds(x.int(input))
+}
+
+const CONTROL: Table = &[
+    ("B", Jump),
+    ("Bcc", Custom(|x| x.branch(condition(x, 0), 1))),
+    ("CBZ{W,X}", Custom(|x| x.branch(x.arg(0).equals(0), 1))),
+    ("CBNZ{W,X}", Custom(|x| x.branch(x.arg(0).differs(0), 1))),
+    ("TBZ{W,X}", Custom(|x| x.branch(!test_bit(x), 2))),
+    ("TBNZ{W,X}", Custom(|x| x.branch(test_bit(x), 2))),
+    ("BR", Custom(|x| x.jump_to(x.arg(0)))),
+    ("JumpTableDest#", Custom(jump_table_destination)),
+    ("RET_ReallyLR RET", Return),
+    ("TCRETURN* AUTH_TCRETURN*", TailCall),
+    ("BRK HLT UDF SVC HVC SMC DMB DSB* ISB CLREX MRS* MSR* SYS*xt TLSDESC*CALLSEQ", Call),
+    ("PRFM{ui,l,roW,roX} PRFUMi", Nothing),
+    ("MOVbaseTLS", Pure),
+    ("MOVaddr{,BA,CP,EXT,JT,TLS}", Value(|x| x.both_parts())),
+    ("ADRP ADR", Value(|x| x.pointer(0))),
+    ("LOADgot", Value(|x| x.global(0))),
+];
+
+fn test_bit<'e>(x: &Step<'e>) -> Expr<'e> {
+    let (value, position) = (x.arg(0), x.index(1));
+    if position + 1 == value.bits() { value.slt(0) } else { value.bit(position) }
+}
+
+fn jump_table_destination(x: &mut Step) {
+    let shift = x.arg(0) - x.arg(2);
+    x.set(0, x.table_destination(x.arg(1), 2) + shift);
+}

@@ -1,0 +1,109 @@
+//! The lexical rules that MIR shares with LLVM IR.
+
+use std::borrow::Cow;
+
+/// The position of the first byte outside brackets and quotes at which `stop` holds.
+pub(crate) fn find_outside(text: &str, stop: impl Fn(&[u8]) -> bool) -> Option<usize> {
+    let bytes = text.as_bytes();
+    let (mut depth, mut at) = (0u32, 0);
+    while let Some(&byte) = bytes.get(at) {
+        if depth == 0 && stop(&bytes[at..]) {
+            return Some(at);
+        }
+        match byte {
+            b'(' | b'[' | b'{' | b'<' => depth += 1,
+            b')' | b']' | b'}' | b'>' => depth = depth.saturating_sub(1),
+            b'"' => at += text[at + 1..].find('"')? + 1,
+            b'/' if bytes.get(at + 1) == Some(&b'*') => at += text[at..].find("*/")? + 1,
+            _ => {}
+        }
+        at += 1;
+    }
+    None
+}
+
+/// The trimmed items of a list with commas between them.
+pub(crate) fn items(list: &str) -> impl Iterator<Item = &str> {
+    let mut rest = Some(list).filter(|list| !list.trim_ascii().is_empty());
+    std::iter::from_fn(move || {
+        let list = rest?;
+        let comma = find_outside(list, |at| at[0] == b',');
+        rest = comma.map(|comma| &list[comma + 1..]);
+        Some(list[..comma.unwrap_or(list.len())].trim_ascii())
+    })
+}
+
+/// What is inside the bracket that `text` starts with, and what comes after it.
+pub(crate) fn bracketed(text: &str) -> Option<(&str, &str)> {
+    let inside = text.strip_prefix(['(', '[', '{', '<'])?;
+    let end = find_outside(inside, |at| matches!(at[0], b')' | b']' | b'}' | b'>'))?;
+    Some((&inside[..end], &inside[end + 1..]))
+}
+
+/// `line` without its comment, trimmed.
+pub(crate) fn uncommented(line: &str) -> &str {
+    let comment = line.contains(';').then(|| find_outside(line, |at| at[0] == b';')).flatten();
+    line[..comment.unwrap_or(line.len())].trim_ascii()
+}
+
+/// Splits `text` before the first byte that is not `wanted`, which must accept only ASCII.
+pub(crate) fn span(text: &str, wanted: impl Fn(u8) -> bool) -> (&str, &str) {
+    text.split_at(text.bytes().position(|byte| !wanted(byte)).unwrap_or(text.len()))
+}
+
+/// The first word, and the trimmed rest.
+pub(crate) fn word(text: &str) -> (&str, &str) {
+    let end = text.bytes().position(|byte| byte.is_ascii_whitespace()).unwrap_or(text.len());
+    (&text[..end], text[end..].trim_ascii_start())
+}
+
+/// The bare or quoted name that `text` starts with, without its quotes, and the rest.
+pub(crate) fn name(text: &str) -> (&str, &str) {
+    let quoted = text.strip_prefix('"').and_then(|inside| inside.split_once('"'));
+    quoted.unwrap_or_else(|| span(text, |b| b.is_ascii_alphanumeric() || b"-$._".contains(&b)))
+}
+
+/// Each name in `text` that follows `sigil`.
+pub(crate) fn names(mut text: &str, sigil: char) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        loop {
+            let at = text.find([sigil, '"'])?;
+            let is_string = text[at..].starts_with('"');
+            let (found, rest) = name(&text[at + usize::from(!is_string)..]);
+            text = if is_string && found.is_empty() { &text[at + 1..] } else { rest };
+            if !is_string {
+                return Some(found);
+            }
+        }
+    })
+}
+
+/// The bytes that the inside of a quoted string stands for.
+pub(crate) fn unescaped_bytes(mut text: &str) -> Vec<u8> {
+    let mut bytes = Vec::with_capacity(text.len());
+    while let Some((plain, escape)) = text.split_once('\\') {
+        bytes.extend(plain.bytes());
+        let byte = escape.get(..2).and_then(|digits| u8::from_str_radix(digits, 16).ok());
+        bytes.push(byte.unwrap_or(b'\\'));
+        text =
+            if byte.is_some() { &escape[2..] } else { escape.strip_prefix('\\').unwrap_or(escape) };
+    }
+    bytes.extend(text.bytes());
+    bytes
+}
+
+/// The name that the inside of a quoted name stands for.
+pub(crate) fn unescaped(text: &str) -> Cow<'_, str> {
+    if !text.contains('\\') {
+        return text.into();
+    }
+    String::from_utf8(unescaped_bytes(text)).map_or(text.into(), Cow::Owned)
+}
+
+/// Each line of `text` with its ending, and the position at which it starts.
+pub(crate) fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    text.split_inclusive('\n').scan(0, |next, line| {
+        let start = std::mem::replace(next, *next + line.len());
+        Some((start, line))
+    })
+}
