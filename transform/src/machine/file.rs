@@ -1,0 +1,111 @@
+//! Machine models as TOML.
+
+use std::collections::BTreeMap;
+
+use cranelift_entity::PrimaryMap;
+use pipeproof_ir::Type;
+use pipeproof_ir::text::mnemonics;
+use rustc_hash::FxHashMap;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use smallvec::smallvec;
+use toml::Spanned;
+
+use super::{Cost, Costs, Machine, Registers, UnitData};
+use crate::file::{FileError, fault, read, within};
+
+const MAX_CYCLES: u32 = 256;
+const MAX_COUNT: u32 = 4096;
+const MAX_UNITS: usize = 64;
+
+type Counts = BTreeMap<Spanned<String>, Spanned<u32>>;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct MachineFile {
+    #[serde(rename = "version")]
+    _version: IgnoredAny,
+    name: Spanned<String>,
+    issue_width: Spanned<u32>,
+    registers: RegisterCounts,
+    units: Counts,
+    operations: Vec<Family>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct RegisterCounts {
+    int: u32,
+    float: u32,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Family {
+    names: Vec<Spanned<String>>,
+    latency: Spanned<u32>,
+    units: Counts,
+}
+
+impl Machine {
+    /// Reads a machine file.
+    pub fn parse(text: &str) -> Result<Self, FileError> {
+        let file: MachineFile = read(text)?;
+        let mut units = PrimaryMap::new();
+        let count = within(&file.issue_width, "the issue width", 1..=MAX_COUNT)?;
+        let issue = units.push(UnitData { name: "issue".into(), count });
+        for (name, count) in &file.units {
+            if name.get_ref() == "issue" {
+                return fault(name, "`issue` is the name of the issue slots");
+            } else if units.len() > MAX_UNITS {
+                return fault(name, format!("a machine has at most {MAX_UNITS} kinds of unit"));
+            }
+            let count = within(count, "the number of units", 1..=MAX_COUNT)?;
+            units.push(UnitData { name: name.get_ref().clone(), count });
+        }
+
+        let mut operations = FxHashMap::<String, Costs>::default();
+        for family in &file.operations {
+            let latency = within(&family.latency, "a latency", 0..=MAX_CYCLES)?;
+            let mut cost = Cost { latency, holds: smallvec![(issue, 1)] };
+            for (name, cycles) in &family.units {
+                let named = units.iter().skip(1).find(|(_, data)| data.name == *name.get_ref());
+                let Some((unit, _)) = named else {
+                    return fault(name, format!("[units] does not list `{name}`"));
+                };
+                cost.holds.push((unit, within(cycles, "the cycles held", 1..=MAX_CYCLES)?));
+            }
+            for name in &family.names {
+                let (operation, ty) = split(name)?;
+                let costs = operations.entry(operation).or_default();
+                if costs.iter().any(|(listed, _)| *listed == ty) {
+                    return fault(name, format!("`{name}` is listed twice"));
+                }
+                costs.push((ty, cost.clone()));
+            }
+        }
+        let Some((_, default)) = operations.remove("default").and_then(|mut costs| costs.pop())
+        else {
+            return fault(&file.name, "this machine lists no operation named `default`");
+        };
+        let registers = Registers { int: file.registers.int, float: file.registers.float };
+        Ok(Self { name: file.name.into_inner(), registers, units, operations, default })
+    }
+}
+
+/// Splits `fdiv.f64` into its operation and its type.
+fn split(name: &Spanned<String>) -> Result<(String, Option<String>), FileError> {
+    let whole = name.get_ref().as_str();
+    let (operation, ty) = whole.split_once('.').map_or((whole, None), |(op, ty)| (op, Some(ty)));
+    if !["default", "branch"].contains(&whole) && !mnemonics().any(|known| known == operation) {
+        return fault(name, format!("`{whole}` is not an operation"));
+    }
+    let mut types =
+        [Type::F32, Type::F64, Type::pointer(64)].into_iter().chain((1..=128).map(Type::int));
+    match ty {
+        Some(ty) if !types.any(|known| known.to_string() == ty) => {
+            fault(name, format!("`{ty}` is not a type"))
+        }
+        _ => Ok((operation.to_owned(), ty.map(str::to_owned))),
+    }
+}

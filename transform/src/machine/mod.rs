@@ -1,0 +1,121 @@
+//! What each operation costs on a processor.
+
+mod file;
+
+use cranelift_entity::PrimaryMap;
+use pipeproof_ir::text::mnemonic;
+use pipeproof_ir::{Function, Inst, Kind, Type};
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+use smallvec::SmallVec;
+
+use crate::Unit;
+
+const BUILT_IN: [(&str, &str); 2] = [
+    ("neoverse-v1", include_str!("../../machines/neoverse-v1.toml")),
+    ("vliw", include_str!("../../machines/vliw.toml")),
+];
+
+/// A number of registers in each class.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Registers {
+    /// For integers, conditions and addresses.
+    pub int: u32,
+    /// For floats.
+    pub float: u32,
+}
+
+impl Registers {
+    pub(crate) fn of(&mut self, kind: Kind) -> &mut u32 {
+        if kind == Kind::Float { &mut self.float } else { &mut self.int }
+    }
+
+    /// Whether no class has more than in `limit`.
+    pub fn fit(self, limit: Self) -> bool {
+        self.int <= limit.int && self.float <= limit.float
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Cost {
+    /// Cycles from its issue until an operation that depends on it can issue.
+    pub(crate) latency: u32,
+    /// The units that it holds from its issue, an issue slot included, each for so many cycles.
+    pub(crate) holds: SmallVec<[(Unit, u32); 4]>,
+}
+
+impl Cost {
+    /// Each unit that it holds, with each number of cycles after its issue at which it does.
+    pub(crate) fn reservations(&self) -> impl Iterator<Item = (Unit, u32)> {
+        self.holds.iter().flat_map(|&(unit, cycles)| (0..cycles).map(move |late| (unit, late)))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct UnitData {
+    pub(crate) name: String,
+    pub(crate) count: u32,
+}
+
+/// The costs of one operation name: for some types, and for the others.
+type Costs = Vec<(Option<String>, Cost)>;
+
+/// A model of a processor.
+#[derive(Clone, Debug)]
+pub struct Machine {
+    name: String,
+    registers: Registers,
+    /// The first stands for the issue slots.
+    pub(crate) units: PrimaryMap<Unit, UnitData>,
+    operations: FxHashMap<String, Costs>,
+    default: Cost,
+}
+
+impl Machine {
+    /// The names that [`Self::built_in`] knows.
+    pub fn built_in_names() -> impl Iterator<Item = &'static str> {
+        BUILT_IN.iter().map(|&(name, _)| name)
+    }
+
+    /// One of the models that ship with the crate.
+    pub fn built_in(name: &str) -> Option<Self> {
+        let (_, text) = BUILT_IN.iter().find(|&&(listed, _)| listed == name)?;
+        Some(Self::parse(text).expect("the built-in models are well-formed"))
+    }
+
+    /// What its file calls it.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// How many registers it has.
+    pub fn registers(&self) -> Registers {
+        self.registers
+    }
+
+    /// The name of a unit; `issue` for the issue slots.
+    pub fn unit_name(&self, unit: Unit) -> &str {
+        &self.units[unit].name
+    }
+
+    fn lookup(&self, name: &str, ty: Option<Type>) -> &Cost {
+        let costs = self.operations.get(name).map_or(&[][..], Vec::as_slice);
+        let is_typed = costs.iter().any(|(ty, _)| ty.is_some());
+        let ty = ty.filter(|_| is_typed).map(|ty| ty.to_string());
+        let listed = |wanted: &Option<String>| costs.iter().find(|(ty, _)| ty == wanted);
+        listed(&ty).or_else(|| listed(&None)).map_or(&self.default, |(_, cost)| cost)
+    }
+
+    pub(crate) fn cost(&self, function: &Function, inst: &Inst) -> &Cost {
+        let value = inst.accessed_value().or(inst.results.first().copied());
+        self.lookup(mnemonic(&inst.op), value.map(|value| function.ty(value)))
+    }
+
+    pub(crate) fn copy(&self, ty: Type) -> &Cost {
+        self.lookup("copy", Some(ty))
+    }
+
+    pub(crate) fn branch(&self) -> &Cost {
+        self.lookup("branch", None)
+    }
+}

@@ -1,0 +1,184 @@
+//! Pipelines each loop of a function in turn.
+
+use std::convert::Infallible;
+
+use cranelift_entity::PrimaryMap;
+use pipeproof_ir::{Aliasing, Block, Cfg, Definitions, Function, Line, Loop, Loops, Name};
+
+use crate::expand::expand;
+use crate::layout::arrange;
+use crate::{
+    Body, Bounds, Expander, Graph, Machine, Node, Refusal, Registers, Role, Schedule, Scheduler,
+    Shape, Unroll,
+};
+
+/// How to pipeline.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[expect(missing_docs, reason = "the types say it")]
+pub struct Options {
+    pub scheduler: Scheduler,
+    pub expander: Expander,
+    pub unroll: Unroll,
+}
+
+/// A function after pipelining.
+#[derive(Clone, Debug)]
+pub struct Pipelined {
+    /// The result, without the blocks that cannot be reached.
+    pub function: Function,
+    /// What became of each loop.
+    pub loops: Vec<LoopReport>,
+}
+
+/// What became of one loop.
+#[derive(Clone, Debug)]
+pub struct LoopReport {
+    /// The name of its function.
+    pub function: Name,
+    /// The label of its header.
+    pub header: Name,
+    /// The line of that label.
+    pub line: Line,
+    /// How it was pipelined, or why not.
+    pub outcome: Result<Summary, Refusal>,
+}
+
+/// How a loop was pipelined.
+#[derive(Clone, Debug)]
+pub struct Summary {
+    /// What each of its operations is called.
+    pub labels: PrimaryMap<Node, String>,
+    /// Its schedule.
+    pub schedule: Schedule,
+    /// The lower bounds on its II.
+    pub bounds: Bounds,
+    /// Whether it is known that no schedule has a lower II.
+    pub is_optimal: bool,
+    /// Whether the schedule came from the caller.
+    pub is_supplied: bool,
+    /// See [`Graph::has_memory_recurrence`].
+    pub has_memory_recurrence: bool,
+    /// See [`Schedule::pressure`].
+    pub pressure: Registers,
+    /// The expander that was used, which is never [`Expander::Auto`].
+    pub expander: Expander,
+    /// The control flow that it gave.
+    pub shape: Shape,
+    /// The copies of the loop in the kernel.
+    pub unroll: u32,
+    /// The register copies in one trip of the kernel.
+    pub copies: usize,
+    /// The least trip count that reaches the kernel.
+    pub min_trips: u32,
+}
+
+/// Pipelines the innermost loops of a well-formed function.
+pub fn pipeline(function: &Function, machine: &Machine, options: Options) -> Pipelined {
+    let Ok(pipelined) = pipeline_with(function, machine, options, |_, _| Ok::<_, Infallible>(None));
+    pipelined
+}
+
+/// As [`pipeline`], but `supply` is first asked for each loop's schedule.
+pub fn pipeline_with<E>(
+    function: &Function,
+    machine: &Machine,
+    options: Options,
+    mut supply: impl FnMut(&Function, &Graph) -> Result<Option<Schedule>, E>,
+) -> Result<Pipelined, E> {
+    let mut current = function.clone();
+    arrange(&mut current, &function.blocks.keys().collect::<Vec<_>>());
+    let found = Loops::new(&Cfg::new(&current));
+    let holds_another =
+        |outer: &Loop| found.all().iter().any(|ring| ring.parent == Some(outer.header));
+    let mut pending: Vec<(Block, bool)> =
+        found.all().iter().map(|ring| (ring.header, holds_another(ring))).collect();
+    pending.sort_by(|a, b| b.cmp(a));
+
+    let mut loops = Vec::new();
+    while let Some((header, is_outer)) = pending.pop() {
+        let (name, line) = (current.blocks[header].name.clone(), current.blocks[header].line);
+        let outcome = if is_outer {
+            Err(Refusal::Outer)
+        } else {
+            pipeline_loop(&current, header, machine, options, &mut supply)?
+        };
+        let outcome = outcome.map(|(mut changed, order, summary)| {
+            let moved = arrange(&mut changed, &order);
+            for (header, _) in &mut pending {
+                *header = moved[*header].expect("the other loops can still be reached");
+            }
+            current = changed;
+            summary
+        });
+        loops.push(LoopReport { function: function.name.clone(), header: name, line, outcome });
+    }
+    Ok(Pipelined { function: current, loops })
+}
+
+/// The changed function, the order for its blocks, and the figures.
+type Outcome = Result<(Function, Vec<Block>, Summary), Refusal>;
+
+fn pipeline_loop<E>(
+    function: &Function,
+    header: Block,
+    machine: &Machine,
+    options: Options,
+    supply: &mut impl FnMut(&Function, &Graph) -> Result<Option<Schedule>, E>,
+) -> Result<Outcome, E> {
+    let cfg = Cfg::new(function);
+    let loops = Loops::new(&cfg);
+    let body = match Body::new(function, &cfg, loops.headed_by(header).expect("it heads a loop")) {
+        Ok(body) => body,
+        Err(refusal) => return Ok(Err(refusal)),
+    };
+    let (definitions, aliasing) = (Definitions::new(function, &cfg), Aliasing::new(function, &cfg));
+    let graph = Graph::new(function, &definitions, &aliasing, &body, machine);
+    Ok(schedule_and_expand(function, &graph, options, supply(function, &graph)?))
+}
+
+fn schedule_and_expand(
+    function: &Function,
+    graph: &Graph,
+    options: Options,
+    supplied: Option<Schedule>,
+) -> Outcome {
+    let (body, bounds, is_supplied) = (graph.body, graph.bounds(), supplied.is_some());
+    let (schedule, is_least) = match supplied {
+        Some(schedule) => (schedule, false),
+        None => options.scheduler.run(graph, &bounds)?,
+    };
+    schedule.check(graph).map_err(Refusal::Illegal)?;
+    let expansion = expand(function, graph, &schedule, options.expander, options.unroll);
+    let (shape, emitted) = (expansion.plan.shape, expansion.emitted);
+
+    let mut order: Vec<Block> =
+        function.blocks.keys().take_while(|&block| block != body.header()).collect();
+    order.retain(|block| !body.blocks.contains(block));
+    for (part, &block) in &emitted.blocks {
+        match shape.parts[part].role {
+            Role::Original => order.extend(&body.blocks),
+            _ => order.push(block),
+        }
+    }
+    order.extend(function.blocks.keys());
+
+    let summary = Summary {
+        labels: body.operations.values().map(|operation| operation.label.clone()).collect(),
+        is_optimal: is_least || schedule.ii == bounds.mii(),
+        is_supplied,
+        has_memory_recurrence: graph.has_memory_recurrence(),
+        pressure: schedule.pressure(graph),
+        expander: if shape.part(Role::Original).is_some() {
+            Expander::Mve
+        } else {
+            Expander::Classic
+        },
+        unroll: expansion.unroll,
+        copies: expansion.copies.len(),
+        min_trips: schedule.stages() + expansion.unroll - 1,
+        shape,
+        schedule,
+        bounds,
+    };
+    Ok((emitted.function, order, summary))
+}
