@@ -1,6 +1,6 @@
 //! The answers.
 
-use pipeproof_interp::{Divergence, Doubt, Inputs};
+use pipeproof_interp::{Divergence, Doubt, Explanation, Inputs};
 use pipeproof_ir::{IllFormed, Line, Op};
 
 use crate::check::Failure;
@@ -40,6 +40,8 @@ pub struct Witness {
     pub trip_count: u64,
     /// What differs.
     pub divergence: Divergence,
+    /// What seems to be to blame, unless the run is too long to look into.
+    pub explanation: Option<Explanation>,
     /// The line of AFTER at which the proof broke down.
     pub unproved_line: Line,
 }

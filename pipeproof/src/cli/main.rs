@@ -1,3 +1,65 @@
-//! The command line.
+//! The `pipeproof` program. Each command has a module, which holds its arguments and rendering.
 
-fn main() {}
+mod check;
+mod diagnostic;
+mod files;
+mod status;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+
+use status::{Failure, Status};
+
+/// Proves that software pipelining left a function's meaning alone, for every trip count, or
+/// shows an input on which it did not.
+#[derive(Parser)]
+#[command(name = "pipeproof", after_help = AFTER_HELP)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+const AFTER_HELP: &str = "\
+Examples:
+  pipeproof check f.before.mir f.after.mir    prove or refute one pair
+  pipeproof check --json pairs/               every pair in a folder, a JSON line for each function
+
+Exit status, the first that applies:
+  1  something is refuted, or llc crashed
+  2  bad input or usage
+  3  something is unknown
+  0  otherwise";
+
+#[derive(Subcommand)]
+enum Command {
+    Check(check::Arguments),
+    /// Print a script that completes pipeproof's arguments in a shell
+    #[command(after_help = "Example:\n  source <(pipeproof completions bash)")]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+fn main() -> ExitCode {
+    let solver = pipeproof::solver_version();
+    let shown = solver.clone().unwrap_or_else(|unsupported| unsupported.reason);
+    let command = Cli::command().version(format!("{} ({shown})", env!("CARGO_PKG_VERSION")));
+    let cli = Cli::from_arg_matches(&command.get_matches()).unwrap_or_else(|error| error.exit());
+    let outcome = solver.map_err(Failure::new).and_then(|_| run(cli.command));
+    outcome.unwrap_or_else(Failure::report).into()
+}
+
+fn run(command: Command) -> Result<Status, Failure> {
+    match command {
+        Command::Check(arguments) => check::run(&arguments),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "pipeproof", &mut script);
+            io::stdout().write_all(&script)?;
+            Ok(Status::Fine)
+        }
+    }
+}

@@ -141,8 +141,16 @@ impl<'p> Search<'p> {
 
     fn witness(&mut self, failure: &Failure) -> Option<Witness> {
         let (inputs, divergence) = self.best.take()?;
-        let trip_count = self.trip_count(&divergence);
-        Some(Witness { inputs, trip_count, divergence, unproved_line: failure.unmet.line })
+        let explanation = self.runner.explain(&inputs, &Limits::steps(LONG_STEPS));
+        let blamed = explanation.as_ref().and_then(|it| it.trips.as_ref());
+        let trip_count = blamed.map_or_else(|| self.trip_count(&divergence), |trips| trips.count);
+        Some(Witness {
+            inputs,
+            trip_count,
+            divergence,
+            explanation,
+            unproved_line: failure.unmet.line,
+        })
     }
 }
 

@@ -1,0 +1,80 @@
+//! How a command ends.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use crate::diagnostic::Diagnostic;
+
+/// The outcome of a command. Of several, the greatest counts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Status {
+    #[default]
+    Fine,
+    Unknown,
+    BadInput,
+    Refuted,
+}
+
+impl Status {
+    pub(crate) fn of(verdict: &pipeproof::Verdict) -> Self {
+        match verdict {
+            pipeproof::Verdict::Proved(_) | pipeproof::Verdict::Unchanged => Self::Fine,
+            pipeproof::Verdict::Refuted(_) => Self::Refuted,
+            pipeproof::Verdict::Error { .. } => Self::BadInput,
+            _ => Self::Unknown,
+        }
+    }
+}
+
+impl From<Status> for ExitCode {
+    fn from(status: Status) -> Self {
+        Self::from(match status {
+            Status::Fine => 0,
+            Status::Refuted => 1,
+            Status::BadInput => 2,
+            Status::Unknown => 3,
+        })
+    }
+}
+
+/// Why a command could not go on.
+#[derive(Debug)]
+pub(crate) enum Failure {
+    /// Bad input or usage, rendered.
+    Error(String),
+    /// Whoever was reading the output has stopped, as `head` does.
+    ClosedPipe,
+}
+
+impl Failure {
+    pub(crate) fn new(message: impl Display) -> Self {
+        Diagnostic::error(message).into()
+    }
+
+    /// Says what went wrong, on standard error.
+    pub(crate) fn report(self) -> Status {
+        if let Self::Error(rendered) = self {
+            // With standard error gone, the exit status is all that is left to say it with.
+            let _ = writeln!(anstream::stderr(), "{rendered}");
+        }
+        // A run that was cut short has not passed, whatever it had found so far.
+        Status::BadInput
+    }
+}
+
+impl From<Diagnostic<'_>> for Failure {
+    fn from(diagnostic: Diagnostic) -> Self {
+        Self::Error(diagnostic.render())
+    }
+}
+
+/// An error in writing to standard output. One about a file should name the file instead.
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        match error.kind() {
+            io::ErrorKind::BrokenPipe => Self::ClosedPipe,
+            _ => Self::new(format_args!("cannot write the output: {error}")),
+        }
+    }
+}

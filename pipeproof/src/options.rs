@@ -1,0 +1,62 @@
+//! How to validate.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+/// Settings for [`validate`](crate::validate).
+///
+/// ```
+/// let mut options = pipeproof::Options::default();
+/// options.timeout = std::time::Duration::from_secs(5);
+/// ```
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Options {
+    /// How long one function may take before its verdict is unknown. The default is a minute.
+    pub timeout: Duration,
+    /// A way to stop early from another thread.
+    pub cancellation: Option<Cancellation>,
+    /// Prove a function that has only been renamed, rather than answer that it is unchanged.
+    pub prove_unchanged: bool,
+    /// Have the solver confirm every obligation from its unsimplified terms, rather than trust the
+    /// simplifier with the easy ones. This is far slower.
+    pub no_shortcuts: bool,
+    /// Fill in [`Proof::obligations`](crate::Proof::obligations).
+    pub keep_obligations: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            timeout: pipeproof_validator::Options::default().timeout,
+            cancellation: None,
+            prove_unchanged: false,
+            no_shortcuts: false,
+            keep_obligations: false,
+        }
+    }
+}
+
+impl Options {
+    pub(crate) fn for_validator(&self) -> pipeproof_validator::Options<'_> {
+        pipeproof_validator::Options {
+            timeout: self.timeout,
+            cancelled: self.cancellation.as_ref().map(|cancellation| &*cancellation.0),
+            skips_unchanged: !self.prove_unchanged,
+            shortcuts: !self.no_shortcuts,
+            certifies: self.keep_obligations,
+        }
+    }
+}
+
+/// A switch that its clones share. Once it is thrown, each validation that has it ends as unknown.
+#[derive(Clone, Debug, Default)]
+pub struct Cancellation(Arc<AtomicBool>);
+
+impl Cancellation {
+    /// Throws the switch.
+    pub fn cancel(&self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+}

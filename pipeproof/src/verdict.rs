@@ -1,0 +1,155 @@
+//! The answers, as data.
+
+use pipeproof_ir::Function;
+use pipeproof_validator as validator;
+use serde::Serialize;
+
+use crate::error::known_line;
+use crate::{Error, Refutation, Side};
+
+/// What is known of a pair of functions. It serialises as `pipeproof check --json` prints it.
+#[derive(Clone, Debug, Serialize)]
+#[serde(tag = "verdict", rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Verdict {
+    /// They agree for every input on which BEFORE has defined behaviour. This is never the result
+    /// of a bounded check, a test or a time-out.
+    Proved(Proof),
+    /// They are one function, up to renaming.
+    Unchanged,
+    /// AFTER behaves differently, or is ill-formed.
+    Refuted(Box<Refutation>),
+    /// Neither could be shown.
+    Unknown(Unknown),
+    /// A function could not be read, or BEFORE is ill-formed.
+    Error {
+        /// Which.
+        side: Side,
+        /// Where and why.
+        #[serde(flatten)]
+        error: Error,
+    },
+}
+
+/// What a proof found, and what it rests on.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Proof {
+    /// What became of each of BEFORE's loops that has no branch inside it.
+    pub loops: Vec<Loop>,
+    /// The alias facts of BEFORE that were used, and the opcodes whose meaning was not, in words.
+    pub assumptions: Vec<String>,
+    /// The opcodes that were taken to be pure functions of their operands.
+    pub opaque: Vec<String>,
+    /// Empty, unless [`Options::keep_obligations`](crate::Options::keep_obligations) is set.
+    #[serde(skip)]
+    pub obligations: Vec<Obligation>,
+}
+
+/// How AFTER runs one loop of BEFORE.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Loop {
+    /// The name of its header in BEFORE.
+    pub header: String,
+    /// Where BEFORE has that.
+    pub line: Option<u32>,
+    /// The name of the kernel's header in AFTER, unless no loop is left.
+    pub kernel: Option<String>,
+    /// How many iterations are under way at once in the kernel.
+    pub stages: usize,
+    /// How many iterations one trip of the kernel starts.
+    pub unroll: usize,
+    /// The name of the header in AFTER of a second loop, which runs the remaining iterations.
+    pub fallback: Option<String>,
+}
+
+/// One step of a proof, for another solver to check.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Obligation {
+    /// Its kind, as one lower-case word.
+    pub rule: String,
+    /// An SMT-LIB script, to which the answer should be `unsat`.
+    pub script: String,
+}
+
+/// Why there is neither a proof nor a refutation.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Unknown {
+    /// The obligation, opcode or limit.
+    pub reason: String,
+    /// The line of AFTER at which the proof broke down.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub line: Option<u32>,
+}
+
+impl Verdict {
+    pub(crate) fn new(verdict: validator::Verdict, before: &Function, after: &Function) -> Self {
+        match verdict {
+            validator::Verdict::Proved(proof) => Self::Proved(Proof::new(proof)),
+            validator::Verdict::Unchanged => Self::Unchanged,
+            validator::Verdict::Refuted(how) => {
+                Self::Refuted(Box::new(Refutation::new(how, before, after)))
+            }
+            validator::Verdict::Unknown(why) => {
+                let line = match why {
+                    validator::Unknown::Obligation { line, .. } => known_line(line),
+                    _ => None,
+                };
+                Self::Unknown(Unknown { reason: why.to_string(), line })
+            }
+            validator::Verdict::BeforeIllFormed(fault) => Self::ill_formed(&fault),
+        }
+    }
+
+    /// The verdict on a function that AFTER's file does not have.
+    pub(crate) fn missing(before: &Function) -> Self {
+        match pipeproof_ir::verify(before) {
+            Ok(()) => Self::Refuted(Box::new(Refutation::missing(&before.name))),
+            Err(fault) => Self::ill_formed(&fault),
+        }
+    }
+
+    fn ill_formed(fault: &pipeproof_ir::IllFormed) -> Self {
+        let error = Error::new(fault.line, format_args!("BEFORE is ill-formed: {fault}"));
+        Self::Error { side: Side::Before, error }
+    }
+
+    /// `proved`, `unchanged`, `refuted`, `unknown` or `error`.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Proved(_) => "proved",
+            Self::Unchanged => "unchanged",
+            Self::Refuted(_) => "refuted",
+            Self::Unknown(_) => "unknown",
+            Self::Error { .. } => "error",
+        }
+    }
+}
+
+impl Proof {
+    fn new(proof: validator::Proof) -> Self {
+        let shape = |it: validator::LoopShape| Loop {
+            header: it.header,
+            line: known_line(it.line),
+            kernel: it.kernel,
+            stages: it.stages,
+            unroll: it.unroll,
+            fallback: it.fallback,
+        };
+        let opaque =
+            proof.opaque.iter().map(|name| format!("{name} is a pure function of its operands"));
+        let effects =
+            proof.effects.iter().map(|name| format!("{name} is an effect that does not branch"));
+        let obligation =
+            |it: validator::Certificate| Obligation { rule: it.rule, script: it.script };
+        Self {
+            loops: proof.loops.into_iter().map(shape).collect(),
+            assumptions: proof.alias_facts.into_iter().chain(opaque).chain(effects).collect(),
+            opaque: proof.opaque,
+            obligations: proof.certificates.into_iter().map(obligation).collect(),
+        }
+    }
+}
