@@ -16,8 +16,6 @@
 //! It reads SSA machine code only, for little-endian targets, and gives no meaning to accesses
 //! whose size is not fixed (SVE and RISC-V vectors).
 
-#![expect(dead_code, reason = "for the targets still to come")]
-
 mod body;
 mod document;
 mod error;

@@ -92,7 +92,17 @@ impl<'e> Step<'e> {
         self.opaque_of(inputs);
     }
 
-    /// The same on the user's word, which cannot make a call or an access to memory pure.
+    /// Makes whatever else the instruction writes, such as flags, some function of its operands.
+    pub(super) fn write_the_rest(&self) {
+        if self.outcome.borrow().exits.end.is_none() && !self.unwritten().is_empty() {
+            let is_data = |&input: &usize| !matches!(self.peek(input), Some(Operand::Block(_)));
+            self.opaque_of(
+                (0..self.inputs()).filter(is_data).flat_map(|it| self.any(it)).collect(),
+            );
+        }
+    }
+
+    /// Lowers it as opaque on the user's word, which cannot make a call or an access to memory pure.
     pub(crate) fn assume_pure(&self) {
         self.require(!self.inst.has_mask() && self.inst.memory_operands().next().is_none());
         self.require(!self.unwritten().is_empty());
@@ -134,7 +144,12 @@ impl<'e> Step<'e> {
         let is_written = |position: usize, operand: &Operand| {
             outcome.writes.iter().any(|(to, _)| match to {
                 Destination::Operand(at) => *at == position,
-                Destination::Named(name, _) => self.is_named(operand, name),
+                Destination::Named(_, written) => match operand.register().map(|it| it.name) {
+                    Some(RegisterName::Physical(it)) => {
+                        written.covers(&self.lowering.physicals[it])
+                    }
+                    _ => false,
+                },
             })
         };
         let unwritten = |(position, operand): (usize, &Operand)| {

@@ -127,11 +127,16 @@ impl<'e> Lowering<'e> {
             _ if *is_generic => step.apply(*meaning),
             _ => (self.spec.around)(&mut step, *meaning),
         }
-        if !step.unwritten().is_empty() && !matches!(meaning, Meaning::Return) {
-            step.opaque();
-        }
+        let has_read_all = step.has_read_all();
+        step.write_the_rest();
         let is_ordered = matches!(meaning, Meaning::Call | Meaning::TailCall | Meaning::Unknown);
-        if !is_ordered && (!step.is_understood() || self.depends_on_status(&step, first_inst)) {
+        let is_strange = inst.registers().any(|it| !it.is_implicit && self.is_strange(it));
+        if !is_ordered
+            && (is_strange
+                || !has_read_all
+                || self.emitter.failed.get()
+                || self.depends_on_status(&step, first_inst))
+        {
             self.emitter.builder.borrow_mut().function.blocks[block].insts.truncate(first_inst);
             self.unwinds.borrow_mut().retain(|(condition, _)| condition.index() < first_value);
             step = Step::new(self, inst, parts);

@@ -18,6 +18,12 @@ impl<'e> Lowering<'e> {
         }
     }
 
+    /// Whether the target's module does not describe `register`, which may then be a timer, say.
+    pub(super) fn is_strange(&self, register: &Register) -> bool {
+        let is_other = |it| matches!(self.physicals[it].fields[0].unit, Unit::Other(..));
+        matches!(register.name, RegisterName::Physical(it) if is_other(it))
+    }
+
     /// The position and the width of a sub-register.
     pub(super) fn subregister(&self, name: &str) -> Option<(u32, u32)> {
         let (low, bits) = pattern::look_up(self.spec.subregisters, name)?;

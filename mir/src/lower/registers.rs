@@ -74,6 +74,13 @@ impl PhysicalRegister {
         Self { fields: fields.unwrap_or_else(other), role }
     }
 
+    pub(super) fn covers(&self, other: &Self) -> bool {
+        let holds = |a: &Field, b: &Field| {
+            a.unit == b.unit && a.low <= b.low && b.low + b.bits <= a.low + a.bits
+        };
+        other.fields.iter().all(|inner| self.fields.iter().any(|outer| holds(outer, inner)))
+    }
+
     pub(super) fn bits(&self) -> u32 {
         self.fields.iter().map(|field| field.bits).sum()
     }

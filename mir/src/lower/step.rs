@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 
 use pipeproof_ir::{Block, Name, Op, Terminator};
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::idioms::total_bits;
 use super::registers::{PhysicalRegister, Role};
@@ -45,6 +45,8 @@ pub(crate) struct Step<'e> {
     results: SmallVec<[usize; 2]>,
     unread: Cell<u64>,
     pub(super) guard: Option<Expr<'e>>,
+    /// What the result is when the guard fails, if no tied operand says.
+    otherwise: Option<Expr<'e>>,
     pub(super) outcome: RefCell<Outcome>,
 }
 
@@ -71,12 +73,13 @@ impl<'e> Step<'e> {
             results,
             unread,
             guard: None,
+            otherwise: None,
             outcome: RefCell::default(),
         }
     }
 
-    pub(super) fn is_understood(&self) -> bool {
-        self.unread.get() == 0 && !self.lowering.emitter.failed.get()
+    pub(super) fn has_read_all(&self) -> bool {
+        self.unread.get() == 0
     }
 
     /// Declares that the instruction is not of a form that has a meaning here.
@@ -262,9 +265,15 @@ impl<'e> Step<'e> {
         self.guard = Some(condition);
     }
 
+    /// Removes an input, which is to be the result if the instruction is not executed.
+    pub(crate) fn otherwise(&mut self, input: usize) {
+        self.otherwise = Some(self.arg(input));
+        self.take(input);
+    }
+
     pub(super) fn assign(&self, to: Destination, pieces: &[Expr<'e>]) {
         let guarded = self.guard.map(|guard| {
-            let previous = self.previous(&to);
+            let previous = self.otherwise.map_or_else(|| self.previous(&to), |it| smallvec![it]);
             self.require(previous.len() == pieces.len());
             pieces.iter().zip(previous).map(|(&new, old)| guard.select(new, old)).collect::<Wide>()
         });

@@ -1,8 +1,8 @@
-//! The condition flags and the float immediates that AArch64 and Thumb-2 have in common.
+//! The condition flags, float immediates and roundings that AArch64 and Thumb-2 have in common.
 //!
 //! Flags are written so that the usual conditions cancel to one comparison of the operands.
 
-use pipeproof_ir::{FloatRelation, signed};
+use pipeproof_ir::{FloatOp, FloatRelation, Rounding};
 
 use crate::lower::{Expr, Step};
 
@@ -39,8 +39,7 @@ impl<'e> Flags<'e> {
     pub(super) fn add(a: Expr<'e>, b: Expr<'e>) -> (Expr<'e>, Self) {
         let sum = a + b;
         // To add a constant is to subtract its negation, unless that is the constant itself.
-        let constant = b.number().filter(|&it| (-b).number() != Some(it));
-        match constant.map(|it| signed(it, b.bits())) {
+        match b.number().filter(|&it| (-b).number() != Some(it)) {
             Some(_) => (sum, Self::comparing(a, -b, sum)),
             None => (sum, Self::of_sum(a, b, sum, sum.ult(a))),
         }
@@ -104,4 +103,16 @@ pub(super) fn float_immediate<'e>(x: &Step<'e>, input: usize, bits: u32) -> Expr
     let exponent = bias + ((encoded >> 4 & 7) ^ 4) - 3;
     let top = (encoded >> 7 & 1) << (exponent_bits + 4) | exponent << 4 | encoded & 15;
     x.constant(bits, top << (bits - exponent_bits - 5))
+}
+
+/// The first input, rounded as the opcode's first part says.
+pub(super) fn rounded<'e>(x: &Step<'e>) -> Expr<'e> {
+    let rounding = match x.parts() {
+        ["A"] => Rounding::Away,
+        ["M"] => Rounding::Down,
+        ["P"] => Rounding::Up,
+        ["Z"] => Rounding::Zero,
+        _ => Rounding::Even,
+    };
+    x.arg(0).float(FloatOp::Round(rounding), &[])
 }

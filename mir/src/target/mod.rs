@@ -2,7 +2,11 @@
 
 mod aarch64;
 mod arm_flags;
+mod hexagon;
+mod powerpc;
+mod riscv;
 mod spec;
+mod thumb;
 
 use std::fmt;
 
@@ -26,7 +30,9 @@ pub enum Target {
     Thumb2,
 }
 
-const SPECS: &[&Spec] = &[&aarch64::SPEC];
+/// In the order of [`Target`].
+const SPECS: &[&Spec] =
+    &[&aarch64::SPEC, &hexagon::SPEC, &powerpc::SPEC, &riscv::SPEC, &thumb::SPEC];
 
 impl Target {
     pub(crate) fn spec(self) -> &'static Spec {

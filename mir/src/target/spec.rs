@@ -150,6 +150,8 @@ pub(crate) struct Spec {
     pub(crate) relocations: &'static [(&'static str, Relocation)],
     /// Whether the low part of an address is signed, and its width.
     pub(crate) low_part: (bool, u32),
+    /// The part of an opcode's name that the tables list.
+    pub(crate) stem: fn(&str) -> &str,
     pub(crate) opcodes: &'static [Table],
     /// Applies a meaning, after and before whatever all the target's opcodes share.
     pub(crate) around: fn(&mut Step, Meaning),
@@ -169,15 +171,15 @@ impl Spec {
         if opcode == "PHI" {
             return plain(Meaning::Phi);
         }
-        let find = |table: Table, is_generic| {
+        let find = |table: Table, opcode, is_generic| {
             table.iter().find_map(|&(patterns, meaning)| {
                 let parts =
                     patterns.split_ascii_whitespace().find_map(|it| pattern::parts(it, opcode))?;
                 Some(Rule { meaning, parts, is_generic })
             })
         };
-        let own = || self.opcodes.iter().find_map(|table| find(table, false));
-        let listed = find(GENERIC_OPCODES, true).or_else(own);
+        let own = || self.opcodes.iter().find_map(|table| find(table, (self.stem)(opcode), false));
+        let listed = find(GENERIC_OPCODES, opcode, true).or_else(own);
         listed.filter(|rule| !matches!(rule.meaning, Meaning::Unknown)).unwrap_or_else(|| {
             let is_assumed =
                 options.assume_pure.iter().any(|it| pattern::parts(it, opcode).is_some());

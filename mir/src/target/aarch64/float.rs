@@ -1,12 +1,12 @@
 //! Scalar floating point. Half precision is left opaque.
 
-use pipeproof_ir::{FloatOp, Rounding};
+use pipeproof_ir::FloatOp;
 
 use super::{NZCV, condition, width};
 use crate::lower::{Expr, Step};
 use crate::target::Meaning::{Custom, One, Pure, Three, Two, Value};
 use crate::target::Table;
-use crate::target::arm_flags::{Flags, float_immediate};
+use crate::target::arm_flags::{Flags, float_immediate, rounded};
 
 pub(super) const OPCODES: Table = &[
     ("FADD{S,D}rr", Two(|a, b| a.float(FloatOp::Add, &[b]))),
@@ -58,18 +58,6 @@ pub(super) const OPCODES: Table = &[
 
 fn element<'e>(x: &Step<'e>, input: usize) -> Expr<'e> {
     x.arg(input).lane(x.bits(0), x.index(input + 1))
-}
-
-/// The first input, rounded as the opcode's first part says.
-fn rounded<'e>(x: &Step<'e>) -> Expr<'e> {
-    let rounding = match x.parts() {
-        ["A"] => Rounding::Away,
-        ["M"] => Rounding::Down,
-        ["P"] => Rounding::Up,
-        ["Z"] => Rounding::Zero,
-        _ => Rounding::Even,
-    };
-    x.arg(0).float(FloatOp::Round(rounding), &[])
 }
 
 fn to_integer<'e>(x: &Step<'e>) -> Expr<'e> {

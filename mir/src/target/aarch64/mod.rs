@@ -81,6 +81,7 @@ pub(super) static SPEC: Spec = Spec {
         ("aarch64-{got,dllimport,coffstub}", Relocation::Slot),
     ],
     low_part: (false, 12),
+    stem: |opcode| opcode,
     opcodes: &[CONTROL, integer::OPCODES, memory::OPCODES, float::OPCODES, vector::OPCODES],
     around: |x, meaning| x.apply(meaning),
 };

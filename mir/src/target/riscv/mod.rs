@@ -1,0 +1,136 @@
+//! 64-bit RISC-V. The vector extension has no meaning here, since its accesses have no fixed size.
+
+mod float;
+mod integer;
+
+use pipeproof_ir::Relation;
+
+use super::Meaning::{Call, Custom, Jump, Nothing, Pure, Return, TailCall, Value};
+use super::{Bank, Convention, Place, Relocation, Spec, Table, Target};
+use crate::lower::{Expr, Step};
+
+static X: Bank = Bank::new("x", 32, 64);
+static F: Bank = Bank::new("f", 32, 64);
+
+pub(super) static SPEC: Spec = Spec {
+    target: Target::RiscV64,
+    architectures: "riscv64",
+    telltales: &["PseudoRET", "PseudoBR", "PseudoTAIL"],
+    pointer_bits: 64,
+    classes: &[
+        ("fpr16* gprf16*", 16),
+        ("fpr32* gprf32*", 32),
+        ("fpr128 gprpair*", 128),
+        ("gpr* fpr64* sp sr07", 64),
+        // These bits only stand for a vector.
+        ("vr* vm* zzz_*", 128),
+    ],
+    subregisters: &[
+        ("sub_16", (0, 16)),
+        ("sub_32", (0, 32)),
+        ("sub_gpr_even", (0, 64)),
+        ("sub_gpr_odd", (64, 64)),
+    ],
+    scale: |bits, _| bits,
+    resize: |_, value, bits| value.resize(bits),
+    register,
+    zero: "x0 x0_{w,h}",
+    linkage: "x1 x2 x3 x4",
+    preserved: "{x,f}{8,9,18,19} {x,f}2{0,1,2,3,4,5,6,7}",
+    status: "frm fflags fcsr vxsat",
+    status_opcodes: "{Read,Write,Swap,Set,Clear}F{RM,FLAGS,CSR}* CSRR*",
+    convention: &Convention {
+        integers: &["x10", "x11", "x12", "x13", "x14", "x15", "x16", "x17"],
+        pairs: &[],
+        singles: &["f10_f", "f11_f", "f12_f", "f13_f", "f14_f", "f15_f", "f16_f", "f17_f"],
+        doubles: &["f10_d", "f11_d", "f12_d", "f13_d", "f14_d", "f15_d", "f16_d", "f17_d"],
+        structure_result: None,
+        extends_to: 64,
+        stack_offset: 0,
+        floats_take_words: false,
+        widens_singles: false,
+        may_be_soft: true,
+    },
+    relocations: &[
+        ("riscv-hi riscv-pcrel-hi", Relocation::High),
+        ("riscv-lo riscv-pcrel-lo", Relocation::Low),
+        ("riscv-got-hi", Relocation::HighOfSlot),
+    ],
+    low_part: (true, 12),
+    stem: |opcode| opcode,
+    opcodes: &[CONTROL, MEMORY, integer::OPCODES, float::OPCODES],
+    around: |x, meaning| x.apply(meaning),
+};
+
+fn register(letters: &str, number: Option<u32>, suffix: &str) -> Option<Place> {
+    let bits = match suffix {
+        "" | "_d" => 64,
+        "_f" | "_w" => 32,
+        "_h" => 16,
+        _ => return None,
+    };
+    match letters {
+        "x" => Some(X.at(number?, bits)),
+        "f" => Some(F.at(number?, bits)),
+        _ => None,
+    }
+}
+
+/// The branches, in the order in which a conditional move numbers their conditions.
+const CONDITIONS: [(&str, Relation); 6] = [
+    ("EQ", Relation::Eq),
+    ("NE", Relation::Ne),
+    ("LT", Relation::Slt),
+    ("GE", Relation::Sge),
+    ("LTU", Relation::Ult),
+    ("GEU", Relation::Uge),
+];
+
+/// Whether the first two inputs meet the condition with this number.
+fn condition<'e>(x: &Step<'e>, number: Option<usize>) -> Expr<'e> {
+    let found = number.and_then(|number| CONDITIONS.get(number));
+    found
+        .map_or_else(|| x.fail(), |&(_, relation)| x.sized(0, 64).compare(relation, x.sized(1, 64)))
+}
+
+const CONTROL: Table = &[
+    ("PseudoBR", Jump),
+    ("B{EQ,NE,LT,GE,LTU,GEU}", Custom(branch)),
+    ("PseudoBRIND{,NonX7,X7}", Custom(|x| x.jump_to(x.arg(0) + x.pointer(1)))),
+    ("PseudoRET", Return),
+    ("PseudoTAIL*", TailCall),
+    ("FENCE* CSRR* ECALL EBREAK UNIMP WFI ReadCounterWide", Call),
+    ("PREFETCH_{R,W}", Nothing),
+    (
+        "LUI",
+        Value(|x| if x.is_symbol(0) { x.arg(0) } else { (x.arg(0) << 12).extend_low(true, 32) }),
+    ),
+    ("AUIPC", Value(|x| if x.is_symbol(0) { x.arg(0) } else { x.fail() })),
+    ("PseudoMovAddr", Value(|x| x.both_parts())),
+    ("Pseudo{LLA,LA,LGA}", Value(|x| x.global(0))),
+    ("PseudoAddTPRel PseudoReadVLENB", Pure),
+];
+
+const MEMORY: Table = &[
+    ("{F,}L{B,H,W,D}{U,}", Custom(load)),
+    ("{F,}S{B,H,W,D}", Custom(|x| x.store(x.arg(1) + x.pointer(2), x.arg(0).low(width(x))))),
+    ("AMO* LR_* SC_* L?_AQ* S?_{AQ_,AQ,}RL Pseudo{,Masked}{Atomic,CmpXchg}*", Call),
+];
+
+fn branch(x: &mut Step) {
+    x.branch(condition(x, CONDITIONS.iter().position(|&(name, _)| x.parts() == [name])), 2);
+}
+
+fn width(x: &Step) -> u32 {
+    match x.parts::<2>()[1] {
+        "B" => 8,
+        "H" => 16,
+        "W" => 32,
+        _ => 64,
+    }
+}
+
+fn load(x: &mut Step) {
+    let value = x.load(x.arg(0) + x.pointer(1), width(x));
+    x.set(0, value.extend(x.parts::<3>()[2].is_empty(), x.bits(0)));
+}

@@ -1,0 +1,166 @@
+//! Thumb-2, with the floating-point unit, low-overhead loops and MVE.
+
+mod float;
+mod integer;
+mod memory;
+
+use super::Meaning::{self, Call, Custom, Jump, Nothing, One, Pure, Return, TailCall, Two, Value};
+use super::arm_flags::Flags;
+use super::{Bank, Convention, Place, Relocation, Spec, Table, Target};
+use crate::body::Operand;
+use crate::lower::{Expr, Step};
+use crate::pattern;
+
+const CPSR: &str = "cpsr";
+/// The encoding of the condition that always holds.
+const ALWAYS: i64 = 14;
+
+static R: Bank = Bank::new("r", 13, 32);
+static SP: Bank = Bank::new("sp", 1, 32);
+static LR: Bank = Bank::new("lr", 1, 32);
+static ZERO: Bank = Bank::new("zr", 1, 32);
+static S: Bank = Bank::new("s", 64, 32);
+static FLAGS: Bank = Bank::new("cpsr.", 4, 1);
+static FLOAT_FLAGS: Bank = Bank::new("fpscr_nzcv.", 4, 1);
+
+pub(super) static SPEC: Spec = Spec {
+    target: Target::Thumb2,
+    architectures: "thumb thumbv*",
+    telltales: &["rgpr", "tBX_RET", "t2Bcc"],
+    pointer_bits: 32,
+    classes: &[
+        ("gprpair* dpr*", 64),
+        ("gpr* rgpr tgpr* tcgpr* hgpr spr* fpwithvpr", 32),
+        ("hpr vccr", 16),
+        ("ccr cl_fpscr_nzcv", 4),
+        ("qpr* mqpr dpair*", 128),
+        ("dtriple*", 192),
+        ("{m,}qqpr dquad*", 256),
+        ("{m,}qqqqpr", 512),
+    ],
+    subregisters: &[
+        ("ssub_0 gsub_0", (0, 32)),
+        ("ssub_1 gsub_1", (32, 32)),
+        ("ssub_2", (64, 32)),
+        ("ssub_3", (96, 32)),
+        ("dsub_0", (0, 64)),
+        ("dsub_1", (64, 64)),
+        ("dsub_2", (128, 64)),
+        ("dsub_3", (192, 64)),
+        ("qsub_0", (0, 128)),
+        ("qsub_1", (128, 128)),
+        ("qsub_2", (256, 128)),
+        ("qsub_3", (384, 128)),
+    ],
+    scale: |bits, _| bits,
+    resize: |_, value, bits| value.resize(bits),
+    register,
+    zero: "zr",
+    linkage: "sp lr pc",
+    preserved: "r{4,5,6,7,8,9,10,11} s1{6,7,8,9} s2? s3{0,1}",
+    status: "fpscr fpscr_rm fpexc",
+    status_opcodes: "VM{RS,SR} VM{RS,SR}_FP*",
+    convention: &Convention {
+        integers: &["r0", "r1", "r2", "r3"],
+        pairs: &["r0_r1", "r2_r3"],
+        singles: &[
+            "s0", "s1", "s2", "s3", "s4", "s5", "s6", "s7", "s8", "s9", "s10", "s11", "s12", "s13",
+            "s14", "s15",
+        ],
+        doubles: &["d0", "d1", "d2", "d3", "d4", "d5", "d6", "d7"],
+        structure_result: None,
+        extends_to: 32,
+        stack_offset: 0,
+        floats_take_words: false,
+        widens_singles: false,
+        may_be_soft: true,
+    },
+    relocations: &[("arm-got", Relocation::Slot)],
+    low_part: (false, 16),
+    stem: |opcode| opcode,
+    opcodes: &[CONTROL, integer::OPCODES, memory::OPCODES, float::OPCODES],
+    around: with_predicate,
+};
+
+fn register(letters: &str, number: Option<u32>, suffix: &str) -> Option<Place> {
+    Some(match (letters, number, suffix) {
+        ("r", Some(n), "") => R.at(n, 32),
+        ("s", Some(n), "") => S.at(n, 32),
+        ("d", Some(n), "") => S.at(2 * n, 64),
+        ("q", Some(n), "") => S.at(4 * n, 128),
+        ("sp", None, _) => SP.at(0, 32),
+        ("lr", None, _) => LR.at(0, 32),
+        ("zr", None, _) => ZERO.at(0, 32),
+        (CPSR, None, _) => FLAGS.at(0, 4),
+        ("fpscr_nzcv", None, _) => FLOAT_FLAGS.at(0, 4),
+        _ => return None,
+    })
+}
+
+/// Takes off the operands that end most instructions: a condition with the register that it
+/// reads, and then the flags, or `$noreg` if they are not to be set.
+fn with_predicate(x: &mut Step, meaning: Meaning) {
+    x.take_result(CPSR);
+    let is_absent = |x: &Step, input| matches!(x.peek(input), Some(Operand::NoRegister));
+    let inputs = x.inputs();
+    let last_three = [inputs.wrapping_sub(2), inputs.wrapping_sub(3), inputs.wrapping_sub(4)];
+    let is_unmasked = |&at: &usize| {
+        matches!(x.peek(at), Some(Operand::Int(0))) && is_absent(x, at + 1) && is_absent(x, at + 2)
+    };
+    let is_condition = |&at: &usize| match x.peek(at) {
+        Some(&Operand::Int(code)) if at + 2 == inputs || is_absent(x, at + 2) => {
+            code == ALWAYS && is_absent(x, at + 1)
+                || x.peek(at + 1).is_some_and(|it| x.is_named(it, CPSR))
+        }
+        _ => false,
+    };
+    // MVE has a mask of lanes instead, and then what the lanes outside it are to hold.
+    let unmasked = last_three[1..]
+        .iter()
+        .copied()
+        .find(is_unmasked)
+        .filter(|_| x.opcode().starts_with("MVE_"));
+    let Some(first) = unmasked.or_else(|| last_three[..2].iter().copied().find(is_condition))
+    else {
+        return x.apply(meaning);
+    };
+    let code = if unmasked.is_some() { ALWAYS } else { x.int(first) };
+    (first..inputs).for_each(|_| _ = x.take(first));
+    if code != ALWAYS {
+        x.predicate(Flags::read(x, CPSR).holds(code));
+    }
+    if pattern::matches("t2{MOV,MVN}CC* VMOV?cc", x.opcode()) {
+        x.otherwise(0);
+    }
+    x.apply(meaning);
+}
+
+const CONTROL: Table = &[
+    ("t2B tB", Jump),
+    ("t2Bcc tBcc", Custom(|x| x.jump(0))),
+    ("tBRIND", Custom(|x| x.jump_to(x.arg(0)))),
+    ("t2BR_JT", Custom(jump_by_table)),
+    ("tBX_RET tBXNS_RET t2SUBS_PC_LR", Return),
+    ("TCRETURN*", TailCall),
+    ("t2{DMB,DSB,ISB,CLREX,UDF,HINT} t2M{RS,SR}* t2M{RC,CR,RRC,CRR}* t{TRAP,SVC,BKPT,UDF}", Call),
+    ("t2PL{D,DW,I}{i12,i8,s}", Nothing),
+    ("t2DoLoopStart t2WhileLoopSetup", One(|count| count)),
+    ("t2LoopDec", Two(|count, step| count - step)),
+    ("t2LoopEnd", Custom(|x| x.branch(x.arg(0).differs(0), 1))),
+    ("t2WhileLoopStart", Custom(|x| x.branch(x.arg(0).equals(0), 1))),
+    ("t2LoopEndDec", Custom(|x| x.branch(count(x, x.arg(0) - 1).differs(0), 1))),
+    ("t2WhileLoopStartLR", Custom(|x| x.branch(count(x, x.arg(0)).equals(0), 1))),
+    ("t2LEApcrel{,JT} t2MOV_ga_pcrel t{2,}LDRLIT_ga_{abs,pcrel}", Value(|x| x.pointer(0))),
+    ("t2LDRpci_pic tTPsoft", Pure),
+];
+
+fn count<'e>(x: &Step<'e>, left: Expr<'e>) -> Expr<'e> {
+    x.set(0, left);
+    left
+}
+
+/// The table is a run of branches, four bytes each, into which the first input points.
+fn jump_by_table(x: &mut Step) {
+    x.operand(1);
+    x.jump_by_table((x.arg(0) - x.arg(2)).rotate_right(2), 2);
+}
