@@ -1,34 +1,49 @@
 //! Cuts at which the two functions are in step: the joins and loop headers of unchanged code.
 //! They keep the cost of a proof from growing with the number of paths.
 
-use pipeproof_ir::Block;
+use pipeproof_ir::{Block, Op, Prim};
 
 use super::Guesser;
 use super::bindings::{Binder, Index, Sample};
 use crate::check::{Invariant, Walk};
+
+/// A cut in the wrong place forgets what later blocks need, so a doubtful one is not made until
+/// this many paths have piled up.
+const CROWD: usize = 24;
 
 impl<'p> Guesser<'p> {
     /// An invariant with nothing in flight, for the block that `walks` have entered.
     pub(super) fn at_join(&self, walks: &mut [Walk<'p>]) -> Option<Invariant> {
         let (before, after, block) = (self.pair.before, self.pair.after, walks[0].block);
         let is_header = after.cfg.is_reentered(block);
-        let mut anchors: Vec<Block> = Vec::new();
-        let mut visit = 0;
-        while walks[0].can_stop_at(visit + 1) {
-            visit += 1;
+        let is_needed = is_header || walks.len() > CROWD;
+        let data = &after.function.blocks[block];
+        // Nothing tells one empty block from another, and the next block will serve as well.
+        let is_empty = data.insts.iter().all(|inst| inst.op == Op::Prim(Prim::Copy));
+        if is_empty && data.terminator.successors().len() == 1 && !is_header {
+            return None;
+        }
+        let (mut anchors, mut visit) = (Vec::new(), 1);
+        while walks[0].can_stop_at(visit) {
             let anchor = walks[0].window.visits.block(visit);
-            if before.cfg.is_reentered(anchor) != is_header || anchors.contains(&anchor) {
+            let distance = self.likeness.block_distance(anchor, block);
+            visit += 1;
+            if before.cfg.is_reentered(anchor) != is_header || anchors.contains(&(distance, anchor))
+            {
                 continue;
             }
-            anchors.push(anchor);
-            if self.likeness.blocks_agree(anchor, block)
+            anchors.push((distance, anchor));
+            if distance == [false; 3]
                 && let Some(invariant) = self.in_step_at(anchor, walks)
             {
                 return Some(invariant);
             }
         }
-        // A header has to be a cut, even if its block has changed.
-        anchors.into_iter().filter(|_| is_header).find_map(|anchor| self.in_step_at(anchor, walks))
+        anchors.retain(|&(distance, _)| {
+            distance == [false, false, true] || is_needed && distance != [false; 3]
+        });
+        anchors.sort_by_key(|&(distance, _)| distance);
+        anchors.into_iter().find_map(|(_, anchor)| self.in_step_at(anchor, walks))
     }
 
     fn in_step_at(&self, anchor: Block, walks: &mut [Walk<'p>]) -> Option<Invariant> {

@@ -15,6 +15,9 @@ const MAX_SPAN: usize = 512;
 /// The most blocks that are run in search of the ways back to a header.
 const MAX_TRIP_BLOCKS: usize = 512;
 
+/// How often the meanings of a loop's values may be revised.
+const MAX_REVISIONS: usize = 16;
+
 /// A walk that has entered the header, and the visit of its window that is the anchor.
 type Arrival<'p> = (Walk<'p>, usize);
 
@@ -186,30 +189,38 @@ impl<'p> Guesser<'p> {
             bindings: drafted.bindings,
             ..Invariant::at(first.window.visits.block(*entry))
         };
-        let (mut counted, mut is_tried) = (0, false);
-        loop {
+        let mut trusted = 0;
+        for attempt in 0..invariant.known + MAX_REVISIONS {
             let mut weaker = invariant.clone();
-            for (walk, visit) in &mut arrivals[counted..] {
+            for (walk, visit) in &mut arrivals[trusted..] {
                 walk.window.reaches(*visit + weaker.known);
                 weaker.known = weaker.known.min(walk.window.visits.stay(*visit));
             }
-            counted = arrivals.len();
             let binder = self.binder(draft, &arrivals);
             let bound = binder.bind_all();
-            // A wrong value on one way in is better reported by the checker than left unbound.
+            weaker.pins = pins(&binder);
             if bound.unbound <= drafted.unbound {
                 weaker.bindings = bound.bindings;
+                trusted = arrivals.len();
+            } else {
+                // One wrong meaning spoils the values that a trip computes from it. Those keep the
+                // meaning that they had, which either holds next time or shows the checker a fault.
+                for (value, meaning) in &mut weaker.bindings {
+                    *meaning = binder.meaning(*value).unwrap_or(*meaning);
+                }
+                trusted = if attempt == 0 { arrivals.len() } else { trusted };
+                arrivals.truncate(trusted);
             }
-            weaker.pins = pins(&binder);
-            if is_tried && weaker == invariant {
-                return invariant;
+            if attempt > 0 && weaker == invariant {
+                break;
             }
             let Ok(walk) = check::start(self.pair, first.block, &weaker) else {
-                return if is_tried { invariant } else { weaker };
+                return if attempt > 0 { invariant } else { weaker };
             };
             arrivals.extend(self.trips(walk, draft.period));
-            (invariant, is_tried) = (weaker, true);
+            invariant = weaker;
         }
+        invariant
     }
 
     /// The ways back to the header that `from` starts at.

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::hash::{BuildHasher, Hash, Hasher};
 use std::mem::discriminant;
 
-use pipeproof_ir::{Block, Definition, Op, Value, ValueKind};
+use pipeproof_ir::{Block, Definition, Op, Prim, Value, ValueKind};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHasher};
 
 use crate::pair::{Pair, Side};
@@ -26,9 +26,11 @@ impl<'p> Likeness<'p> {
         Self { before: shapes(pair.before), after: shapes(pair.after) }
     }
 
-    /// Whether the two blocks have as many ways in and out, and the same accesses and calls.
-    pub(super) fn blocks_agree(&self, before: Block, after: Block) -> bool {
-        self.before.block(before) == self.after.block(after)
+    /// Whether the two blocks differ in their accesses, calls and ways out; in their other
+    /// operations; and in their ways in.
+    pub(super) fn block_distance(&self, before: Block, after: Block) -> [bool; 3] {
+        let (theirs, ours) = (self.before.block(before), self.after.block(after));
+        [0, 1, 2].map(|aspect| theirs[aspect] != ours[aspect])
     }
 
     /// Lower is more alike.
@@ -59,15 +61,20 @@ struct Shapes<'p> {
 }
 
 impl Shapes<'_> {
-    fn block(&self, block: Block) -> u64 {
-        let (data, mut hasher) = (&self.side.function.blocks[block], FxHasher::default());
-        (self.side.cfg.predecessors(block).len(), data.terminator.successors().len())
-            .hash(&mut hasher);
-        for inst in data.insts.iter().filter(|inst| !inst.is_pure()) {
+    fn block(&self, block: Block) -> [u64; 3] {
+        let (data, mut events) = (&self.side.function.blocks[block], FxHasher::default());
+        let mut operations = 0_u64;
+        data.terminator.successors().len().hash(&mut events);
+        for inst in data.insts.iter().filter(|inst| inst.op != Op::Prim(Prim::Copy)) {
+            let mut hasher = FxHasher::default();
             hash_op(&inst.op, &mut hasher);
             inst.accessed_value().map(|value| self.side.function.bits(value)).hash(&mut hasher);
+            match inst.is_pure() {
+                true => operations = operations.wrapping_add(hasher.finish()),
+                false => hasher.finish().hash(&mut events),
+            }
         }
-        hasher.finish()
+        [events.finish(), operations, self.side.cfg.predecessors(block).len() as u64]
     }
 
     fn value(&self, value: Value, depth: u32) -> u64 {
