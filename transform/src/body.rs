@@ -21,13 +21,13 @@ pub enum Refusal {
     #[error("it has {0} exits, not one")]
     Exits(usize),
     /// Its exit is not a two-way branch in its last block.
-    #[error("its exit is not a `br` at the end of its body")]
+    #[error("its exit is not a `br`")]
     ExitPlace,
     /// Whether an iteration runs is not known before the earlier ones have touched memory.
     #[error("its exit depends on {0}, so it cannot be tested ahead")]
     ExitsOnData(String),
     /// It is past [`MAX_OPERATIONS`].
-    #[error("it has {0} operations, and the limit is {MAX_OPERATIONS}")]
+    #[error("it has {0} operations and phis, and the limit is {MAX_OPERATIONS}")]
     TooLong(usize),
     /// Each schedule that was found needs too many registers.
     #[error("the best schedule found needs {} integer and {} float registers", .0.int, .0.float)]
@@ -127,7 +127,8 @@ impl Body {
             }
             _ => return Err(Refusal::ExitPlace),
         };
-        let length = ring.blocks.iter().map(|&block| function.blocks[block].insts.len()).sum();
+        let blocks = ring.blocks.iter().map(|&block| &function.blocks[block]);
+        let length = blocks.map(|data| data.phis.len() + data.insts.len()).sum();
         if length > MAX_OPERATIONS {
             return Err(Refusal::TooLong(length));
         }

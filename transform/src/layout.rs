@@ -38,7 +38,7 @@ impl Outside {
 }
 
 /// Leads the edges from outside that went to `header` to the new block `entry`, and gives what each
-/// of the header's phis starts from there. Every block must be reachable.
+/// of the header's phis starts from there.
 pub(crate) fn enter_at(
     builder: &mut Builder,
     outside: &Outside,

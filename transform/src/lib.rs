@@ -26,6 +26,7 @@ mod layout;
 mod machine;
 mod pipeline;
 mod plan;
+mod rotate;
 mod schedule;
 mod timing;
 
@@ -40,7 +41,7 @@ pub use plan::{Action, Edge, MergeData, Outline, Plan, Read, Role, Round, Shape,
 pub use schedule::{Place, Schedule, ScheduleFile, Scheduler, Violation};
 pub use timing::Clock;
 
-/// The most operations in a loop that is pipelined.
+/// The most operations and phis in a loop that is pipelined.
 pub const MAX_OPERATIONS: usize = 500;
 /// The most stages in a schedule.
 pub const MAX_STAGES: u32 = 64;

@@ -1,12 +1,15 @@
 //! Pipelines each loop of a function in turn.
 
+use std::collections::BTreeSet;
 use std::convert::Infallible;
 
 use cranelift_entity::PrimaryMap;
-use pipeproof_ir::{Aliasing, Block, Cfg, Definitions, Function, Line, Loop, Loops, Name};
+use pipeproof_ir::{Aliasing, Block, Cfg, Definitions, Function, Line, Loops, Name};
 
+use crate::body::exiting_position;
 use crate::expand::expand;
 use crate::layout::arrange;
+use crate::rotate::rotate;
 use crate::{
     Body, Bounds, Expander, Graph, Machine, Node, Refusal, Registers, Role, Schedule, Scheduler,
     Shape, Unroll,
@@ -56,6 +59,8 @@ pub struct Summary {
     pub is_optimal: bool,
     /// Whether the schedule came from the caller.
     pub is_supplied: bool,
+    /// Whether its test was first moved to its end. Iterations then start just after the test.
+    pub is_rotated: bool,
     /// See [`Graph::has_memory_recurrence`].
     pub has_memory_recurrence: bool,
     /// See [`Schedule::pressure`].
@@ -88,10 +93,9 @@ pub fn pipeline_with<E>(
     let mut current = function.clone();
     arrange(&mut current, &function.blocks.keys().collect::<Vec<_>>());
     let found = Loops::new(&Cfg::new(&current));
-    let holds_another =
-        |outer: &Loop| found.all().iter().any(|ring| ring.parent == Some(outer.header));
+    let outer: BTreeSet<Block> = found.all().iter().filter_map(|ring| ring.parent).collect();
     let mut pending: Vec<(Block, bool)> =
-        found.all().iter().map(|ring| (ring.header, holds_another(ring))).collect();
+        found.all().iter().map(|ring| (ring.header, outer.contains(&ring.header))).collect();
     pending.sort_by(|a, b| b.cmp(a));
 
     let mut loops = Vec::new();
@@ -102,7 +106,10 @@ pub fn pipeline_with<E>(
         } else {
             pipeline_loop(&current, header, machine, options, &mut supply)?
         };
-        let outcome = outcome.map(|(mut changed, order, summary)| {
+        let outcome = outcome.map(|(mut changed, new_blocks, summary)| {
+            let earlier = current.blocks.keys().take_while(|&block| block != header);
+            let order: Vec<Block> =
+                earlier.chain(new_blocks).chain(changed.blocks.keys()).collect();
             let moved = arrange(&mut changed, &order);
             for (header, _) in &mut pending {
                 *header = moved[*header].expect("the other loops can still be reached");
@@ -115,7 +122,8 @@ pub fn pipeline_with<E>(
     Ok(Pipelined { function: current, loops })
 }
 
-/// The changed function, the order for its blocks, and the figures.
+/// The changed function, in which blocks keep their numbers; the blocks that take the loop's
+/// place, in order; and the figures.
 type Outcome = Result<(Function, Vec<Block>, Summary), Refusal>;
 
 fn pipeline_loop<E>(
@@ -127,7 +135,18 @@ fn pipeline_loop<E>(
 ) -> Result<Outcome, E> {
     let cfg = Cfg::new(function);
     let loops = Loops::new(&cfg);
-    let body = match Body::new(function, &cfg, loops.headed_by(header).expect("it heads a loop")) {
+    let ring = loops.headed_by(header).expect("it heads a loop");
+    if let Ok(exiting) = exiting_position(function, ring)
+        && exiting + 1 < ring.blocks.len()
+    {
+        let (rotated, [guard, exit]) = rotate(function, &cfg, ring, exiting);
+        let outcome = pipeline_loop(&rotated, header, machine, options, supply)?;
+        return Ok(outcome.map(|(changed, blocks, summary)| {
+            let blocks = [guard].into_iter().chain(blocks).chain([exit]).collect();
+            (changed, blocks, Summary { is_rotated: true, ..summary })
+        }));
+    }
+    let body = match Body::new(function, &cfg, ring) {
         Ok(body) => body,
         Err(refusal) => return Ok(Err(refusal)),
     };
@@ -151,21 +170,19 @@ fn schedule_and_expand(
     let expansion = expand(function, graph, &schedule, options.expander, options.unroll);
     let (shape, emitted) = (expansion.plan.shape, expansion.emitted);
 
-    let mut order: Vec<Block> =
-        function.blocks.keys().take_while(|&block| block != body.header()).collect();
-    order.retain(|block| !body.blocks.contains(block));
+    let mut order = Vec::new();
     for (part, &block) in &emitted.blocks {
         match shape.parts[part].role {
             Role::Original => order.extend(&body.blocks),
             _ => order.push(block),
         }
     }
-    order.extend(function.blocks.keys());
 
     let summary = Summary {
         labels: body.operations.values().map(|operation| operation.label.clone()).collect(),
         is_optimal: is_least || schedule.ii == bounds.mii(),
         is_supplied,
+        is_rotated: false,
         has_memory_recurrence: graph.has_memory_recurrence(),
         pressure: schedule.pressure(graph),
         expander: if shape.part(Role::Original).is_some() {

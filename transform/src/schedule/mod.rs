@@ -134,7 +134,7 @@ impl Schedule {
 
 impl Scheduler {
     /// A schedule that fits the machine's registers, and whether no lower II can have one.
-    pub(crate) fn run(self, graph: &Graph, bounds: &Bounds) -> Result<(Schedule, bool), Refusal> {
+    pub fn run(self, graph: &Graph, bounds: &Bounds) -> Result<(Schedule, bool), Refusal> {
         let mii = bounds.mii();
         let swing = || {
             let order = swing::order(graph, mii);
