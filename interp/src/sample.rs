@@ -190,7 +190,7 @@ fn roles(
         Kind::Float => Role::Float,
         Kind::Int if function.bits(value) > 64 => Role::Float,
         Kind::Int if bounds.contains(value) => Role::Bound,
-        Kind::Int => Role::Integer,
+        Kind::Int | Kind::Vector(_) => Role::Integer,
     };
     let value = |position: usize| function.params[position].value;
     let mut roles: Vec<Role> = function.params.iter().map(|param| role(param.value)).collect();

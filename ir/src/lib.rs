@@ -21,6 +21,7 @@ mod memory;
 mod prim;
 pub mod text;
 mod types;
+mod vector;
 mod verify;
 
 pub use alias::{AliasFact, Aliasing};
@@ -36,4 +37,5 @@ pub use loops::{Loop, Loops};
 pub use memory::{Access, Apart, Base, Bases, Object, ObjectData, ObjectKind, Tag};
 pub use prim::{Prim, Relation};
 pub use types::{Kind, Type, mask, signed};
+pub use vector::{Extension, Lanewise, VectorFamily, VectorOp};
 pub use verify::{IllFormed, verify};

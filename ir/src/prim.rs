@@ -1,6 +1,6 @@
 //! The pure operations whose meaning is known, and that meaning.
 
-use crate::{FloatOp, mask, signed};
+use crate::{FloatOp, VectorOp, mask, signed};
 
 /// A comparison of integers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -96,6 +96,8 @@ pub enum Prim {
     Concat,
     /// Floating point.
     Float(FloatOp),
+    /// On vectors of integers.
+    Vector(VectorOp),
 }
 
 impl Prim {
@@ -109,6 +111,7 @@ impl Prim {
             Self::Extract(low) => matches!(args, &[from] if low.saturating_add(result) <= from),
             Self::Concat => matches!(args, &[high, low] if high + low == result),
             Self::Float(op) => op.accepts(args, result),
+            Self::Vector(op) => op.accepts(args, result),
             _ => args == [result, result],
         }
     }
@@ -152,6 +155,7 @@ impl Prim {
             Self::Extract(low) => a >> low,
             Self::Concat => a << (bits - first_bits) | b,
             Self::Float(op) => op.evaluate([a, b, c], first_bits, bits),
+            Self::Vector(op) => op.evaluate([a, b, c], first_bits, bits),
         };
         unmasked & mask(bits)
     }

@@ -13,6 +13,8 @@ pub enum Kind {
     Float,
     /// An address.
     Pointer,
+    /// Integers of this width side by side, with lane 0 in the lowest bits.
+    Vector(u8),
 }
 
 /// A width and a [`Kind`].
@@ -42,6 +44,11 @@ impl Type {
         Self { kind: Kind::Pointer, bits }
     }
 
+    /// A vector of `lanes` integers, whose width is one of [`crate::VectorOp::LANE_BITS`].
+    pub const fn vector(lanes: u32, lane_bits: u32) -> Self {
+        Self { kind: Kind::Vector(lane_bits as u8), bits: lanes * lane_bits }
+    }
+
     /// What the bits are meant as.
     pub const fn kind(self) -> Kind {
         self.kind
@@ -64,6 +71,7 @@ impl fmt::Display for Type {
             Kind::Int => write!(f, "i{}", self.bits),
             Kind::Float => write!(f, "f{}", self.bits),
             Kind::Pointer => f.write_str("ptr"),
+            Kind::Vector(lane) => write!(f, "<{} x i{lane}>", self.bits / u32::from(lane)),
         }
     }
 }

@@ -131,7 +131,7 @@ impl<'t> Lexer<'t> {
                     self.depth = self.depth.saturating_sub(1);
                     Class::Mark
                 }
-                Some('{' | '}' | ',' | ':' | '=' | '+' | '-') => Class::Mark,
+                Some('{' | '}' | ',' | ':' | '=' | '+' | '-' | '<' | '>') => Class::Mark,
                 Some(c) if is_name_char(c) => {
                     self.word(start);
                     Class::Word

@@ -63,7 +63,7 @@ pub(super) fn spell(bits: u128, ty: Type) -> String {
     match (ty.kind(), ty.bits()) {
         (Kind::Float, 32) if !single.is_nan() => format!("{single:?}"),
         (Kind::Float, 64) if !double.is_nan() => format!("{double:?}"),
-        (Kind::Float, _) => format!("{bits:#x}"),
+        (Kind::Float | Kind::Vector(_), _) => format!("{bits:#x}"),
         (_, 1) => bits.to_string(),
         _ if int.unsigned_abs() < 1 << 24 => int.to_string(),
         _ => format!("{bits:#x}"),

@@ -1,6 +1,11 @@
 //! The names of operations, and the types that may be left unwritten.
 
-use crate::{FloatOp, FloatRelation, Kind, Op, Prim, Relation, Rounding, Type};
+use std::sync::LazyLock;
+
+use crate::{
+    Extension, FloatOp, FloatRelation, Kind, Lanewise, Op, Prim, Relation, Rounding, Type,
+    VectorFamily, VectorOp,
+};
 
 const fn float(op: FloatOp) -> Prim {
     Prim::Float(op)
@@ -70,6 +75,31 @@ const PRIMS: &[(&str, Prim)] = &[
     ("fptoui", float(FloatOp::ToUnsigned)),
 ];
 
+/// The vector operations. Each word ends in a letter for how lanes are read, and a lane's width.
+static VECTOR_PRIMS: LazyLock<Vec<(String, Prim)>> = LazyLock::new(|| {
+    let lanewise = |&(name, prim)| Some((name, 'i', VectorFamily::Lanewise(Lanewise::of(prim)?)));
+    let mut families: Vec<_> = PRIMS.iter().filter_map(lanewise).collect();
+    families.push(("splat", 'i', VectorFamily::Splat));
+    for (letter, extension) in [('s', Extension::Signed), ('u', Extension::Unsigned)] {
+        families.extend([
+            ("ext", letter, VectorFamily::Extend(extension)),
+            ("sum", letter, VectorFamily::Sum(extension)),
+            ("mulsum", letter, VectorFamily::MulSum(extension)),
+            ("dot", letter, VectorFamily::Dot(extension)),
+        ]);
+    }
+    let at_each_width = |(name, letter, family)| {
+        VectorOp::LANE_BITS.map(|lane| {
+            (format!("v{name}.{letter}{lane}"), Prim::Vector(VectorOp { family, lane: lane as u8 }))
+        })
+    };
+    families.into_iter().flat_map(at_each_width).collect()
+});
+
+fn prims() -> impl Iterator<Item = (&'static str, Prim)> {
+    PRIMS.iter().copied().chain(VECTOR_PRIMS.iter().map(|(name, prim)| (name.as_str(), *prim)))
+}
+
 /// The word for an operation, such as `fadd` or `load`.
 pub fn mnemonic(op: &Op) -> &'static str {
     let prim = match *op {
@@ -81,16 +111,16 @@ pub fn mnemonic(op: &Op) -> &'static str {
         Op::Call(_) => return "call",
         Op::Effect(_) => return "effect",
     };
-    PRIMS.iter().find(|&&(_, listed)| listed == prim).expect("the table lists every primitive").0
+    prims().find(|&(_, listed)| listed == prim).expect("the table lists every primitive").0
 }
 
 /// Every word that [`mnemonic`] can give.
 pub fn mnemonics() -> impl Iterator<Item = &'static str> {
-    PRIMS.iter().map(|&(name, _)| name).chain(["opaque", "load", "store", "call", "effect"])
+    prims().map(|(name, _)| name).chain(["opaque", "load", "store", "call", "effect"])
 }
 
 pub(super) fn prim_named(name: &str) -> Option<Prim> {
-    PRIMS.iter().find(|&&(listed, _)| listed == name).map(|&(_, prim)| prim)
+    prims().find(|&(listed, _)| listed == name).map(|(_, prim)| prim)
 }
 
 pub(super) fn is_comparison(op: &Op) -> bool {
@@ -103,6 +133,9 @@ pub(super) fn keeps_width(op: &Op) -> bool {
     match op {
         Op::Prim(Prim::ZExt | Prim::SExt | Prim::Extract(_) | Prim::Concat) => false,
         Op::Prim(Prim::Float(Convert | FromSigned | FromUnsigned | ToSigned | ToUnsigned)) => false,
+        Op::Prim(Prim::Vector(VectorOp { family, .. })) => {
+            matches!(family, VectorFamily::Lanewise(_) | VectorFamily::Dot(_))
+        }
         Op::Prim(_) => !is_comparison(op),
         _ => false,
     }
@@ -135,6 +168,8 @@ pub(super) fn operand_type(
         (Op::Load(_) | Op::Store(_), 0) => Some(pointer),
         (Op::Load(_), 1) | (Op::Store(_), 2) | (Op::Prim(Prim::Select), 0) => Some(Type::BOOL),
         _ if is_comparison(op) => known.iter().take(2).find_map(|&ty| ty),
+        (Op::Prim(Prim::Vector(VectorOp { family: VectorFamily::Sum(_), .. })), 1)
+        | (Op::Prim(Prim::Vector(VectorOp { family: VectorFamily::MulSum(_), .. })), 2) => result,
         _ => result.filter(|_| keeps_width(op)),
     }
 }

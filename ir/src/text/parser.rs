@@ -5,7 +5,7 @@ use super::literal::Number;
 use super::opcodes::{is_comparison, prim_named};
 use super::syntax::{Atom, Block, Function, Inst, Operand, Param, Phi, Terminator};
 use super::{ParseError, VERSION};
-use crate::{Access, Bases, ObjectData, ObjectKind, Op, Prim, Type, UnrollHint};
+use crate::{Access, Bases, ObjectData, ObjectKind, Op, Prim, Type, UnrollHint, VectorOp};
 
 type Parsed<T> = Result<T, ParseError>;
 
@@ -105,6 +105,7 @@ impl<'t> Parser<'t> {
 
     fn optional_type(&mut self) -> Parsed<Option<Type>> {
         let ty = match &*self.next.text {
+            _ if self.next.is("<") => return self.vector_type().map(Some),
             _ if self.next.class != Class::Word => return Ok(None),
             "ptr" => Type::pointer(self.pointer_bits),
             "f32" => Type::F32,
@@ -116,6 +117,22 @@ impl<'t> Parser<'t> {
             },
         };
         self.bump().map(|_| Some(ty))
+    }
+
+    fn vector_type(&mut self) -> Parsed<Type> {
+        self.expect("<")?;
+        let count = self.number()?;
+        self.expect("x")?;
+        let is_next = |bits: &u32| self.next.is(&Type::int(*bits).to_string());
+        let Some(lane) = VectorOp::LANE_BITS.into_iter().find(is_next) else {
+            return self.expected("i8, i16, i32 or i64");
+        };
+        let (lanes, most) = (count.whole()?, Type::MAX_BITS / lane);
+        if !(1..=most).contains(&lanes) {
+            return count.place.fault(format!("a vector of i{lane} has 1 to {most} lanes"));
+        }
+        self.bump()?;
+        self.expect(">").map(|()| Type::vector(lanes, lane))
     }
 
     fn ty(&mut self) -> Parsed<Type> {

@@ -91,6 +91,10 @@ impl Terms {
         if prim == Prim::Copy {
             return args[0];
         }
+        if let Prim::Vector(op) = prim {
+            let scalar = |prim, bits, args: &[Term]| self.prim(prim, bits, args);
+            return op.expand(args, self.bits(args[0]), bits, &scalar);
+        }
         let normals: SmallVec<[Id; 3]> = args.iter().map(|arg| arg.normal).collect();
         let normal = self.graph.borrow_mut().simplify(prim, bits, &normals);
         self.with_raw(normal, Head::Prim(prim), args)
