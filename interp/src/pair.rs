@@ -53,10 +53,20 @@ impl<'f> Pair<'f> {
         &self.after
     }
 
+    /// The blocks that AFTER runs on `inputs`, as far as [`Self::compare`] follows it.
+    pub fn path(&self, inputs: &Inputs, limits: &Limits) -> Path {
+        let mut judge = self.judge(inputs);
+        judge.run(limits);
+        Path::new(self.after.function, &judge.after.trail)
+    }
+
+    fn judge<'a>(&'a self, inputs: &'a Inputs) -> Judge<'a> {
+        Judge::new(self, inputs, if self.infers_volatile { Keep::All } else { Keep::Volatile })
+    }
+
     /// Runs both on `inputs`, up to the first observable difference.
     pub fn compare(&self, inputs: &Inputs, limits: &Limits) -> Comparison {
-        let keep = if self.infers_volatile { Keep::All } else { Keep::Volatile };
-        let mut judge = Judge::new(self, inputs, keep);
+        let mut judge = self.judge(inputs);
         let finding = judge.run(limits);
         let trips = judge.before.trips();
         let difference = match finding {

@@ -118,6 +118,11 @@ impl<'f> Program<'f> {
         Self::compile(function, Layout::new(function), param_sources, true)
     }
 
+    /// The function that it was compiled from.
+    pub fn function(&self) -> &'f Function {
+        self.function
+    }
+
     /// Compiles `after` to run on this program's inputs.
     pub(crate) fn beside(&self, after: &'f Function) -> Self {
         let source = |position| self.function.corresponding_param(after, position);

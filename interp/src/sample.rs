@@ -1,5 +1,7 @@
 //! Plausible inputs.
 
+mod aim;
+
 use cranelift_entity::EntitySet;
 use pipeproof_ir::{
     Aliasing, Base, Cfg, Function, Kind, Loops, ObjectKind, Op, Prim, Value, mask, signed,
@@ -105,7 +107,7 @@ impl<'f> Sampler<'f> {
                 Role::Float => tame_bits(draw(u64::MAX), bits),
                 Role::Pointer | Role::End(_) => self.far_apart(position).into(),
                 Role::Bound if sole.is_some_and(|sole| sole != position) => draw(3).into(),
-                Role::Bound => n.into(),
+                Role::Bound => n as i64 as u128,
                 Role::Integer if variant == 0 => n.into(),
                 Role::Integer => match draw(4) {
                     0 => draw(4).into(),
@@ -122,7 +124,7 @@ impl<'f> Sampler<'f> {
             if let Role::End(begin) = role {
                 let likeliest = variant < 4 || draw(2) == 0;
                 let choice = if likeliest { 0 } else { draw(self.strides.len() as u64) as usize };
-                let length = i128::from(self.strides[choice]) * i128::from(n);
+                let length = i128::from(self.strides[choice]) * i128::from(n as i64);
                 params[position] = params[begin].wrapping_add_signed(length);
             }
         }

@@ -60,6 +60,9 @@
 //! [`Error`]. Turn off the default feature `cli` to leave out what only the program needs.
 
 mod error;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod internal;
 mod module;
 mod options;
 mod refutation;

@@ -2,7 +2,8 @@
 //! BEFORE's values.
 
 use cranelift_entity::{EntityRef, EntitySet};
-use pipeproof_ir::{Block, Kind, Line, Op, ValueKind};
+use pipeproof_ir::text::spell_literal;
+use pipeproof_ir::{Block, Line, Op, ValueKind};
 
 use super::fault::{Explanation, Fault, Instance, Work};
 use super::search::{Mismatch, Search};
@@ -12,19 +13,26 @@ use crate::comparison::TripCount;
 impl Trace<'_> {
     /// The best of `nodes` to name their value by: a virtual register before a physical one.
     fn best_named(&self, nodes: impl Iterator<Item = Node>) -> Option<Node> {
-        nodes.min_by_key(|&node| self.name(node).map_or(2, |name| u8::from(name.starts_with('$'))))
+        let arrives_in_register = |node: Node| {
+            let mut params = self.function.params.iter();
+            params.any(|param| param.value == self.nodes[node].value && param.register.is_some())
+        };
+        nodes.min_by_key(|&node| match self.name(node) {
+            None => 2,
+            Some(name) => u8::from(name.starts_with('$') || arrives_in_register(node)),
+        })
     }
 
     fn spell(&self, node: Node) -> String {
-        let value = self.nodes[node].value;
-        match (self.function.constant(value), self.function.ty(value)) {
-            (Some(bits), ty) if ty.kind() == Kind::Float && ty.bits() == 32 => {
-                format!("{:?}", f32::from_bits(bits as u32))
-            }
-            (Some(bits), ty) if ty.kind() == Kind::Float => {
-                format!("{:?}", f64::from_bits(bits as u64))
-            }
-            _ => self.function.spell(value).into_owned(),
+        self.spell_as(node, node)
+    }
+
+    /// The name of `node`, or if it is a constant its value in the type of `typed`.
+    fn spell_as(&self, node: Node, typed: Node) -> String {
+        let (value, ty) = (self.nodes[node].value, self.function.ty(self.nodes[typed].value));
+        match self.function.constant(value) {
+            Some(bits) => spell_literal(bits, ty),
+            None => self.function.spell(value).into_owned(),
         }
     }
 
@@ -102,8 +110,8 @@ impl Search<'_> {
     pub(super) fn changed_constant(&self, Mismatch { expected, actual }: Mismatch) -> Explanation {
         let (ours, theirs) = (self.before.first_use(expected), self.after.first_use(actual));
         let fault = Fault::ChangedConstant {
-            actual: self.after.spell(theirs.node),
-            expected: self.before.spell(ours.node),
+            actual: self.after.spell_as(theirs.node, actual.node),
+            expected: self.before.spell_as(ours.node, expected.node),
             before_line: ours.line,
         };
         self.at_use(theirs, fault, expected.visit)
@@ -257,7 +265,7 @@ impl Search<'_> {
 
     /// Whether AFTER did none of the work of this iteration of BEFORE. Its counters do not count,
     /// since AFTER computes those ahead.
-    fn is_lost(&self, iteration: (usize, u64)) -> bool {
+    pub(super) fn is_lost(&self, iteration: (usize, u64)) -> bool {
         let is_inside = |visit: Visit| self.before.visits[visit].iteration == Some(iteration);
         let mut transfers = self.before.transfers.iter().filter(|(_, it)| is_inside(it.visit));
         transfers.all(|(transfer, _)| self.twins.in_after[transfer].is_none())

@@ -136,10 +136,21 @@ impl<'t> Search<'t> {
         let is_alike = found.is_some_and(|it| after.operation(it) == before.operation(wanted));
         // A step inside one source instruction is never mixed up with another.
         let is_inner = after.name(mismatch.actual.node).is_none() && theirs == mismatch.actual.node;
+        let is_lost =
+            || before.visits[before.nodes[ours].visit].iteration.is_some_and(|it| self.is_lost(it));
+        let mut originals = before.holders(after.nodes[theirs].term).iter();
+        let is_other_instance =
+            originals.any(|&it| before.nodes[it].value == before.nodes[ours].value);
+        let is_missing = done.is_none() && surplus.is_lt();
+        // Flags that are overwritten before they are read are not computed at all.
+        let is_clobbered =
+            is_missing && after.name(theirs).is_some_and(|name| name.starts_with('$'));
         if is_alike && (is_inner || self.are_twin_loads(ours, theirs)) {
             self.descend(mismatch, ours, theirs);
-        } else if is_known && done.is_none() && surplus.is_lt() && !is_inner {
+        } else if is_known && is_missing && (is_other_instance || is_lost()) {
             self.lost_computation(ours, mismatch.actual);
+        } else if is_clobbered || is_known && !is_other_instance && wanted.is_pure() {
+            self.report_operand(mismatch);
         } else if !is_known && is_at_hand && is_alike && surplus.is_gt() {
             self.extra_computation(theirs, mismatch.expected.visit);
         } else if is_alike && !(is_known && is_at_hand) {

@@ -56,8 +56,15 @@ impl Number {
     }
 }
 
-/// The shortest natural spelling that [`Number::bits`] reads back as `bits`.
-pub(super) fn spell(bits: u128, ty: Type) -> String {
+/// The bits of a number that stands by itself, as on a command line.
+pub fn read(text: &str, ty: Type) -> Option<u128> {
+    let digits = text.strip_prefix('-').unwrap_or(text);
+    let place = Place { line: 0, start: 0, end: 0 };
+    Number { negative: digits != text, digits: digits.into(), place }.bits(ty).ok()
+}
+
+/// The shortest natural spelling that reads back as `bits`.
+pub fn spell(bits: u128, ty: Type) -> String {
     let (single, double) = (f32::from_bits(bits as u32), f64::from_bits(bits as u64));
     let int = signed(bits, ty.bits());
     match (ty.kind(), ty.bits()) {

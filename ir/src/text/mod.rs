@@ -23,6 +23,7 @@ mod syntax;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+pub use literal::{read as read_literal, spell as spell_literal};
 pub use names::Names;
 pub use opcodes::{mnemonic, mnemonics};
 

@@ -1,8 +1,12 @@
 //! The `pipeproof` program. Each command has a module, which holds its arguments and rendering.
 
 mod check;
+mod compare;
 mod diagnostic;
 mod files;
+mod load;
+mod replay;
+mod run;
 mod status;
 
 use std::io::{self, Write};
@@ -35,6 +39,8 @@ Exit status, the first that applies:
 #[derive(Subcommand)]
 enum Command {
     Check(check::Arguments),
+    Run(run::Arguments),
+    Compare(compare::Arguments),
     /// Print a script that completes pipeproof's arguments in a shell
     #[command(after_help = "Example:\n  source <(pipeproof completions bash)")]
     Completions {
@@ -55,6 +61,8 @@ fn main() -> ExitCode {
 fn run(command: Command) -> Result<Status, Failure> {
     match command {
         Command::Check(arguments) => check::run(&arguments),
+        Command::Run(arguments) => run::run(&arguments),
+        Command::Compare(arguments) => compare::run(&arguments),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "pipeproof", &mut script);

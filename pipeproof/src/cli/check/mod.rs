@@ -3,7 +3,7 @@
 mod obligations;
 mod output;
 mod pairs;
-mod text;
+pub(crate) mod text;
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -155,7 +155,7 @@ impl Checker<'_> {
 }
 
 /// Why the two files cannot be versions of one program.
-fn mismatch(sources: &Sources, before: &Module, after: &Module) -> Option<String> {
+pub(crate) fn mismatch(sources: &Sources, before: &Module, after: &Module) -> Option<String> {
     let other = sources.before.path.display();
     if sources.before.format() != sources.after.format() {
         return Some(format!("one of this and {other} is MIR, and the other is .loop text"));
