@@ -11,8 +11,9 @@ use pipeproof_ir::{
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
+use crate::check::undefined_bits;
 use crate::logic::Logic;
-use crate::term::{Term, Terms};
+use crate::term::{Symbol, Term, Terms};
 
 /// One well-formed function.
 pub(crate) struct Side<'f> {
@@ -22,13 +23,16 @@ pub(crate) struct Side<'f> {
     pub(crate) loops: Loops,
     /// Each value's position among those that its block defines.
     pub(crate) slots: SecondaryMap<Value, u32>,
+    /// The bits of each value that may be undefined.
+    pub(crate) undefined: SecondaryMap<Value, u128>,
 }
 
 impl<'f> Side<'f> {
     pub(crate) fn new(function: &'f Function) -> Self {
         let cfg = Cfg::new(function);
         let (definitions, loops) = (Definitions::new(function, &cfg), Loops::new(&cfg));
-        let mut this = Self { function, cfg, definitions, loops, slots: SecondaryMap::new() };
+        let (slots, undefined) = (SecondaryMap::new(), undefined_bits(function, &cfg));
+        let mut this = Self { function, cfg, definitions, loops, slots, undefined };
         for &block in this.cfg.order() {
             for (slot, value) in (0..).zip(defined_in(function, block)) {
                 this.slots[value] = slot;
@@ -51,6 +55,19 @@ impl<'f> Side<'f> {
     /// The instruction that defines `value`, if it is pure.
     pub(crate) fn pure_definition(&self, value: Value) -> Option<&'f Inst> {
         self.definitions.inst(self.function, value).filter(|inst| inst.is_pure())
+    }
+
+    /// A term that says nothing of `value` but which of its bits may be undefined.
+    pub(crate) fn unknown(&self, terms: &Terms, value: Value, symbol: Symbol) -> Term {
+        let (bits, defined) = (self.function.bits(value), self.undefined[value].trailing_zeros());
+        match defined {
+            0 => terms.vague(bits, symbol),
+            _ if defined >= bits => terms.symbol(bits, symbol),
+            _ => {
+                let halves = [terms.vague(bits - defined, symbol), terms.symbol(defined, symbol)];
+                terms.prim(Prim::Concat, bits, &halves)
+            }
+        }
     }
 
     /// The result of the pure `inst`.

@@ -29,7 +29,7 @@ impl Pair<'_> {
                 Some(inst) => self.before.compute(terms, inst, |arg| self.ambient(arg)),
                 None => (self.before.definitions.block(value))
                     .and_then(|header| self.induction(value, self.count(header)))
-                    .unwrap_or_else(|| terms.symbol(bits, Symbol::Before(value))),
+                    .unwrap_or_else(|| self.before.unknown(terms, value, Symbol::Before(value))),
             },
         });
         self.ambient.borrow_mut()[value] = Some(term);
@@ -46,7 +46,7 @@ impl Pair<'_> {
         let (before, terms) = (self.before, self.terms());
         let Definition::Phi(header, position) = before.definitions.of(value)? else { return None };
         let bits = before.function.bits(value);
-        if bits > COUNT_BITS {
+        if bits > COUNT_BITS || before.undefined[value] != 0 {
             return None;
         }
         // The input that all the back edges share, or that all the others do.

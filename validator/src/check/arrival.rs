@@ -1,7 +1,6 @@
 //! The end of a path: at the next cut, or on the way out of the function.
 
 use pipeproof_ir::{Line, Terminator};
-use rustc_hash::FxHashSet;
 
 use super::{Ahead, Invariant, Rule, Unmet, Walk};
 use crate::term::Term;
@@ -63,9 +62,6 @@ impl Walk<'_> {
         if self.window.visits.stay(visit) < invariant.known {
             return Err((score, Unmet::new(Rule::Known, line)));
         }
-        if !self.chooses_once(invariant, &claims) {
-            return Err((score, Unmet::new(Rule::Binding, line)));
-        }
         Ok(())
     }
 
@@ -82,22 +78,6 @@ impl Walk<'_> {
             claims.push((self.window.visits.value(phi, visit), other));
         }
         claims
-    }
-
-    /// BEFORE may choose an undefined value to be one of AFTER's. But past the cut it may be a
-    /// symbol, and two of AFTER's values that are bound to it would then pass for equal.
-    fn chooses_once(&self, invariant: &Invariant, claims: &[Claim]) -> bool {
-        let terms = self.pair.terms();
-        let is_chosen = |claim: &Claim| claim.1.is_some_and(|term| terms.is_indefinite(term));
-        let bindings = invariant.bindings.iter().zip(claims).filter(|(_, claim)| is_chosen(claim));
-        let chosen: Vec<_> = bindings.map(|(&(value, _), _)| value).collect();
-        if chosen.len() < 2 {
-            return true;
-        }
-        let Some(next) = Walk::at_cut(self.pair, self.block, invariant) else { return false };
-        let mut seen = FxHashSet::default();
-        let mut later = chosen.into_iter().map(|value| next.value(value));
-        later.all(|term| terms.is_indefinite(term) || seen.insert(term))
     }
 
     /// Shows that BEFORE leaves the function as AFTER is about to, with nothing left to do.

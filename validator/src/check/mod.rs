@@ -16,6 +16,7 @@ mod matching;
 mod rule;
 #[cfg(test)]
 mod tests;
+mod undefined;
 mod visits;
 mod walk;
 mod window;
@@ -25,6 +26,7 @@ use pipeproof_ir::Block;
 pub(crate) use ambient::COUNT_BITS;
 pub(crate) use invariant::{Cuts, Invariant, Meaning};
 pub(crate) use rule::{Rule, Unmet};
+pub(crate) use undefined::undefined_bits;
 pub(crate) use visits::{Ahead, Visits};
 pub(crate) use walk::Walk;
 pub(crate) use window::Window;

@@ -101,7 +101,7 @@ impl<'p> Walk<'p> {
                 crate::with_stack(|| after.compute(terms, inst, |arg| self.value_at_cut(arg)))
             }
             None => (self.shared_input(value))
-                .unwrap_or_else(|| terms.symbol(after.function.bits(value), Symbol::After(value))),
+                .unwrap_or_else(|| after.unknown(terms, value, Symbol::After(value))),
         };
         self.at_cut.borrow_mut().insert(value, term);
         term

@@ -155,12 +155,18 @@ fn repeated(
 ) -> Option<Term> {
     let ((source, between), terms) = (since.split_first()?, pair.terms());
     let (ours, theirs) = (load.action.place?, source.action.place?);
+    let value = *source
+        .action
+        .operands
+        .first()
+        .filter(|_| source.action.writes)
+        .or(source.results.first())?;
     let comparable = !load.action.writes
         && ours.bytes == theirs.bytes
         && !terms.is_indefinite(ours.address)
+        && !terms.is_indefinite(value)
         && load.action.is_plain(terms)
         && source.action.is_plain(terms);
     let mut writes = between.iter().filter(|event| event.action.writes);
-    (comparable && writes.all(|write| are_apart(pair, facts, visits, write, load)))
-        .then(|| if source.action.writes { source.action.operands[0] } else { source.results[0] })
+    (comparable && writes.all(|write| are_apart(pair, facts, visits, write, load))).then_some(value)
 }

@@ -34,7 +34,7 @@ impl<'p> Likeness<'p> {
     }
 
     /// Lower is more alike.
-    pub(super) fn distance(&self, before: Value, after: Value) -> [bool; 3] {
+    pub(super) fn distance(&self, before: Value, after: Value) -> [bool; 4] {
         let place = |side: &Side, value| {
             (side.definitions.of(value).as_ref().map(discriminant), side.slots[value])
         };
@@ -44,6 +44,8 @@ impl<'p> Likeness<'p> {
             self.before.value(before, DEPTH) != self.after.value(after, DEPTH),
             !matches!(names, [Some(a), Some(b)] if stem(a) == stem(b)),
             place(theirs, before) != place(ours, after),
+            // At the anchor a phi is a bare symbol, which the window relates to nothing else.
+            matches!(theirs.definitions.of(before), Some(Definition::Phi(..))),
         ]
     }
 }
@@ -86,6 +88,7 @@ impl Shapes<'_> {
             (Some(Definition::Inst(site)), _) => {
                 let (inst, mut hasher) = (function.inst(site), FxHasher::default());
                 hash_op(&inst.op, &mut hasher);
+                inst.access().map(|access| access.offset).hash(&mut hasher);
                 inst.results.iter().position(|&result| result == source).hash(&mut hasher);
                 for &arg in inst.args.iter().filter(|_| depth > 0) {
                     self.value(arg, depth - 1).hash(&mut hasher);

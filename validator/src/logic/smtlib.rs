@@ -96,7 +96,7 @@ impl<'g> Script<'g> {
         let bits = graph.bits(id);
         let body = match graph.node(id) {
             Node::Constant(_) => return,
-            Node::Symbol(_) | Node::Undefined => {
+            Node::Symbol(_) | Node::Undefined | Node::Vague(_) => {
                 return self.line(format_args!("(declare-const {name} (_ BitVec {bits}))"));
             }
             Node::Sum(constant, parts) => {

@@ -22,10 +22,12 @@ const HUNT_SIZES: u64 = 96;
 /// How many ways of laying out memory and choosing the other inputs are tried at each size.
 const VARIANTS: u64 = 32;
 
-/// The steps allowed for a sample, for one long sample, and for the replay of a far model.
+/// The steps allowed for a sample, and for one that turns out to be long.
 const SAMPLE_STEPS: u64 = 200_000;
 const LONG_STEPS: u64 = 100_000_000;
-const FAR_STEPS: u64 = 4_000_000_000;
+
+/// How many of the solver's inputs may run out of steps before no more are tried.
+const MAX_OVERRUNS: usize = 4;
 
 /// About how many iterations one pass over the samples may run.
 const SAMPLING_WORK: u64 = 400_000;
@@ -40,6 +42,7 @@ pub(crate) struct Search<'p> {
     doubt: Option<Doubt>,
     /// The first samples that needed more steps than they had.
     unfinished: Vec<Inputs>,
+    overruns: usize,
 }
 
 impl<'p> Search<'p> {
@@ -54,6 +57,7 @@ impl<'p> Search<'p> {
             best: None,
             doubt: None,
             unfinished: Vec::new(),
+            overruns: 0,
         }
     }
 
@@ -76,16 +80,19 @@ impl<'p> Search<'p> {
         }
         let steerings: Vec<_> = failures.iter().filter_map(Steering::new).collect();
         for steering in &steerings {
-            if self.best.is_none() {
-                steering.short_runs(self);
-            }
+            self.overruns = 0;
+            steering.short_runs(self);
         }
         for steering in &steerings {
-            if self.best.is_none() {
-                steering.failed_step(self);
-            }
+            self.overruns = 0;
+            steering.failed_step(self);
         }
         self.witness(&failures[0]).ok_or_else(|| self.doubt.take())
+    }
+
+    /// Whether there is any point in asking the solver for another input.
+    fn wants_more(&self) -> bool {
+        self.best.is_none() && self.overruns < MAX_OVERRUNS && !self.pair.logic.budget.is_spent()
     }
 
     /// The least of `sizes` at which some variant is a witness.
@@ -129,6 +136,7 @@ impl<'p> Search<'p> {
             Comparison::Doubtful(doubt, _) if self.doubt.is_none() => {
                 self.doubt = Some(doubt.clone())
             }
+            Comparison::OutOfSteps(_) => self.overruns += 1,
             _ => {}
         }
         comparison

@@ -3,7 +3,7 @@
 use pipeproof_interp::{Cell, Comparison, Inputs, object_address};
 use pipeproof_ir::{Kind, Prim, Relation, Value};
 
-use super::{FAR_STEPS, LONG_STEPS, Search, route, suspect_entry};
+use super::{Search, route, suspect_entry};
 use crate::check::{COUNT_BITS, Failure, Visits, Window};
 use crate::logic::{Answer, Model, Query, Undefined};
 use crate::pair::Pair;
@@ -14,6 +14,9 @@ const SHORT_RUN: usize = 40;
 
 /// The most iterations that a replay can be expected to finish.
 const FARTHEST: u128 = 1 << 26;
+
+/// The steps allowed for a replay, apart from the suspect loop's own.
+const SPARE_STEPS: u64 = 4_000_000;
 
 /// How many of the choices inside a wrong value are each tried both ways.
 const MAX_CHOICES: usize = 4;
@@ -32,6 +35,9 @@ impl<'a, 'p> Steering<'a, 'p> {
 
     /// Runs the suspect loop once, twice and so on, with the overlap that the failure suggests.
     pub(super) fn short_runs(&self, search: &mut Search) {
+        if !search.wants_more() {
+            return;
+        }
         let target = self.window.visits.block(suspect_entry(self.failure).unwrap_or(0));
         let Some(mut route) = route::to(self.pair, target) else { return };
         let entry = route.visits.len() - 1;
@@ -43,12 +49,10 @@ impl<'a, 'p> Steering<'a, 'p> {
             let leaves = within.map(|(_, stays)| self.pair.terms().not(stays));
             for overlap in self.overlaps(&route, entry) {
                 let conditions = known.iter().copied().chain(leaves).chain(overlap).collect();
-                self.try_out(search, conditions, &[&route], LONG_STEPS / 16);
+                self.try_out(search, conditions, &[&route], 0);
             }
             match within.filter(|edge| route::open_edges(&route).contains(edge)) {
-                Some(edge) if search.best.is_none() && !self.pair.logic.budget.is_spent() => {
-                    route::take(&mut route, edge)
-                }
+                Some(edge) if search.wants_more() => route::take(&mut route, edge),
                 _ => return,
             }
         }
@@ -85,7 +89,8 @@ impl<'a, 'p> Steering<'a, 'p> {
     /// Finds a state in which the failed obligation is false, and an input that leads to it.
     pub(super) fn failed_step(&self, search: &mut Search) {
         let terms = self.pair.terms();
-        let Some(route) = route::to(self.pair, self.window.visits.block(0)) else { return };
+        let route = search.wants_more().then(|| route::to(self.pair, self.window.visits.block(0)));
+        let Some(route) = route.flatten() else { return };
         let (trips, mut known) = self.trip_count();
         known.extend(self.window.facts.conditions().chain(route.facts.conditions()));
         for goal in self.goals() {
@@ -99,7 +104,8 @@ impl<'a, 'p> Steering<'a, 'p> {
                     trips,
                     terms.constant(COUNT_BITS, least),
                 ));
-                if self.try_out(search, conditions, &[self.window, &route], FAR_STEPS) {
+                self.try_out(search, conditions, &[self.window, &route], least as u64);
+                if !search.wants_more() {
                     return;
                 }
             }
@@ -220,8 +226,8 @@ impl<'a, 'p> Steering<'a, 'p> {
         search: &mut Search,
         mut conditions: Vec<Term>,
         windows: &[&Window],
-        steps: u64,
-    ) -> bool {
+        iterations: u64,
+    ) {
         let (before, terms) = (self.pair.before.function, self.pair.terms());
         let mut inputs = search.sampler.sample(3, 0);
         let is = |term, value| {
@@ -233,7 +239,7 @@ impl<'a, 'p> Steering<'a, 'p> {
                 conditions.push(is(id.into(), object_address(before, object).into()));
             }
         }
-        let Some(mut model) = self.solve(&conditions) else { return false };
+        let Some(mut model) = self.solve(&conditions) else { return };
         let mut params: Vec<(usize, Value)> =
             before.params.iter().map(|param| param.value).enumerate().collect();
         params.retain(|&(_, value)| model.contains_key(&self.pair.ambient(value).normal));
@@ -249,11 +255,17 @@ impl<'a, 'p> Steering<'a, 'p> {
             inputs.params[position] = model[&self.pair.ambient(value).normal];
         }
         windows.iter().for_each(|window| self.fill_memory(window, &model, &mut inputs));
+        let size = self.pair.after.function.values.len() as u64;
         // Another seed may show what this one's data happened to hide.
-        (0..if steps > LONG_STEPS { 1 } else { 2 }).any(|seed| {
+        for seed in 0..if iterations * size > SPARE_STEPS { 1 } else { 2 } {
             let inputs = Inputs { seed: inputs.seed.wrapping_add(seed), ..inputs.clone() };
-            matches!(search.replay(inputs, steps), Comparison::Differs(_))
-        })
+            if !matches!(
+                search.replay(inputs, SPARE_STEPS + iterations * size),
+                Comparison::Same(_)
+            ) {
+                return;
+            }
+        }
     }
 
     /// Makes the loads and calls of `window` give what `model` says.

@@ -55,7 +55,10 @@ impl Head {
 pub(crate) enum Node {
     Constant(u128),
     Symbol(Symbol),
+    /// Every value.
     Undefined,
+    /// Some set of values, which is not empty.
+    Vague(Symbol),
     /// A constant plus multiples of other nodes, which are sorted, distinct and definite.
     Sum(u128, Rc<[(Id, u128)]>),
     Apply(Head, SmallVec<[Id; 4]>),
@@ -96,7 +99,7 @@ impl Graph {
     pub(super) fn intern(&mut self, bits: u32, node: Node) -> Id {
         *self.ids.entry((bits, node)).or_insert_with_key(|(_, node)| {
             let inherited = node.operands().any(|operand| self.entries[operand].indefinite);
-            let indefinite = inherited || *node == Node::Undefined;
+            let indefinite = inherited || matches!(node, Node::Undefined | Node::Vague(_));
             self.entries.push(Entry { node: node.clone(), bits, indefinite })
         })
     }
@@ -182,7 +185,7 @@ impl Graph {
         for id in self.reachable([root]) {
             let value = match self.node(id) {
                 Node::Constant(value) => *value,
-                Node::Symbol(_) | Node::Undefined => unknown(id),
+                Node::Symbol(_) | Node::Undefined | Node::Vague(_) => unknown(id),
                 Node::Sum(constant, parts) => {
                     parts.iter().fold(*constant, |sum, (part, factor)| {
                         sum.wrapping_add(values[part].wrapping_mul(*factor))

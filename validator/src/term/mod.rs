@@ -1,7 +1,7 @@
 //! Symbolic values: a hash-consed graph of bit-vector terms, each kept in a normal form.
 //!
-//! A term that contains `undef` stands for a set of values, and each occurrence of it picks its
-//! own. Such a term is *indefinite*. No rewrite assumes that two occurrences of one are equal.
+//! A term that may have undefined bits stands for a set of values, and each occurrence of it picks
+//! its own. Such a term is *indefinite*. No rewrite assumes that two occurrences of one are equal.
 
 mod arithmetic;
 mod bits;
@@ -81,6 +81,11 @@ impl Terms {
     pub(crate) fn fresh(&self, bits: u32) -> Term {
         let unused = self.graph().len();
         self.symbol(bits, Symbol::Fresh(unused))
+    }
+
+    /// An unknown that may have undefined bits.
+    pub(crate) fn vague(&self, bits: u32, symbol: Symbol) -> Term {
+        self.graph.borrow_mut().intern(bits, Node::Vague(symbol)).into()
     }
 
     pub(crate) fn undefined(&self, bits: u32) -> Term {

@@ -58,7 +58,7 @@ fn shape(found: &Loop) -> String {
     match (&found.kernel, &found.fallback) {
         (None, _) => format!("loop {header}: no kernel is left"),
         (Some(_), None) if (*stages, *unroll) == (1, 1) => {
-            format!("loop {header}: 1 stage, not pipelined")
+            format!("loop {header}: 1 stage, no overlap")
         }
         (Some(kernel), fallback) => {
             let fallback = fallback

@@ -1,0 +1,61 @@
+//! Which bits of each value may be undefined.
+//!
+//! Undefined bits stay so through phis and pure operations, and are chosen anew at each use. A
+//! store, a call or a return settles them. So a phi that may hold some cannot stand for one value.
+
+use cranelift_entity::SecondaryMap;
+use pipeproof_ir::{Cfg, Function, Inst, Op, Prim, Value, ValueKind, mask};
+
+/// For each value, a mask that covers its undefined bits in every run.
+pub(crate) fn undefined_bits(function: &Function, cfg: &Cfg) -> SecondaryMap<Value, u128> {
+    let mut masks = SecondaryMap::new();
+    let mut changed = false;
+    for (value, data) in
+        function.values.iter().filter(|(_, data)| data.kind == ValueKind::Undefined)
+    {
+        (masks[value], changed) = (mask(data.ty.bits()), true);
+    }
+    while std::mem::take(&mut changed) {
+        for data in cfg.order().iter().map(|&block| &function.blocks[block]) {
+            for phi in &data.phis {
+                let inputs = phi.inputs.iter().fold(0, |all, &(_, input)| all | masks[input]);
+                // Widening to the top bounds the number of rounds.
+                let widened = upward(inputs) & mask(function.bits(phi.result));
+                changed |= std::mem::replace(&mut masks[phi.result], widened) != widened;
+            }
+            for inst in data.insts.iter().filter(|inst| inst.is_pure()) {
+                let result = inst.results[0];
+                masks[result] = spread(function, inst, &masks) & mask(function.bits(result));
+            }
+        }
+    }
+    masks
+}
+
+/// The lowest set bit, and all above it.
+fn upward(bits: u128) -> u128 {
+    bits | bits.wrapping_neg()
+}
+
+fn spread(function: &Function, inst: &Inst, masks: &SecondaryMap<Value, u128>) -> u128 {
+    let any = inst.args.iter().fold(0, |all, &arg| all | masks[arg]);
+    let Op::Prim(prim) = inst.op else { return if any == 0 { 0 } else { u128::MAX } };
+    let operands = [0, 1, 2].map(|position| inst.args.get(position).map_or(0, |&arg| masks[arg]));
+    let moved = |operands| {
+        prim.evaluate(operands, function.bits(inst.args[0]), function.bits(inst.results[0]))
+    };
+    let constant = inst.args.get(1).and_then(|&second| function.constant(second));
+    match (prim, constant) {
+        _ if any == 0 => 0,
+        (Prim::Copy | Prim::ZExt | Prim::SExt | Prim::Extract(_) | Prim::Concat, _) => {
+            moved(operands)
+        }
+        (Prim::And | Prim::Shl | Prim::LShr | Prim::AShr, Some(second)) => {
+            moved([operands[0], second, 0])
+        }
+        (Prim::And | Prim::Or | Prim::Xor, _) => any,
+        (Prim::Select, _) if operands[0] == 0 => any,
+        (Prim::Add | Prim::Sub | Prim::Mul, _) => upward(any),
+        _ => u128::MAX,
+    }
+}
