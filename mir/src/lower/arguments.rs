@@ -131,6 +131,13 @@ impl<'e> Lowering<'e> {
         }
     }
 
+    /// The value that a stack protector checks for, which is one more input.
+    pub(super) fn stack_guard(&self) -> Expr<'_> {
+        let ty = Type::int(self.spec.pointer_bits);
+        let add = || input(&mut self.emitter.builder.borrow_mut(), "$stack_guard".into(), ty);
+        self.emitter.expr(*self.stack_guard.get_or_init(add))
+    }
+
     /// Puts `value` in a register. The bits around it are further inputs.
     fn receive(&'e self, name: &str, value: Expr<'e>) {
         let register = PhysicalRegister::named(name, self.spec);

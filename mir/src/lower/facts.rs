@@ -42,6 +42,7 @@ pub(super) fn attach<'e>(lowering: &'e Lowering<'e>, function: &mut Function, cf
         function,
         cfg,
         pointers: &pointers,
+        accesses: &accesses,
         flow: OnceCell::new(),
         escaped: OnceCell::new(),
     };
@@ -67,6 +68,7 @@ struct Tracer<'t, 'e> {
     function: &'t Function,
     cfg: &'t Cfg,
     pointers: &'t Pointers<'e>,
+    accesses: &'t [Described<'e>],
     flow: OnceCell<Flow>,
     escaped: OnceCell<Vec<Base>>,
 }
@@ -124,6 +126,18 @@ impl Tracer<'_, '_> {
         (!bases.is_empty()).then_some(bases)
     }
 
+    /// The one stack object that `access` is to, if that holds an `alloca` which does not escape.
+    /// When LLVM gives two of them one object, it makes them one in the IR too.
+    fn kept_object(&self, access: &Described, escaping: &BTreeSet<Origin>) -> Option<Base> {
+        let origins =
+            access.origins.as_ref().filter(|it| it.len() == 1 && it.is_disjoint(escaping))?;
+        let &Origin::Local(name) = origins.first()? else { return None };
+        match self.local(name, self.function.inst(access.site).args[0])?[..] {
+            [object @ Base::Object(_)] => Some(object),
+            _ => None,
+        }
+    }
+
     /// What a pointer that was loaded, returned or made from an integer may be based on.
     fn escaped(&self) -> &[Base] {
         self.escaped.get_or_init(|| {
@@ -136,7 +150,10 @@ impl Tracer<'_, '_> {
             }
             if escaping.iter().any(|origin| matches!(origin, Origin::Local(_))) {
                 let forges = self.pointers.forges();
-                bases.extend(self.private_objects().filter(|&it| forges || self.flow().leaks(it)));
+                let kept: Vec<_> =
+                    self.accesses.iter().filter_map(|it| self.kept_object(it, &escaping)).collect();
+                let escapes = |&it: &Base| !kept.contains(&it) && (forges || self.flow().leaks(it));
+                bases.extend(self.private_objects().filter(escapes));
             }
             bases
         })

@@ -20,7 +20,7 @@ pub(crate) const OPCODES: Table = &[
     ("EXTRACT_SUBREG", Custom(extract)),
     ("REG_SEQUENCE", Custom(sequence)),
     ("INLINEASM INLINEASM_BR", Custom(assembly)),
-    ("LOAD_STACK_GUARD", Custom(|x| x.opaque())),
+    ("LOAD_STACK_GUARD", Custom(|x| x.set(0, x.lowering.stack_guard()))),
     ("ADJCALLSTACKDOWN ADJCALLSTACKUP LIFETIME_START LIFETIME_END FAKE_USE PSEUDO_PROBE", Nothing),
     ("CFI_INSTRUCTION EH_LABEL GC_LABEL ANNOTATION_LABEL JUMP_TABLE_DEBUG_INFO", Nothing),
     // It orders accesses for the compiler, though it is no instruction.

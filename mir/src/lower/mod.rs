@@ -15,7 +15,7 @@ mod step;
 mod symbols;
 mod tags;
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 
 use cranelift_entity::{EntityRef, PrimaryMap};
 use pipeproof_ir::{Block, Cfg, Function, Line, Op, Prim, Terminator, Value};
@@ -67,6 +67,7 @@ struct Lowering<'e> {
     objects: RefCell<symbols::Objects>,
     /// The arguments that arrive on the stack, by their offsets.
     stack_arguments: RefCell<Vec<(i64, Value)>>,
+    stack_guard: OnceCell<Value>,
     /// The position of the block being lowered, and the landing pads that it is yet to branch to.
     position: Cell<usize>,
     unwinds: RefCell<Vec<(Value, Block)>>,

@@ -1,6 +1,6 @@
 //! Checks a function's text against its target, and looks up once what its instructions share.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 
 use cranelift_entity::PrimaryMap;
 use pipeproof_ir::{Builder, Name, Type, Value, ValueKind};
@@ -112,6 +112,7 @@ impl<'e> Source<'e> {
             forwarding: RefCell::default(),
             objects: RefCell::default(),
             stack_arguments: RefCell::default(),
+            stack_guard: OnceCell::new(),
             position: Cell::new(0),
             unwinds: RefCell::default(),
         })
