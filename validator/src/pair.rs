@@ -2,16 +2,17 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
+use std::rc::Rc;
 
 use cranelift_entity::SecondaryMap;
 use pipeproof_ir::{
-    AliasFact, Aliasing, Block, Cfg, Definitions, Function, Inst, Loop, Loops, Op, Prim, Relation,
-    Site, Terminator, Value,
+    AliasFact, Aliasing, Block, Cfg, Definitions, Function, Inst, Loop, Loops, Object, Op, Prim,
+    Relation, Site, Terminator, Value,
 };
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
-use crate::check::undefined_bits;
+use crate::check::{Part, hidden_accesses, undefined_bits};
 use crate::logic::Logic;
 use crate::term::{Symbol, Term, Terms};
 
@@ -133,7 +134,9 @@ pub(crate) struct Pair<'f> {
     pub(crate) after: &'f Side<'f>,
     pub(crate) logic: Logic<'f>,
     /// The memo of [`Pair::ambient`].
-    pub(crate) ambient: RefCell<SecondaryMap<Value, Option<Term>>>,
+    pub(crate) unpinned: Rc<RefCell<FxHashMap<Part, Term>>>,
+    /// BEFORE's accesses to the private arrays that AFTER keeps in values.
+    pub(crate) hidden: FxHashMap<Site, Object>,
     aliasing: Aliasing<'f>,
     promised: RefCell<FxHashMap<(Site, Site), bool>>,
     facts_used: RefCell<BTreeSet<AliasFact>>,
@@ -142,12 +145,22 @@ pub(crate) struct Pair<'f> {
 impl<'f> Pair<'f> {
     pub(crate) fn new(before: &'f Side<'f>, after: &'f Side<'f>, logic: Logic<'f>) -> Self {
         let aliasing = Aliasing::new(before.function, &before.cfg);
-        let (ambient, promised, facts_used) = <_>::default();
-        Self { before, after, logic, ambient, aliasing, promised, facts_used }
+        let hidden = hidden_accesses(before, after, &aliasing);
+        let (unpinned, promised, facts_used) = <_>::default();
+        Self { before, after, logic, unpinned, hidden, aliasing, promised, facts_used }
     }
 
     pub(crate) fn terms(&self) -> &Terms {
         &self.logic.terms
+    }
+
+    /// Whether AFTER may have unrolled a loop in full, so that BEFORE has far to go between matches.
+    pub(crate) fn may_be_unrolled(&self) -> bool {
+        let count = |side: &Side, straight| {
+            side.loops.all().iter().filter(|it| it.is_straight == straight).count()
+        };
+        !self.hidden.is_empty()
+            || [true, false].into_iter().any(|it| count(self.after, it) < count(self.before, it))
     }
 
     /// Whether BEFORE's alias facts keep two of its accesses apart. `entered` says whether a
@@ -170,6 +183,7 @@ impl<'f> Pair<'f> {
     /// The alias facts that have been used since this was last called.
     pub(crate) fn take_facts_used(&self) -> BTreeSet<AliasFact> {
         self.promised.take();
-        self.facts_used.take()
+        let private = self.hidden.values().map(|&object| AliasFact::Private(object));
+        self.facts_used.take().into_iter().chain(private).collect()
     }
 }

@@ -119,7 +119,7 @@ impl LoopShape {
             // A trip needs the iterations that are in flight, and those that it starts.
             stages: (known + 2).saturating_sub(unroll).max(1),
             unroll,
-            fallback: name(1),
+            fallback: name(1).filter(|_| known > 0 || unroll > 1),
         }
     }
 }
@@ -136,6 +136,7 @@ impl Certificate {
             Symbol::Result { event, value, .. } => {
                 format!("{} from event {event}", before.spell(value))
             }
+            Symbol::Cell(object, offset) => format!("@{}+{offset}", before.objects[object].name),
             Symbol::Fresh(_) => "anything".into(),
         };
         let graph = pair.terms().graph();

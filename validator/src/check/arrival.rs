@@ -2,11 +2,11 @@
 
 use pipeproof_ir::{Line, Terminator};
 
-use super::{Ahead, Invariant, Rule, Unmet, Walk};
+use super::{Ahead, Invariant, Part, Pin, Rule, Unmet, Walk};
 use crate::term::Term;
 
-/// A term, and the one that it should be if the invariant gives one.
-type Claim = (Term, Option<Term>);
+/// A term and the one that it should be, unless the invariant names something that is not there.
+type Claim = Option<(Term, Term)>;
 
 /// Why an invariant does not hold at some visit, and how much of it does.
 type Miss = (usize, Unmet);
@@ -27,7 +27,7 @@ impl Walk<'_> {
     }
 
     /// Shows that `invariant` holds, with its anchor at some visit of the window.
-    pub(super) fn arrive(&mut self, invariant: &Invariant) -> Result<(), Unmet> {
+    pub(crate) fn arrive(&mut self, invariant: &Invariant) -> Result<(), Unmet> {
         let after = self.pair.after;
         let line = after.function.blocks[self.block].line;
         // Each cycle of cuts has an edge that does not go forward, so BEFORE moves on in each.
@@ -51,8 +51,8 @@ impl Walk<'_> {
         }
         self.window.reaches(visit + invariant.known);
         let claims = self.claims(invariant, visit);
-        let holds = |&(actual, expected): &Claim| {
-            let expected = expected.ok_or(Unmet::new(Rule::Binding, line))?;
+        let holds = |claim: &Claim| {
+            let (actual, expected) = claim.ok_or(Unmet::new(Rule::Binding, line))?;
             self.same(Rule::Binding, line, actual, expected)
         };
         let by_form = |claim: &&Claim| self.pair.logic.by_form(|| holds(claim)).is_ok();
@@ -68,16 +68,23 @@ impl Walk<'_> {
     /// What the bindings, and then the pins, say with the anchor at `visit`.
     fn claims(&self, invariant: &Invariant, visit: usize) -> Vec<Claim> {
         let (terms, mut ahead) = (self.pair.terms(), Ahead::new(&self.window.visits, visit));
-        let mut claims = Vec::new();
-        for &(value, meaning) in &invariant.bindings {
-            claims.push((self.value(value), self.meaning(meaning, &mut ahead)));
-        }
-        for &(phi, other) in &invariant.pins {
-            // Both are BEFORE's, so neither is free to be chosen here.
-            let other = ahead.value(other, 0).filter(|&term| !terms.is_indefinite(term));
-            claims.push((self.window.visits.value(phi, visit), other));
-        }
-        claims
+        // Both sides of a pin are BEFORE's, so neither is free to be chosen here.
+        let definite =
+            |part| self.window.part(part, visit).filter(|&term| !terms.is_indefinite(term));
+        let pin = |&(part, pin): &(Part, Pin)| {
+            let actual = definite(part)?;
+            match pin {
+                Pin::Constant(constant) => {
+                    Some((actual, terms.constant(terms.bits(actual), constant)))
+                }
+                Pin::Part(other) => Some((actual, definite(other)?)),
+            }
+        };
+        let bindings = invariant
+            .bindings
+            .iter()
+            .map(|&(value, meaning)| self.claim(value, meaning, &mut ahead));
+        bindings.chain(invariant.pins.iter().map(pin)).collect()
     }
 
     /// Shows that BEFORE leaves the function as AFTER is about to, with nothing left to do.

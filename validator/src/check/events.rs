@@ -1,6 +1,6 @@
 //! BEFORE's loads, stores and calls, and which of them can change places.
 
-use pipeproof_ir::{Function, Inst, Op, Prim, Relation, Site, mask};
+use pipeproof_ir::{Function, Inst, Object, Op, Prim, Relation, Site, mask};
 use smallvec::SmallVec;
 
 use super::visits::Results;
@@ -19,6 +19,24 @@ pub(crate) struct Place {
 }
 
 impl Place {
+    pub(super) fn new(terms: &Terms, address: Term, bytes: u32) -> Self {
+        let (base, offset) = terms.base_and_offset(address);
+        Self { address, bytes, base, offset }
+    }
+
+    /// How far it is above `start`, if that is a constant.
+    pub(super) fn offset_from(self, start: Term) -> Option<u64> {
+        (self.base == start.normal).then_some(self.offset as u64)
+    }
+
+    /// Whether a constant distance keeps the two apart.
+    pub(super) fn is_plainly_clear_of(self, other: Self, pointer_bits: u32) -> bool {
+        let ends_before = |first: Self, second: Self| {
+            second.offset.wrapping_sub(first.offset) & mask(pointer_bits) >= first.bytes.into()
+        };
+        self.has_base_of(other) && ends_before(self, other) && ends_before(other, self)
+    }
+
     /// Whether the two addresses differ by a constant.
     pub(super) fn has_base_of(self, other: Self) -> bool {
         self.base == other.base
@@ -51,8 +69,7 @@ impl Action {
             return Self { place: None, writes: true, volatile: false, operands: args.into() };
         };
         let address = terms.plus(args[0], access.offset as u128);
-        let (base, offset) = terms.base_and_offset(address);
-        let place = Some(Place { address, bytes: function.ty(value).bytes(), base, offset });
+        let place = Some(Place::new(terms, address, function.ty(value).bytes()));
         let mut operands = SmallVec::from_slice(&args[1..]);
         if inst.guard().is_none() {
             operands.push(terms.boolean(true));
@@ -70,9 +87,14 @@ impl Action {
         self.writes || self.volatile
     }
 
-    /// Whether it is an ordinary access that always happens.
-    pub(super) fn is_plain(&self, terms: &Terms) -> bool {
-        !self.is_effect() && self.operands.last() == Some(&terms.boolean(true))
+    /// The condition on which an access happens.
+    pub(super) fn guard(&self) -> Option<Term> {
+        self.place.and(self.operands.last().copied())
+    }
+
+    /// `result`, with the lineage of a result of this action.
+    pub(super) fn result(&self, result: Term) -> Term {
+        self.place.map_or(result, |place| result.made_by(place.bytes, &[place.address]))
     }
 }
 
@@ -83,6 +105,8 @@ pub(crate) struct Event {
     pub(crate) site: Site,
     pub(crate) action: Action,
     pub(crate) results: Results,
+    /// The hidden array that it accesses, in which case AFTER has no part in it.
+    pub(crate) hidden: Option<Object>,
 }
 
 /// Whether two events, of which at least one writes, can be shown not to overlap. `visits` need
@@ -97,11 +121,8 @@ pub(super) fn are_apart(
     let (Some(a), Some(b)) = (earlier.action.place, later.action.place) else { return false };
     let goal = || a.clear_of(b, pair.terms());
     if a.has_base_of(b) {
-        let gap = |first: Place, second: Place| {
-            second.offset.wrapping_sub(first.offset) & mask(pair.before.function.pointer_bits)
-        };
-        let clear = gap(a, b) >= a.bytes.into() && gap(b, a) >= b.bytes.into();
-        return clear && pair.logic.by_form_alone(Rule::Apart, facts, goal);
+        return a.is_plainly_clear_of(b, pair.before.function.pointer_bits)
+            && pair.logic.by_form_alone(Rule::Apart, facts, goal);
     }
     let entered = |block| {
         earlier.visit != later.visit

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use pipeproof_ir::{Block, Value};
+use pipeproof_ir::{Block, Object, Value};
 
 /// The invariant at each of AFTER's cut points.
 pub(crate) type Cuts = BTreeMap<Block, Invariant>;
@@ -21,8 +21,8 @@ pub(crate) struct Invariant {
     /// What some of AFTER's values are. A pure value that is not listed is still the result of its
     /// instruction, and any other may be anything.
     pub(crate) bindings: Vec<(Value, Meaning)>,
-    /// Phis of `anchor`, each with another of BEFORE's values that it is equal to.
-    pub(crate) pins: Vec<(Value, Value)>,
+    /// Parts of BEFORE's state, each with what it is equal to.
+    pub(crate) pins: Vec<(Part, Pin)>,
 }
 
 impl Invariant {
@@ -38,6 +38,35 @@ pub(crate) enum Meaning {
     /// What `value` is at the end of this visit. Past the known visits, it is what `value` would
     /// be if BEFORE stayed in its loop: a pipelined loop computes its counters ahead.
     Before { value: Value, visit: usize },
+    /// A vector whose lanes add up to this phi of the anchor.
+    LaneSum { value: Value, lanes: u32 },
+    /// What a cell holds at the anchor.
+    Cell(Cell),
     /// A counter of AFTER's own: `start`, plus `step` for each iteration that BEFORE has finished.
     Counter { start: Value, step: u128 },
+}
+
+/// Some bytes of a hidden array.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Cell {
+    pub(crate) object: Object,
+    pub(crate) offset: u64,
+    pub(crate) bytes: u32,
+}
+
+/// A part of BEFORE's state at an anchor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Part {
+    /// One of the anchor's phis, or a value that is defined above it.
+    Value(Value),
+    /// How many iterations the loop with this header, which is around the anchor, has finished.
+    Count(Block),
+    Cell(Cell),
+}
+
+/// What a part is known to be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Pin {
+    Constant(u128),
+    Part(Part),
 }

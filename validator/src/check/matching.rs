@@ -4,7 +4,7 @@
 //! A store keeps that so if it overlaps no later store that is done. A load reads what BEFORE's
 //! does if it overlaps no earlier store that is pending, and no later one that is done.
 
-use pipeproof_ir::{Inst, Line, Value};
+use pipeproof_ir::{Inst, Line, Prim};
 
 use super::events::{Action, Place};
 use super::visits::Results;
@@ -13,6 +13,9 @@ use crate::term::Term;
 
 /// How many visits past the latest match are searched for the next.
 const SEARCH_DISTANCE: usize = 256;
+
+/// The same, where whole loops may have become straight code that has nothing to match.
+const UNROLLED_SEARCH_DISTANCE: usize = 16_384;
 
 /// How many differently written addresses the solver is asked about, for one access.
 const MAX_ADDRESS_QUERIES: usize = 16;
@@ -24,8 +27,9 @@ impl Walk<'_> {
 
     /// The positions, from `first` on, of the required events that AFTER has not done.
     pub(super) fn pending(&self, first: usize) -> impl Iterator<Item = usize> {
-        let positions = first.max(self.settled)..self.window.events.len();
-        positions.filter(|&at| !self.is_done(at) && self.window.events[at].action.is_required())
+        let required = &self.window.required;
+        let skipped = required.partition_point(|&position| position < first).max(self.settled);
+        required.iter().skip(skipped).copied().filter(|&position| !self.is_done(position))
     }
 
     /// The positions, from `first` on, of the events that AFTER has done.
@@ -35,7 +39,9 @@ impl Walk<'_> {
 
     /// Adds a visit to the window, if one more is certain and may hold a match.
     pub(super) fn look_further(&mut self) -> bool {
-        self.window.visits.len() <= self.frontier + SEARCH_DISTANCE
+        let distance = self.window.visits.len().saturating_sub(self.frontier);
+        (distance <= SEARCH_DISTANCE
+            || distance <= UNROLLED_SEARCH_DISTANCE && self.pair.may_be_unrolled())
             && !self.pair.logic.budget.is_spent()
             && self.window.extend()
     }
@@ -65,30 +71,73 @@ impl Walk<'_> {
             Some(place) => self.find_access(inst.line, action, place),
             None => self.find_call(inst, action),
         };
-        let position = match found {
-            Ok(position) => position,
-            Err(_) if self.is_switched_off(action) => {
-                let (terms, after) = (self.pair.terms(), self.pair.after.function);
-                let zero = |&result: &Value| terms.constant(after.bits(result), 0);
-                return Ok(inst.results.iter().map(zero).collect());
-            }
-            Err(unmet) => return Err(unmet),
+        let results = match found {
+            Ok(position) => self.commit(position),
+            Err(unmet) => self
+                .switched_off(action)
+                .or_else(|| self.in_pieces(inst.line, action))
+                .ok_or(unmet)?,
         };
+        Ok(results.into_iter().map(|result| action.result(result)).collect())
+    }
+
+    /// Notes that AFTER has done the event at `position`, and gives its results.
+    fn commit(&mut self, position: usize) -> Results {
         let event = self.window.events[position].clone();
         self.frontier = self.frontier.max(event.visit);
         if event.action.is_required() {
             self.done.resize(self.done.len().max(position + 1), false);
             self.done[position] = true;
-            let first_pending = self.pending(0).next();
-            self.settled = first_pending.unwrap_or(usize::MAX).min(self.done.len());
+            while self.window.required.get(self.settled).is_some_and(|&next| self.is_done(next)) {
+                self.settled += 1;
+            }
         }
-        Ok(event.results.clone())
+        event.results.clone()
     }
 
-    fn is_switched_off(&self, action: &Action) -> bool {
-        let (logic, facts) = (&self.pair.logic, &self.window.facts);
-        let is_off = |&guard: &Term| logic.shows(Rule::Operand, facts, logic.terms.not(guard));
-        action.place.is_some() && action.operands.last().is_some_and(is_off)
+    /// The results of an access whose guard is false.
+    fn switched_off(&self, action: &Action) -> Option<Results> {
+        let (logic, terms) = (&self.pair.logic, self.pair.terms());
+        let zero = terms.constant(8 * action.place?.bytes, 0);
+        let is_off = logic.shows(Rule::Operand, &self.window.facts, terms.not(action.guard()?));
+        is_off.then(|| (!action.writes).then_some(zero).into_iter().collect())
+    }
+
+    /// Does a wide access as the narrow ones of BEFORE that tile it, and gives its results.
+    fn in_pieces(&mut self, line: Line, wide: &Action) -> Option<Results> {
+        let (terms, place) = (self.pair.terms(), wide.place.filter(|_| !wide.volatile)?);
+        let firsts = self
+            .window
+            .accesses_to(place.address, 0)
+            .into_iter()
+            .map(|at| &self.window.events[at].action);
+        let mut sizes =
+            firsts.filter(|first| first.writes == wide.writes).filter_map(|first| first.place);
+        let bytes =
+            sizes.find(|first| first.bytes < place.bytes && place.bytes % first.bytes == 0)?.bytes;
+        // The pieces of an undefined value could be chosen apart, which one access does not do.
+        if wide.operands.iter().chain([&place.address]).any(|&term| terms.is_indefinite(term)) {
+            return None;
+        }
+        let (mut trial, mut loaded) = (self.clone(), None);
+        for offset in (0..place.bytes).step_by(bytes as usize) {
+            let narrow = Place::new(terms, terms.plus(place.address, offset.into()), bytes);
+            let mut piece = Action { place: Some(narrow), ..wide.clone() };
+            if wide.writes {
+                piece.operands[0] =
+                    terms.prim(Prim::Extract(8 * offset), 8 * bytes, &wide.operands[..1]);
+            }
+            let position = trial.find_access(line, &piece, narrow).ok()?;
+            if trial.window.events[position].action.volatile {
+                return None;
+            }
+            loaded = trial.commit(position).first().map(|&high| match loaded {
+                Some(low) => terms.prim(Prim::Concat, 8 * (offset + bytes), &[high, low]),
+                None => high,
+            });
+        }
+        *self = trial;
+        Some(loaded.into_iter().collect())
     }
 
     /// A call must be the first event that is still to do, with nothing done after it.
@@ -144,7 +193,8 @@ impl Walk<'_> {
     /// The place of the event at `position`, if it is the same sort of access and is not done.
     fn candidate(&self, action: &Action, position: usize) -> Option<Place> {
         let expected = &self.window.events[position].action;
-        let same_sort = expected.writes == action.writes
+        let same_sort = self.window.events[position].hidden.is_none()
+            && expected.writes == action.writes
             && expected.place?.bytes == action.place?.bytes
             && (expected.volatile == action.volatile || self.pair.after.function.loose_volatile);
         expected.place.filter(|_| same_sort && !self.is_done(position))

@@ -11,6 +11,7 @@
 mod ambient;
 mod arrival;
 mod events;
+mod hidden;
 mod invariant;
 mod matching;
 mod rule;
@@ -23,8 +24,9 @@ mod window;
 
 use pipeproof_ir::Block;
 
-pub(crate) use ambient::COUNT_BITS;
-pub(crate) use invariant::{Cuts, Invariant, Meaning};
+pub(crate) use ambient::{Ambient, COUNT_BITS};
+pub(crate) use hidden::hidden_accesses;
+pub(crate) use invariant::{Cell, Cuts, Invariant, Meaning, Part, Pin};
 pub(crate) use rule::{Rule, Unmet};
 pub(crate) use undefined::undefined_bits;
 pub(crate) use visits::{Ahead, Visits};

@@ -5,8 +5,7 @@ use std::rc::Rc;
 use pipeproof_ir::{Block, Inst, Phi, Site, Value};
 use smallvec::SmallVec;
 
-use super::COUNT_BITS;
-use crate::pair::Pair;
+use super::{Ambient, COUNT_BITS, Part};
 use crate::term::Term;
 
 /// How far ahead an invariant may look.
@@ -15,6 +14,8 @@ const MAX_AHEAD: usize = 4096;
 /// One execution of a block.
 struct Visit {
     block: Block,
+    /// The latest visit to the nearest of its block's dominators that has had one.
+    dominator: Option<usize>,
     /// What it defines, by slot.
     values: Vec<Term>,
 }
@@ -22,7 +23,7 @@ struct Visit {
 /// Consecutive visits, of which the first starts in the ambient state.
 #[derive(Clone)]
 pub(crate) struct Visits<'p> {
-    pair: &'p Pair<'p>,
+    pub(crate) ambient: Ambient<'p>,
     list: Vec<Rc<Visit>>,
 }
 
@@ -30,8 +31,8 @@ pub(crate) struct Visits<'p> {
 pub(super) type Results = SmallVec<[Term; 2]>;
 
 impl<'p> Visits<'p> {
-    pub(super) fn new(pair: &'p Pair<'p>) -> Self {
-        Self { pair, list: Vec::new() }
+    pub(super) fn new(ambient: Ambient<'p>) -> Self {
+        Self { ambient, list: Vec::new() }
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -42,27 +43,30 @@ impl<'p> Visits<'p> {
         self.list[visit].block
     }
 
-    /// The latest value of `value` at the end of `visit`, whose block its definition dominates.
-    pub(crate) fn value(&self, value: Value, visit: usize) -> Term {
-        self.latest(value, visit + 1)
+    /// `visit`, and then the latest earlier visit to each block that dominates it, nearest first.
+    pub(crate) fn dominating(&self, visit: usize) -> impl Iterator<Item = usize> {
+        std::iter::successors(Some(visit), |&visit| self.list[visit].dominator)
     }
 
-    fn latest(&self, value: Value, visits: usize) -> Term {
-        let before = self.pair.before;
-        let visit = before
-            .definitions
-            .block(value)
-            .and_then(|home| self.list[..visits].iter().rev().find(|visit| visit.block == home));
-        match visit {
-            Some(visit) => visit.values[before.slots[value] as usize],
-            None => self.pair.ambient(value),
+    /// The latest value of `value` at the end of `visit`, whose block its definition dominates.
+    pub(crate) fn value(&self, value: Value, visit: usize) -> Term {
+        let before = self.ambient.pair.before;
+        let home = before.definitions.block(value);
+        match home.and_then(|home| self.dominating(visit).find(|&at| self.block(at) == home)) {
+            Some(at) => self.list[at].values[before.slots[value] as usize],
+            None => self.ambient.value(value),
         }
+    }
+
+    /// The edges out of `visit`.
+    pub(crate) fn edges_of(&self, visit: usize) -> SmallVec<[(Block, Term); 2]> {
+        let pair = self.ambient.pair;
+        pair.before.edges(pair.terms(), self.block(visit), |value| self.value(value, visit))
     }
 
     /// The edges out of the last visit.
     pub(crate) fn edges(&self) -> SmallVec<[(Block, Term); 2]> {
-        let last = self.len() - 1;
-        self.pair.before.edges(self.pair.terms(), self.block(last), |value| self.value(value, last))
+        self.edges_of(self.len() - 1)
     }
 
     /// The edge from the last visit that stays in the straight loop of `header`.
@@ -71,7 +75,7 @@ impl<'p> Visits<'p> {
     }
 
     fn is_in_ring(&self, header: Block, block: Block) -> bool {
-        let found = self.pair.before.loops.innermost(block);
+        let found = self.ambient.pair.before.loops.innermost(block);
         found.is_some_and(|found| found.header == header && found.is_straight)
     }
 
@@ -88,26 +92,24 @@ impl<'p> Visits<'p> {
             && (visit == 0 || !self.is_in_ring(header, self.block(visit - 1)))
     }
 
-    /// How many iterations the straight loop that `visit` heads has finished by then.
-    pub(crate) fn count(&self, visit: usize) -> Option<Term> {
-        let (header, terms) = (self.block(visit), self.pair.terms());
-        self.pair.before.ring(header)?;
-        let earlier = self.list[..visit].iter().rev();
-        let run = earlier.take_while(|earlier| self.is_in_ring(header, earlier.block)).count();
-        let finished = (visit - run..visit).filter(|&at| self.block(at) == header).count() as u128;
-        match run == visit {
-            false => Some(terms.constant(COUNT_BITS, finished)),
-            true => {
-                (self.block(0) == header).then(|| terms.plus(self.pair.count(header), finished))
-            }
-        }
+    /// How many iterations the loop of `header` has finished by `visit`, if that is inside it.
+    pub(crate) fn count(&self, header: Block, visit: usize) -> Option<Term> {
+        let pair = self.ambient.pair;
+        let is_inside = |&at: &usize| pair.before.loops.contains(header, self.block(at));
+        let first = (0..=visit).rev().take_while(is_inside).last()?;
+        let finished = (first + 1..=visit).filter(|&at| self.block(at) == header).count() as u128;
+        let earlier = match first {
+            0 => self.ambient.part(Part::Count(header)),
+            _ => pair.terms().constant(COUNT_BITS, 0),
+        };
+        Some(pair.terms().plus(earlier, finished))
     }
 
     /// What the phis of `block` are when it is entered from the last visit.
     pub(super) fn phis(&self, block: Block) -> Vec<Term> {
         let last = self.len() - 1;
         let input = |phi: &Phi| phi.input(self.block(last)).expect("the function is well-formed");
-        let phis = self.pair.before.function.blocks[block].phis.iter();
+        let phis = self.ambient.pair.before.function.blocks[block].phis.iter();
         phis.map(|phi| self.value(input(phi), last)).collect()
     }
 
@@ -119,20 +121,28 @@ impl<'p> Visits<'p> {
         phis: Vec<Term>,
         mut perform: impl FnMut(&Self, Site, &Inst, &[Term]) -> Results,
     ) {
-        let (before, mut values) = (self.pair.before, phis);
-        for (site, inst) in before.function.insts(block) {
-            let value = |value| match before.definitions.block(value) == Some(block) {
-                true => values[before.slots[value] as usize],
-                false => self.latest(value, self.len()),
+        let (pair, mut values) = (self.ambient.pair, phis);
+        let is_above = |&at: &usize| {
+            self.block(at) != block && pair.before.cfg.dominates(self.block(at), block)
+        };
+        let dominator =
+            self.len().checked_sub(1).and_then(|last| self.dominating(last).find(is_above));
+        for (site, inst) in pair.before.function.insts(block) {
+            let value = |value| match dominator {
+                _ if pair.before.definitions.block(value) == Some(block) => {
+                    values[pair.before.slots[value] as usize]
+                }
+                Some(dominator) => self.value(value, dominator),
+                None => self.ambient.value(value),
             };
             if inst.is_pure() {
-                values.push(before.compute(self.pair.terms(), inst, value));
+                values.push(pair.before.compute(pair.terms(), inst, value));
             } else {
                 let args: SmallVec<[Term; 4]> = inst.args.iter().map(|&arg| value(arg)).collect();
                 values.extend(perform(self, site, inst, &args));
             }
         }
-        self.list.push(Rc::new(Visit { block, values }));
+        self.list.push(Rc::new(Visit { block, dominator, values }));
     }
 
     pub(super) fn truncate(&mut self, visits: usize) {
@@ -141,25 +151,26 @@ impl<'p> Visits<'p> {
 
     /// Adds a visit in which nothing is known of what loads and calls give.
     fn suppose(&mut self, block: Block, phis: Vec<Term>) {
-        let (function, terms) = (self.pair.before.function, self.pair.terms());
-        let unknown = |&result: &Value| terms.fresh(function.bits(result));
+        let pair = self.ambient.pair;
+        let unknown = |&result: &Value| pair.terms().fresh(pair.before.function.bits(result));
         self.push(block, phis, |_, _, inst, _| inst.results.iter().map(unknown).collect());
     }
 
     /// The conditions for staying in the straight loop of `header`, for `visits` visits from the
     /// start of iteration `count` of its current run. Only its induction variables are known.
     pub(crate) fn stay_conditions(
-        pair: &'p Pair<'p>,
+        ambient: &Ambient<'p>,
         header: Block,
         count: Term,
         visits: usize,
     ) -> Vec<Term> {
-        let function = pair.before.function;
+        let (function, terms) = (ambient.pair.before.function, ambient.pair.terms());
         let start = |phi: &Phi| {
-            let known = pair.induction(phi.result, count);
-            known.unwrap_or_else(|| pair.terms().fresh(function.bits(phi.result)))
+            ambient
+                .induction(phi.result, count)
+                .unwrap_or_else(|| terms.fresh(function.bits(phi.result)))
         };
-        let (mut this, mut conditions) = (Self::new(pair), Vec::new());
+        let (mut this, mut conditions) = (Self::new(ambient.clone()), Vec::new());
         let mut next = (header, function.blocks[header].phis.iter().map(start).collect());
         while conditions.len() < visits {
             this.suppose(next.0, next.1);
@@ -180,13 +191,13 @@ pub(crate) struct Ahead<'p> {
 impl<'p> Ahead<'p> {
     pub(crate) fn new(visits: &Visits<'p>, anchor: usize) -> Self {
         let list = visits.list[..=anchor + visits.stay(anchor)].to_vec();
-        Self { visits: Visits { pair: visits.pair, list }, anchor }
+        Self { visits: Visits { ambient: visits.ambient.clone(), list }, anchor }
     }
 
-    /// What `value` is `distance` visits on, if BEFORE stays in the anchor's loop, and if it is
-    /// sure to have been defined by then.
-    pub(crate) fn value(&mut self, value: Value, distance: usize) -> Option<Term> {
-        let (before, header) = (self.visits.pair.before, self.visits.block(self.anchor));
+    /// What `value` is `distance` visits on, if BEFORE stays in the anchor's loop, and if its
+    /// definition dominates that visit.
+    pub(super) fn value(&mut self, value: Value, distance: usize) -> Option<Term> {
+        let (before, header) = (self.visits.ambient.pair.before, self.visits.block(self.anchor));
         if distance > MAX_AHEAD {
             return None;
         }
@@ -195,8 +206,11 @@ impl<'p> Ahead<'p> {
             let (block, _) = self.visits.edge_within(header)?;
             self.visits.suppose(block, self.visits.phis(block));
         }
-        let home = before.definitions.block(value);
-        let in_view = (self.anchor..=visit).any(|at| Some(self.visits.block(at)) == home);
-        (in_view || before.is_defined_above(value, header)).then(|| self.visits.value(value, visit))
+        let dominates = |home| before.cfg.dominates(home, self.visits.block(visit));
+        before
+            .definitions
+            .block(value)
+            .is_none_or(dominates)
+            .then(|| self.visits.value(value, visit))
     }
 }

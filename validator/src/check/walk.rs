@@ -3,12 +3,12 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use pipeproof_ir::{Block, Definition, Inst, Phi, Terminator, Value, ValueKind};
+use pipeproof_ir::{Block, Definition, Inst, Phi, Prim, Terminator, Value, ValueKind};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::events::Action;
-use super::{Ahead, Failure, Invariant, Meaning, Rule, Unmet, Window};
+use super::{Ahead, Failure, Invariant, Meaning, Part, Rule, Unmet, Window};
 use crate::pair::Pair;
 use crate::term::{Symbol, Term};
 
@@ -23,7 +23,7 @@ pub(crate) struct Walk<'p> {
     pub(crate) window: Window<'p>,
     /// Which of the window's required events AFTER has done. Those past the end are not done.
     pub(super) done: Vec<bool>,
-    /// No required event before this position is still to do.
+    /// This many of the required events, from the first on, are all done.
     pub(super) settled: usize,
     /// The latest visit that an action of AFTER has been matched in.
     pub(crate) frontier: usize,
@@ -62,7 +62,10 @@ impl<'p> Walk<'p> {
         };
         let mut ahead = Ahead::new(&this.window.visits, 0);
         for &(value, meaning) in &invariant.bindings {
-            let term = this.meaning(meaning, &mut ahead)?;
+            let mut term = this.meaning(meaning, &mut ahead)?;
+            if let Meaning::LaneSum { lanes, .. } = meaning {
+                term = this.spread(term, value, lanes)?;
+            }
             if pair.terms().bits(term) != pair.after.function.bits(value) {
                 return None;
             }
@@ -71,12 +74,51 @@ impl<'p> Walk<'p> {
         Some(this)
     }
 
-    /// The term for `meaning`, given the view from the anchor.
-    pub(crate) fn meaning(&self, meaning: Meaning, ahead: &mut Ahead) -> Option<Term> {
+    /// Any vector whose lanes add up to `sum`: all but the lowest are free.
+    fn spread(&self, sum: Term, vector: Value, lanes: u32) -> Option<Term> {
+        let (terms, bits) = (self.pair.terms(), self.pair.after.function.bits(vector));
+        let lane = terms.bits(sum);
+        (lanes > 1 && lanes.checked_mul(lane) == Some(bits) && !terms.is_indefinite(sum)).then(
+            || {
+                let free = terms.symbol(bits, Symbol::After(vector));
+                let upper = terms.prim(Prim::Extract(lane), bits - lane, &[free]);
+                let lowest = terms.binary(Prim::Sub, sum, terms.sum_of_lanes(free, lanes, 1));
+                terms.prim(Prim::Concat, bits, &[upper, lowest])
+            },
+        )
+    }
+
+    /// The two terms that a binding says are equal, given the view from the anchor.
+    pub(crate) fn claim(
+        &self,
+        value: Value,
+        meaning: Meaning,
+        ahead: &mut Ahead,
+    ) -> Option<(Term, Term)> {
+        let (terms, actual, expected) =
+            (self.pair.terms(), self.value(value), self.meaning(meaning, ahead)?);
+        match meaning {
+            Meaning::LaneSum { lanes, .. }
+                if terms.is_indefinite(actual)
+                    || lanes * terms.bits(expected) != terms.bits(actual) =>
+            {
+                None
+            }
+            Meaning::LaneSum { lanes, .. } => {
+                Some((terms.sum_of_lanes(actual, lanes, 0), expected))
+            }
+            _ => Some((actual, expected)),
+        }
+    }
+
+    fn meaning(&self, meaning: Meaning, ahead: &mut Ahead) -> Option<Term> {
         match meaning {
             Meaning::Before { value, visit } => ahead.value(value, visit),
+            Meaning::LaneSum { value, .. } => ahead.value(value, 0),
+            Meaning::Cell(cell) => self.window.part(Part::Cell(cell), ahead.anchor),
             Meaning::Counter { start, step } => {
-                let (terms, count) = (self.pair.terms(), self.window.visits.count(ahead.anchor)?);
+                let (terms, visits) = (self.pair.terms(), &self.window.visits);
+                let count = visits.count(visits.block(ahead.anchor), ahead.anchor)?;
                 let is_fixed = self.pair.after.is_defined_above(start, self.block);
                 let start = self.value(start);
                 let bits = terms.bits(start);
@@ -124,7 +166,7 @@ impl<'p> Walk<'p> {
                     return None;
                 };
                 let same = before.params[before.corresponding_param(after, position)?].value;
-                (before.bits(same) == bits).then(|| self.pair.ambient(same))
+                (before.bits(same) == bits).then(|| self.window.visits.ambient.value(same))
             }
         }
     }

@@ -2,12 +2,12 @@
 
 use std::rc::Rc;
 
-use pipeproof_ir::{Block, Phi, Value};
+use pipeproof_ir::{Block, Prim, Value};
 use rustc_hash::FxHashMap;
 
-use super::events::{Action, Event, are_apart};
+use super::events::{Action, Event, Place, are_apart};
 use super::visits::Results;
-use super::{COUNT_BITS, Invariant, Rule, Visits};
+use super::{Ambient, COUNT_BITS, Cell, Invariant, Part, Rule, Visits, hidden};
 use crate::logic::Facts;
 use crate::pair::Pair;
 use crate::term::{Symbol, Term};
@@ -19,6 +19,8 @@ pub(crate) struct Window<'p> {
     pub(crate) facts: Facts,
     pub(crate) visits: Visits<'p>,
     pub(crate) events: Vec<Rc<Event>>,
+    /// The positions of the events that AFTER has to do exactly once.
+    pub(super) required: Vec<usize>,
     /// For each address, the latest access to it.
     latest_at: FxHashMap<Term, usize>,
     /// For each event, the previous access to its address.
@@ -31,29 +33,19 @@ impl<'p> Window<'p> {
     /// The window of any state that satisfies `invariant`, if that makes sense.
     pub(crate) fn new(pair: &'p Pair<'p>, invariant: &Invariant, label: u8) -> Option<Self> {
         let (anchor, terms) = (invariant.anchor, pair.terms());
-        let (facts, events, latest_at, previous) = <_>::default();
-        let mut this =
-            Self { pair, facts, visits: Visits::new(pair), events, latest_at, previous, label };
+        let ambient = Ambient::new(pair, invariant)?;
+        let (facts, events, required, latest_at, previous) = <_>::default();
+        let visits = Visits::new(ambient.clone());
+        let mut this = Self { pair, facts, visits, events, required, latest_at, previous, label };
         if pair.logic.uses_solver() {
             // If this iteration and some more go on, then so did as many from the loop's start.
             let first = terms.constant(COUNT_BITS, 0);
-            let mut background = Visits::stay_conditions(pair, anchor, first, invariant.known);
-            background.extend(pair.dominating_conditions(anchor));
+            let mut background = Visits::stay_conditions(&ambient, anchor, first, invariant.known);
+            background.extend(ambient.dominating_conditions(anchor));
             this.facts.set_background(terms, background);
         }
-        let phis = &pair.before.function.blocks[anchor].phis;
-        let start = |phi: &Phi| {
-            let own = pair.ambient(phi.result);
-            let Some(&(_, other)) = invariant.pins.iter().find(|pin| pin.0 == phi.result) else {
-                return Some(own);
-            };
-            let is_sibling = phis.iter().any(|phi| phi.result == other);
-            let term = pair.ambient(other);
-            let is_defined = is_sibling || pair.before.is_defined_above(other, anchor);
-            (is_defined && !terms.is_indefinite(term) && terms.bits(term) == terms.bits(own))
-                .then_some(term)
-        };
-        this.visit(anchor, phis.iter().map(start).collect::<Option<_>>()?);
+        let phis = pair.before.function.blocks[anchor].phis.iter();
+        this.visit(anchor, phis.map(|phi| ambient.value(phi.result)).collect());
         for _ in 0..invariant.known {
             let (block, condition) = this.visits.edge_within(anchor)?;
             this.facts.assume(terms, condition);
@@ -89,38 +81,95 @@ impl<'p> Window<'p> {
     pub(crate) fn truncate(&mut self, visits: usize) {
         let kept = self.first_event(visits);
         for (event, previous) in self.events.drain(kept..).zip(self.previous.drain(kept..)).rev() {
-            let Some(place) = event.action.place else { continue };
+            let Some(place) = event.action.place.filter(|_| event.hidden.is_none()) else {
+                continue;
+            };
             match previous {
                 Some(previous) => self.latest_at.insert(place.address, previous),
                 None => self.latest_at.remove(&place.address),
             };
         }
+        self.required.retain(|&position| position < kept);
         self.visits.truncate(visits);
     }
 
     fn visit(&mut self, block: Block, phis: Vec<Term>) {
-        let Self { pair, facts, visits, events, latest_at, previous, label } = self;
-        let (function, terms) = (pair.before.function, pair.terms());
+        let (function, terms) = (self.pair.before.function, self.pair.terms());
+        let mut visits = Visits::new(self.visits.ambient.clone());
+        std::mem::swap(&mut visits, &mut self.visits);
         visits.push(block, phis, |visits, site, inst, args| {
-            let position = events.len();
-            let unknown = |&value: &Value| {
-                let symbol = Symbol::Result { window: *label, event: position as u32, value };
-                terms.symbol(function.bits(value), symbol)
-            };
+            let (position, hidden) = (self.events.len(), self.pair.hidden.get(&site).copied());
             let action = Action::new(terms, function, inst, args);
-            let source = action.place.and_then(|place| latest_at.insert(place.address, position));
-            let mut event = Event { visit: visits.len(), site, action, results: Results::new() };
-            let repeated =
-                source.and_then(|source| repeated(pair, facts, visits, &events[source..], &event));
-            let results: Results = match repeated {
-                Some(value) => Results::from_slice(&[value]),
-                None => inst.results.iter().map(unknown).collect(),
+            let shared = action.place.filter(|_| hidden.is_none());
+            self.previous
+                .push(shared.and_then(|place| self.latest_at.insert(place.address, position)));
+            self.required.extend((action.is_required() && hidden.is_none()).then_some(position));
+            let mut event =
+                Event { visit: visits.len(), site, action, results: Results::new(), hidden };
+            let result = |&value: &Value| {
+                let symbol = Symbol::Result { window: self.label, event: position as u32, value };
+                let known = self.loaded(visits, &event);
+                event
+                    .action
+                    .result(known.unwrap_or_else(|| terms.symbol(function.bits(value), symbol)))
             };
+            let results: Results = inst.results.iter().map(result).collect();
             event.results = results.clone();
-            previous.push(source);
-            events.push(Rc::new(event));
+            self.events.push(Rc::new(event));
             results
         });
+        self.visits = visits;
+    }
+
+    /// What `load`, which comes next, is sure to read. Two loads of one address are one value
+    /// until a store may have changed it.
+    fn loaded(&self, visits: &Visits, load: &Event) -> Option<Term> {
+        let (terms, place, guard) = (self.pair.terms(), load.action.place?, load.action.guard()?);
+        if load.action.volatile || terms.is_indefinite(place.address) || terms.is_indefinite(guard)
+        {
+            return None;
+        }
+        let zero = terms.constant(8 * place.bytes, 0);
+        let guarded = |value| terms.prim(Prim::Select, 8 * place.bytes, &[guard, value, zero]);
+        if let Some(object) = load.hidden {
+            return hidden::contents(&visits.ambient, &self.events, object, place).map(guarded);
+        }
+        let is_comparable = |&position: &usize| {
+            let source = &self.events[position].action;
+            !source.volatile
+                && source.place.is_some_and(|theirs| theirs.bytes == place.bytes)
+                && source
+                    .guard()
+                    .is_some_and(|theirs| theirs == guard || theirs == terms.boolean(true))
+        };
+        let mut earlier =
+            std::iter::successors(self.previous[self.events.len()], |&at| self.previous[at]);
+        let position = earlier.find(is_comparable)?;
+        let source = &self.events[position];
+        // A store settles undefined bits in some way that no term names.
+        let value =
+            if source.action.writes { source.action.operands[0] } else { source.results[0] };
+        let between = self.required[self.required.partition_point(|&at| at <= position)..].iter();
+        let mut writes = between.map(|&at| &self.events[at]).filter(|event| event.action.writes);
+        let is_kept = !terms.is_indefinite(value)
+            && writes.all(|write| are_apart(self.pair, &self.facts, visits, write, load));
+        let is_masked = !source.action.writes && source.action.guard() == Some(guard);
+        is_kept.then(|| if is_masked { value } else { guarded(value) })
+    }
+
+    /// What `part` is on entry to `visit`, if it is a part of the state there and is known.
+    pub(crate) fn part(&self, part: Part, visit: usize) -> Option<Term> {
+        let (ambient, terms) = (&self.visits.ambient, self.pair.terms());
+        match part {
+            _ if !self.pair.has_part(self.visits.block(visit), part) => None,
+            Part::Value(value) => Some(self.visits.value(value, visit)),
+            Part::Count(header) => self.visits.count(header, visit),
+            Part::Cell(Cell { object, offset, bytes }) => {
+                let place =
+                    Place::new(terms, terms.plus(ambient.address(object), offset.into()), bytes);
+                hidden::contents(ambient, &self.events[..self.first_event(visit)], object, place)
+            }
+        }
     }
 
     /// The positions of the accesses to `address`, from `first` on.
@@ -142,31 +191,4 @@ impl<'p> Window<'p> {
     pub(crate) fn first_event(&self, visit: usize) -> usize {
         self.events.partition_point(|event| event.visit < visit)
     }
-}
-
-/// If `load` is sure to read just what the first of the events `since` left at the same address,
-/// that value. Two loads of one address are one value until a store may have changed it.
-fn repeated(
-    pair: &Pair,
-    facts: &Facts,
-    visits: &Visits,
-    since: &[Rc<Event>],
-    load: &Event,
-) -> Option<Term> {
-    let ((source, between), terms) = (since.split_first()?, pair.terms());
-    let (ours, theirs) = (load.action.place?, source.action.place?);
-    let value = *source
-        .action
-        .operands
-        .first()
-        .filter(|_| source.action.writes)
-        .or(source.results.first())?;
-    let comparable = !load.action.writes
-        && ours.bytes == theirs.bytes
-        && !terms.is_indefinite(ours.address)
-        && !terms.is_indefinite(value)
-        && load.action.is_plain(terms)
-        && source.action.is_plain(terms);
-    let mut writes = between.iter().filter(|event| event.action.writes);
-    (comparable && writes.all(|write| are_apart(pair, facts, visits, write, load))).then_some(value)
 }

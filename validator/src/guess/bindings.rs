@@ -7,9 +7,13 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Guesser;
-use crate::check::{Ahead, Meaning, Rule, Walk};
+use super::pins::Classes;
+use crate::check::{Ahead, Meaning, Part, Rule, Walk};
 use crate::pair::defined_in;
 use crate::term::Term;
+
+/// The numbers of lanes that an accumulator may be spread over.
+const LANES: [u32; 4] = [2, 4, 8, 16];
 
 /// One arrival at a cut, with the visit of its window that is to be the anchor.
 pub(super) struct Sample<'w, 'p> {
@@ -23,19 +27,24 @@ impl<'w, 'p> Sample<'w, 'p> {
         Self { walk, visit, ahead: RefCell::new(Ahead::new(&walk.window.visits, visit)) }
     }
 
-    pub(super) fn term(&self, meaning: Meaning) -> Option<Term> {
-        self.walk.meaning(meaning, &mut self.ahead.borrow_mut())
+    pub(super) fn part(&self, part: Part) -> Option<Term> {
+        self.walk.window.part(part, self.visit)
+    }
+
+    /// The two terms that a binding says are equal.
+    pub(super) fn claim(&self, value: Value, meaning: Meaning) -> Option<(Term, Term)> {
+        self.walk.claim(value, meaning, &mut self.ahead.borrow_mut())
     }
 
     fn shows(&self, value: Value, meaning: Meaning) -> bool {
         let (logic, facts) = (&self.walk.pair.logic, &self.walk.window.facts);
-        let actual = self.walk.value(value);
-        self.term(meaning).is_some_and(|term| logic.shows_equal(Rule::Binding, facts, actual, term))
+        self.claim(value, meaning)
+            .is_some_and(|(actual, term)| logic.shows_equal(Rule::Binding, facts, actual, term))
     }
 
     fn matches(&self, value: Value, meaning: Meaning) -> bool {
-        let (terms, actual) = (self.walk.pair.terms(), self.walk.value(value));
-        self.term(meaning).is_some_and(|term| terms.refines(actual, term))
+        self.claim(value, meaning)
+            .is_some_and(|(actual, term)| self.walk.pair.terms().refines(actual, term))
     }
 }
 
@@ -46,13 +55,18 @@ impl Index {
     pub(super) fn new(sample: &Sample) -> Self {
         let (visits, anchor) = (&sample.walk.window.visits, sample.visit);
         let mut index = FxHashMap::<Term, SmallVec<_>>::default();
-        for visit in 0..=anchor + visits.stay(anchor) {
+        for visit in visits.dominating(anchor).skip(1).chain(anchor..=anchor + visits.stay(anchor))
+        {
             for value in defined_in(sample.walk.pair.before.function, visits.block(visit)) {
                 let entry = (value, visit.saturating_sub(anchor));
                 index.entry(visits.value(value, visit)).or_default().push(entry);
             }
         }
         Self(index)
+    }
+
+    fn find(&self, term: Term) -> impl Iterator<Item = (Value, usize)> + use<'_> {
+        self.0.get(&term).into_iter().flatten().copied()
     }
 }
 
@@ -61,6 +75,7 @@ impl Index {
 pub(super) struct Bound {
     pub(super) bindings: Vec<(Value, Meaning)>,
     pub(super) unbound: usize,
+    outcomes: FxHashMap<Value, bool>,
 }
 
 /// Binds values against a fixed set of samples, of which the first is indexed.
@@ -79,60 +94,79 @@ impl Binder<'_, '_> {
         self.samples[0].walk.window.visits.block(self.samples[0].visit)
     }
 
+    fn holds(&self, value: Value, meaning: Meaning) -> bool {
+        self.samples.iter().all(|sample| sample.matches(value, meaning))
+    }
+
     /// Binds every live value, or else the values that it is computed from.
-    pub(super) fn bind_all(&self) -> Bound {
-        let (mut bound, mut outcomes) = (Bound::default(), FxHashMap::default());
-        for &value in self.guesser.liveness.at(self.block()) {
-            bound.unbound += usize::from(!self.resolve(value, &mut outcomes, &mut bound.bindings));
+    pub(super) fn bind_all(&self, classes: &Classes) -> Bound {
+        let mut bound = Bound::default();
+        for &value in self.guesser.after_liveness.at(self.block()) {
+            bound.unbound += usize::from(!self.resolve(value, classes, &mut bound));
         }
         bound
     }
 
-    fn resolve(
-        &self,
-        value: Value,
-        outcomes: &mut FxHashMap<Value, bool>,
-        bindings: &mut Vec<(Value, Meaning)>,
-    ) -> bool {
+    fn resolve(&self, value: Value, classes: &Classes, bound: &mut Bound) -> bool {
         let after = self.guesser.pair.after;
         if after.definitions.block(value).is_none() {
             return true;
         }
-        if let Some(&outcome) = outcomes.get(&value) {
+        if let Some(&outcome) = bound.outcomes.get(&value) {
             return outcome;
         }
-        let mut resolve = |value| crate::with_stack(|| self.resolve(value, outcomes, bindings));
-        let was_bound = self.guesser.twins.contains_key(&value);
-        let definition = after.pure_definition(value).filter(|_| !was_bound);
-        let mut resolved = definition.is_some_and(|inst| inst.args.iter().all(|&arg| resolve(arg)));
-        if !resolved && let Some(meaning) = self.meaning(value) {
-            resolved = !matches!(meaning, Meaning::Counter { start, .. } if !resolve(start));
-            bindings.push((value, meaning));
+        let mut resolve = |value| crate::with_stack(|| self.resolve(value, classes, bound));
+        let definition = after.pure_definition(value);
+        let symbols =
+            definition.and_then(|_| classes.symbols.get(&self.samples[0].walk.value(value)));
+        let mut meaning = symbols.into_iter().flatten().copied().find(|&it| self.holds(value, it));
+        let mut resolved = meaning.is_some()
+            || !self.guesser.twins.contains_key(&value)
+                && definition.is_some_and(|inst| inst.args.iter().all(|&arg| resolve(arg)));
+        if !resolved {
+            meaning = self.meaning(value);
+            resolved = match meaning {
+                Some(Meaning::Counter { start, .. }) => resolve(start),
+                Some(_) => true,
+                None => definition.is_some_and(|inst| inst.args.iter().all(|&arg| resolve(arg))),
+            };
         }
-        outcomes.insert(value, resolved);
+        bound.bindings.extend(meaning.map(|meaning| (value, meaning)));
+        bound.outcomes.insert(value, resolved);
         resolved
     }
 
     /// The best meaning for `value` that holds in every sample.
     pub(super) fn meaning(&self, value: Value) -> Option<Meaning> {
-        let holds =
-            |meaning: &Meaning| self.samples.iter().all(|sample| sample.matches(value, *meaning));
+        let holds = |meaning: &Meaning| self.holds(value, *meaning);
         let twin = self.guesser.twins.get(&value).map(|&value| Meaning::Before { value, visit: 0 });
-        if let Some(twin) = twin.filter(holds) {
-            return Some(twin);
-        }
-        let fitting = self.candidates(value).filter(holds);
-        let best = fitting.min_by_key(|&meaning| self.rank(value, meaning));
-        best.or_else(|| self.counter(value).filter(holds)).or_else(|| self.meaning_by_solver(value))
+        let best = || {
+            self.candidates(value).filter(holds).min_by_key(|&meaning| self.rank(value, meaning))
+        };
+        (twin.filter(holds).or_else(best))
+            .or_else(|| self.lane_sums(value).find(holds))
+            .or_else(|| self.counter(value).filter(holds))
+            .or_else(|| self.meaning_by_solver(value))
     }
 
     fn candidates(&self, value: Value) -> impl Iterator<Item = Meaning> {
-        let term = self.samples[0].walk.value(value);
-        let same_term = self.index.0.get(&term).into_iter().flatten().copied();
+        let same_term = self.index.find(self.samples[0].walk.value(value));
         // A phi that is undefined on the first way in is not in the index under this term.
         let phis = &self.guesser.pair.before.function.blocks[self.anchor()].phis;
-        let phis = phis.iter().map(|phi| (phi.result, 0));
-        same_term.chain(phis).map(|(value, visit)| Meaning::Before { value, visit })
+        let values = same_term.chain(phis.iter().map(|phi| (phi.result, 0)));
+        let cells = self.guesser.cells.iter().copied().map(Meaning::Cell);
+        values.map(|(value, visit)| Meaning::Before { value, visit }).chain(cells)
+    }
+
+    /// The accumulators of BEFORE that the lanes of `ours` might add up to.
+    fn lane_sums(&self, ours: Value) -> impl Iterator<Item = Meaning> {
+        let (before, after) = (self.guesser.pair.before.function, self.guesser.pair.after.function);
+        before.blocks[self.anchor()].phis.iter().filter_map(move |phi| {
+            let lanes = LANES
+                .into_iter()
+                .find(|lanes| lanes * before.bits(phi.result) == after.bits(ours))?;
+            Some(Meaning::LaneSum { value: phi.result, lanes })
+        })
     }
 
     /// The meaning that holds in the most samples from the first on, and how many those are.
@@ -151,12 +185,20 @@ impl Binder<'_, '_> {
         self.samples[run..].iter().all(|sample| sample.shows(value, meaning)).then_some(meaning)
     }
 
+    /// Lower is better. Values may be equal by the accident of a constant start, but seldom have
+    /// the same lineage by one.
     fn rank(&self, ours: Value, meaning: Meaning) -> impl Ord + use<> {
-        let Meaning::Before { value, visit } = meaning else { return None };
         let (before, after) = (self.guesser.pair.before, self.guesser.pair.after);
-        let is_above = before.is_defined_above(value, self.anchor());
-        let same_side = is_above == after.is_defined_above(ours, self.block());
-        Some((!same_side, self.guesser.likeness.distance(value, ours), visit))
+        let is_stranger = |sample: &&Sample| {
+            sample.claim(ours, meaning).is_none_or(|(a, b)| a.lineage != b.lineage)
+        };
+        let strangers = self.samples.iter().filter(is_stranger).count();
+        let Meaning::Before { value, visit } = meaning else {
+            return (strangers, false, [false, true, true, true], 0);
+        };
+        let same_side = before.is_defined_above(value, self.anchor())
+            == after.is_defined_above(ours, self.block());
+        (strangers, !same_side, self.guesser.likeness.distance(value, ours), visit)
     }
 
     /// `value` as a counter of AFTER's own, if it grows by a constant between the first samples.

@@ -4,7 +4,8 @@
 use pipeproof_ir::{Block, Op, Prim};
 
 use super::Guesser;
-use super::bindings::{Binder, Index, Sample};
+use super::bindings::{Binder, Bound, Index, Sample};
+use super::pins::Classes;
 use crate::check::{Invariant, Walk};
 
 /// A cut in the wrong place forgets what later blocks need, so a doubtful one is not made until
@@ -12,8 +13,21 @@ use crate::check::{Invariant, Walk};
 const CROWD: usize = 24;
 
 impl<'p> Guesser<'p> {
+    /// An invariant with nothing in flight, for a loop's header. With `is_outer`, BEFORE's loop may not be a straight one.
+    pub(super) fn at_header(&self, walks: &mut [Walk<'p>], is_outer: bool) -> Option<Invariant> {
+        let is_wanted = |anchor| !is_outer || self.pair.before.ring(anchor).is_none();
+        let returns = self.returns.get(&walks[0].block).filter(|returns| !returns.is_empty());
+        let revised = returns
+            .and_then(|returns| self.at_join(&mut [walks, &returns[..]].concat(), is_wanted));
+        revised.or_else(|| self.at_join(walks, is_wanted))
+    }
+
     /// An invariant with nothing in flight, for the block that `walks` have entered.
-    pub(super) fn at_join(&self, walks: &mut [Walk<'p>]) -> Option<Invariant> {
+    pub(super) fn at_join(
+        &self,
+        walks: &mut [Walk<'p>],
+        is_wanted: impl Fn(Block) -> bool,
+    ) -> Option<Invariant> {
         let (before, after, block) = (self.pair.before, self.pair.after, walks[0].block);
         let is_header = after.cfg.is_reentered(block);
         let is_needed = is_header || walks.len() > CROWD;
@@ -28,7 +42,9 @@ impl<'p> Guesser<'p> {
             let anchor = walks[0].window.visits.block(visit);
             let distance = self.likeness.block_distance(anchor, block);
             visit += 1;
-            if before.cfg.is_reentered(anchor) != is_header || anchors.contains(&(distance, anchor))
+            if before.cfg.is_reentered(anchor) != is_header
+                || !is_wanted(anchor)
+                || anchors.contains(&(distance, anchor))
             {
                 continue;
             }
@@ -51,24 +67,34 @@ impl<'p> Guesser<'p> {
             walks.iter_mut().map(|walk| stop_at(walk, anchor)).collect::<Option<Vec<_>>>()?;
         let samples: Vec<_> =
             walks.iter().zip(visits).map(|(walk, at)| Sample::new(walk, at)).collect();
-        let bound = Binder { guesser: self, index: &Index::new(&samples[0]), samples }.bind_all();
-        (bound.unbound == 0)
-            .then(|| Invariant { bindings: bound.bindings, ..Invariant::at(anchor) })
+        let binder = Binder { guesser: self, index: &Index::new(&samples[0]), samples };
+        // Where cells have become phis, the first pass runs the first iteration as it really is,
+        // since a back edge is all that can tell one cell from another.
+        let takes_phis = !self.pair.before.cfg.is_reentered(anchor) || !self.cells.is_empty();
+        let classes = Classes::new(&binder, takes_phis);
+        let Bound { bindings, unbound, .. } = binder.bind_all(&classes);
+        (unbound == 0).then(|| Invariant { bindings, pins: classes.pins, ..Invariant::at(anchor) })
     }
 }
 
-/// The next visit to `anchor` at which AFTER has done just what BEFORE has, or else the first.
+/// The next visit to `anchor` at which AFTER has done just what BEFORE has, and BEFORE has taken
+/// every branch that AFTER's path decides; or else the first.
 fn stop_at(walk: &mut Walk, anchor: Block) -> Option<usize> {
     let in_step = |walk: &Walk, visit| {
         walk.window.visits.block(visit) == anchor
             && walk.done_from(visit).is_some_and(|done| done.is_empty())
     };
-    let mut visit = 1;
+    let (mut visit, mut found) = (1, None);
     while walk.can_stop_at(visit) {
-        if in_step(walk, visit) {
-            return Some(visit);
+        let terms = walk.pair.terms();
+        let mut edges = walk.window.visits.edges_of(visit - 1).into_iter();
+        let was_branch = edges.any(|(_, condition)| terms.as_constant(condition).is_none());
+        found = found.filter(|_| !was_branch).or(in_step(walk, visit).then_some(visit));
+        // Only unrolling makes one visit hard to tell from the next.
+        if found.is_some() && !walk.pair.may_be_unrolled() {
+            break;
         }
         visit += 1;
     }
-    in_step(walk, 0).then_some(0)
+    found.or(in_step(walk, 0).then_some(0))
 }

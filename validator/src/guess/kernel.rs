@@ -3,20 +3,23 @@
 //! The loop is run twice from its real entry. That gives three samples, a fixed number of
 //! iterations apart, and few values agree in all three by chance.
 
-use pipeproof_ir::{Block, Phi, Value};
+use pipeproof_ir::{Block, Value};
 
 use super::bindings::{Binder, Index, Sample};
+use super::pins::Classes;
 use super::{Guesser, rounds};
 use crate::check::{self, Checked, Failure, Invariant, Meaning, Rule, Unmet, Walk};
 
-/// The most iterations that three samples and their look-ahead may span.
+/// The most iterations that three samples and their look-ahead may span, in search of a
+/// meaning for a phi, and of a better one than a counter.
 const MAX_SPAN: usize = 512;
+const MAX_COUNTER_SPAN: usize = 40;
 
 /// The most blocks that are run in search of the ways back to a header.
 const MAX_TRIP_BLOCKS: usize = 512;
 
 /// How often the meanings of a loop's values may be revised.
-const MAX_REVISIONS: usize = 16;
+const MAX_REVISIONS: usize = 48;
 
 /// A walk that has entered the header, and the visit of its window that is the anchor.
 type Arrival<'p> = (Walk<'p>, usize);
@@ -30,11 +33,22 @@ struct Draft<'p> {
     done: Vec<usize>,
     /// How many live phis have no meaning.
     misses: usize,
+    /// How many are only counters. Any linear value is one, at a period that divides its step.
+    counters: usize,
+}
+
+/// The guess at one header.
+pub(super) struct Kernel {
+    pub(super) invariant: Invariant,
+    /// The visits of BEFORE in one trip.
+    pub(super) period: usize,
+    /// Every live phi has a meaning, and a trip from the cut comes back to it.
+    pub(super) is_confirmed: bool,
 }
 
 impl<'p> Guesser<'p> {
-    /// An invariant for the header that `walks` have entered, and the visits of BEFORE in a trip.
-    pub(super) fn at_kernel(&mut self, walks: &mut [Walk<'p>]) -> Option<(Invariant, usize)> {
+    /// The guess for the header that `walks` have entered.
+    pub(super) fn at_kernel(&mut self, walks: &mut [Walk<'p>]) -> Option<Kernel> {
         let cycle = rounds::cycle(self.pair.after, walks[0].block)?;
         // The fallback loop is best understood from the way in that has not been through a kernel.
         walks.sort_by_key(|walk| (walk.window.visits.enters_ring(0), walk.frontier));
@@ -56,12 +70,12 @@ impl<'p> Guesser<'p> {
         self.misgivings.extend(self.unbound_phi(&draft));
         let mut arrivals = vec![(leader.clone(), draft.rounds[0].1)];
         arrivals.extend(others.iter().filter_map(|walk| self.align(&draft, walk.clone())));
-        Some((self.settle(&draft, arrivals), draft.period))
+        Some(self.settle(&draft, arrivals))
     }
 
     fn live_phis(&self, block: Block) -> impl Iterator<Item = Value> {
         let definitions = &self.pair.after.definitions;
-        self.liveness
+        self.after_liveness
             .at(block)
             .iter()
             .copied()
@@ -88,7 +102,7 @@ impl<'p> Guesser<'p> {
         let mut span = walk.frontier.saturating_sub(entry) / ring + 3;
         // Matches have already shown about how far the loop reaches, unless it makes none.
         let widest = if walk.frontier > rounds[0].frontier { 4 * span + 32 } else { MAX_SPAN };
-        while best.as_ref().is_none_or(|best| best.misses > 0) && span <= widest {
+        while best.as_ref().is_none_or(|best| best.misses + best.counters > 0) && span <= widest {
             while walk.window.visits.stay(entry) < span * ring {
                 if !self.pair.logic.by_form(|| rounds::stay_longer(&mut walk, entry)) {
                     return Err(walk.fail_here(Rule::Progress));
@@ -97,25 +111,32 @@ impl<'p> Guesser<'p> {
             rounds.iter_mut().for_each(|round| round.window = walk.window.clone());
             let index = Index::new(&Sample::new(&rounds[0], entry));
             let periods = (1..=span / 2).map(|iterations| iterations * ring);
-            if let Some((misses, period)) = self.best_period(&rounds, entry, &index, periods)
-                && best.as_ref().is_none_or(|best| misses < best.misses)
+            if let Some(((misses, counters), period)) =
+                self.best_period(&rounds, entry, &index, periods)
+                && best
+                    .as_ref()
+                    .is_none_or(|best| (misses, counters) < (best.misses, best.counters))
             {
                 let rounds = rounds.iter().cloned().zip((entry..).step_by(period)).collect();
-                best = Some(Draft { period, rounds, index, done: done.clone(), misses });
+                best = Some(Draft { period, rounds, index, done: done.clone(), misses, counters });
+            }
+            // A counter of AFTER's own stays one however far BEFORE is run.
+            if best.as_ref().is_some_and(|best| best.misses == 0) && span > MAX_COUNTER_SPAN {
+                break;
             }
             span *= 3;
         }
         best.ok_or_else(|| walk.fail_here(Rule::Finished))
     }
 
-    /// The number of phis that it leaves without a meaning, and the period.
+    /// The numbers of phis that it leaves without a meaning and as counters, and the period.
     fn best_period(
         &self,
         rounds: &[Walk<'p>],
         entry: usize,
         index: &Index,
         periods: impl Iterator<Item = usize>,
-    ) -> Option<(usize, usize)> {
+    ) -> Option<((usize, usize), usize)> {
         let done = rounds[0].done_from(entry)?;
         let mut best: Option<((usize, usize), usize)> = None;
         for period in periods {
@@ -125,13 +146,12 @@ impl<'p> Guesser<'p> {
             }
             let samples = anchors().map(|(round, visit)| Sample::new(round, visit)).collect();
             let binder = Binder { guesser: self, index, samples };
-            // Any linear value passes for a counter at a period that divides its step.
             let (mut misses, mut counters) = (0, 0);
             let improves = self.live_phis(rounds[0].block).all(|phi| {
                 match self.pair.logic.by_form(|| binder.meaning(phi)) {
                     None => misses += 1,
                     Some(Meaning::Counter { .. }) => counters += 1,
-                    Some(Meaning::Before { .. }) => {}
+                    Some(_) => {}
                 }
                 best.is_none_or(|(cost, _)| (misses, counters) < cost)
             });
@@ -142,7 +162,7 @@ impl<'p> Guesser<'p> {
                 break;
             }
         }
-        best.map(|((misses, _), period)| (misses, period))
+        best
     }
 
     /// How the first phi that has no meaning goes wrong.
@@ -152,10 +172,9 @@ impl<'p> Guesser<'p> {
         let phi = self.live_phis(walk.block).find(is_unbound)?;
         let phis = &self.pair.after.function.blocks[walk.block].phis;
         let mut unmet = Unmet::new(Rule::Binding, phis.iter().find(|p| p.result == phi)?.line);
-        unmet.mismatch = binder.nearest_meaning(phi).and_then(|(meaning, run)| {
-            let sample = binder.samples.get(run)?;
-            Some((sample.walk.value(phi), sample.term(meaning)?))
-        });
+        unmet.mismatch = binder
+            .nearest_meaning(phi)
+            .and_then(|(meaning, run)| binder.samples.get(run)?.claim(phi, meaning));
         Some(walk.clone().fail(unmet))
     }
 
@@ -180,11 +199,13 @@ impl<'p> Guesser<'p> {
     }
 
     /// Weakens the invariant until it holds on every way in, and a trip from it leads back to it.
-    fn settle(&self, draft: &Draft<'p>, mut arrivals: Vec<Arrival<'p>>) -> Invariant {
+    fn settle(&self, draft: &Draft<'p>, mut arrivals: Vec<Arrival<'p>>) -> Kernel {
         let (first, entry) = &draft.rounds[0];
-        let drafted = self.binder(draft, &[]).bind_all();
+        let binder = self.binder(draft, &[]);
+        let drafted = binder.bind_all(&Classes::new(&binder, true));
+        let mut comes_back = false;
         let mut invariant = Invariant {
-            known: first.window.visits.stay(*entry),
+            known: certain_visits(&mut arrivals[0], first.window.visits.stay(*entry)),
             done: draft.done.clone(),
             bindings: drafted.bindings,
             ..Invariant::at(first.window.visits.block(*entry))
@@ -197,8 +218,9 @@ impl<'p> Guesser<'p> {
                 weaker.known = weaker.known.min(walk.window.visits.stay(*visit));
             }
             let binder = self.binder(draft, &arrivals);
-            let bound = binder.bind_all();
-            weaker.pins = pins(&binder);
+            let classes = Classes::new(&binder, true);
+            let bound = binder.bind_all(&classes);
+            weaker.pins = classes.pins;
             if bound.unbound <= drafted.unbound {
                 weaker.bindings = bound.bindings;
                 trusted = arrivals.len();
@@ -215,12 +237,15 @@ impl<'p> Guesser<'p> {
                 break;
             }
             let Ok(walk) = check::start(self.pair, first.block, &weaker) else {
-                return if attempt > 0 { invariant } else { weaker };
+                invariant = if attempt > 0 { invariant } else { weaker };
+                break;
             };
-            arrivals.extend(self.trips(walk, draft.period));
+            let trips = self.trips(walk, draft.period);
+            comes_back = !trips.is_empty();
+            arrivals.extend(trips);
             invariant = weaker;
         }
-        invariant
+        Kernel { invariant, period: draft.period, is_confirmed: comes_back && draft.misses == 0 }
     }
 
     /// The ways back to the header that `from` starts at.
@@ -243,22 +268,20 @@ impl<'p> Guesser<'p> {
     }
 }
 
-/// The anchor's phis that are always their initial values, as in a cycle of phis whose length
-/// divides the period, and those that are always equal to an earlier one.
-fn pins(binder: &Binder) -> Vec<(Value, Value)> {
-    let (pair, anchor) = (binder.guesser.pair, binder.anchor());
-    let phis = &pair.before.function.blocks[anchor].phis;
-    let term = |sample: &Sample, value| sample.term(Meaning::Before { value, visit: 0 });
-    let pin = |(position, phi): (usize, &Phi)| {
-        let initial = phi.input(pair.before.cfg.predecessors(anchor)[0]);
-        let mut others = initial.into_iter().chain(phis[..position].iter().map(|phi| phi.result));
-        let other = others.find(|&other| {
-            binder.samples.iter().all(|sample| {
-                let theirs = term(sample, other).filter(|&term| !pair.terms().is_indefinite(term));
-                theirs.is_some() && theirs == term(sample, phi.result)
-            })
-        })?;
-        (pair.ambient(other) != pair.ambient(phi.result)).then_some((phi.result, other))
-    };
-    phis.iter().enumerate().filter_map(pin).collect()
+/// How many visits BEFORE is sure to stay for, as a first guess: one that is too low cannot be put
+/// right. A constant trip count makes all of them sure, so then it stops at `enough`.
+fn certain_visits((walk, entry): &mut Arrival, enough: usize) -> usize {
+    let terms = walk.pair.terms();
+    let mut visits = 0;
+    while visits < MAX_SPAN
+        && walk.window.reaches(*entry + visits + 1)
+        && walk.window.visits.stay(*entry) > visits
+    {
+        let edges = walk.window.visits.edges_of(*entry + visits);
+        if visits >= enough && edges.len() > 1 && terms.as_constant(edges[0].1).is_some() {
+            break;
+        }
+        visits += 1;
+    }
+    visits
 }

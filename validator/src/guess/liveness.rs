@@ -1,7 +1,8 @@
-//! Which of AFTER's values matter at each block. A dead phi may hold rubbish.
+//! Which values matter at each block. A dead phi may hold rubbish.
 
 use cranelift_entity::SecondaryMap;
 use pipeproof_ir::{Block, Definition, Value};
+use rustc_hash::FxHashSet;
 
 use crate::pair::Side;
 
@@ -60,4 +61,15 @@ fn users(side: &Side) -> SecondaryMap<Value, Vec<Block>> {
         }
     }
     users
+}
+
+/// The variables among `values`, and all that their pure definitions lead back to.
+pub(super) fn with_operands(side: &Side, values: impl Iterator<Item = Value>) -> Vec<Value> {
+    let (mut pending, mut seen) = (Vec::from_iter(values), FxHashSet::default());
+    while let Some(value) = pending.pop() {
+        if side.definitions.of(value).is_some() && seen.insert(value) {
+            pending.extend(side.pure_definition(value).into_iter().flat_map(|inst| &inst.args));
+        }
+    }
+    seen.into_iter().collect()
 }

@@ -8,6 +8,7 @@ mod join;
 mod kernel;
 mod likeness;
 mod liveness;
+mod pins;
 mod rounds;
 
 use std::collections::BTreeMap;
@@ -15,13 +16,16 @@ use std::collections::BTreeMap;
 use pipeproof_ir::{Block, Value};
 use rustc_hash::FxHashMap;
 
-use crate::check::{self, Checked, Cuts, Failure, Invariant, Meaning, Rule, Walk};
+use crate::check::{self, Cell, Checked, Cuts, Failure, Invariant, Meaning, Rule, Walk};
 use crate::pair::Pair;
 use likeness::Likeness;
 use liveness::Liveness;
 
 /// How often a loop that has no invariant is run, in case its trip count is a small constant.
 const MAX_PASSES: usize = 40;
+
+/// How often the guess at one outer header is revised. Each time may free one more cell.
+const MAX_RETURNS: usize = 2;
 
 /// A guess, which only [`check::check`] can vouch for.
 #[derive(Default)]
@@ -34,21 +38,46 @@ pub(crate) struct Guess {
 
 pub(crate) struct Guesser<'p> {
     pair: &'p Pair<'p>,
-    liveness: Liveness,
+    before_liveness: Liveness,
+    after_liveness: Liveness,
+    cells: Vec<Cell>,
     likeness: Likeness<'p>,
     /// The value of BEFORE that each of AFTER's was last bound to.
     twins: FxHashMap<Value, Value>,
+    /// The ways back to an outer loop's header at which an earlier guess did not hold.
+    returns: FxHashMap<Block, Vec<Walk<'p>>>,
     /// What went wrong with guesses on the way, which may say more than a later failure does.
     pub(crate) misgivings: Vec<Failure<'p>>,
 }
 
 impl<'p> Guesser<'p> {
     pub(crate) fn new(pair: &'p Pair<'p>) -> Self {
-        let (liveness, likeness) = (Liveness::new(pair.after), Likeness::new(pair));
-        Self { pair, liveness, likeness, twins: FxHashMap::default(), misgivings: Vec::new() }
+        Self {
+            pair,
+            before_liveness: Liveness::new(pair.before),
+            after_liveness: Liveness::new(pair.after),
+            cells: pins::cells(pair),
+            likeness: Likeness::new(pair),
+            twins: FxHashMap::default(),
+            returns: FxHashMap::default(),
+            misgivings: Vec::new(),
+        }
     }
 
+    /// Goes over AFTER until a pass learns nothing from the back edges of its outer loops.
     pub(crate) fn guess(&mut self) -> Checked<'p, Guess> {
+        let learnt = |this: &Self| this.returns.values().map(Vec::len).sum::<usize>();
+        loop {
+            let (earlier, outcome) = (learnt(self), self.pass());
+            if learnt(self) == earlier {
+                return outcome;
+            }
+            self.twins.clear();
+            self.misgivings.clear();
+        }
+    }
+
+    fn pass(&mut self) -> Checked<'p, Guess> {
         let cfg = &self.pair.after.cfg;
         let mut guess = Guess::default();
         let mut waiting = BTreeMap::from([(Some(0), vec![Walk::at_entry(self.pair)])]);
@@ -73,8 +102,10 @@ impl<'p> Guesser<'p> {
                 }
                 allowance -= 1;
                 for next in check::advance(walk)? {
-                    if !guess.cuts.contains_key(&next.block) {
-                        waiting.entry(cfg.position(next.block)).or_default().push(next);
+                    match guess.cuts.get(&next.block) {
+                        None => waiting.entry(cfg.position(next.block)).or_default().push(next),
+                        Some(_) if guess.periods.contains_key(&next.block) => {}
+                        Some(invariant) => self.come_back(next, invariant),
                     }
                 }
             }
@@ -82,23 +113,35 @@ impl<'p> Guesser<'p> {
         Ok(guess)
     }
 
+    /// Keeps a way back to a header for the next pass, if the header's invariant fails on it.
+    fn come_back(&mut self, mut walk: Walk<'p>, invariant: &Invariant) {
+        let returns = self.returns.entry(walk.block).or_default();
+        if returns.len() < MAX_RETURNS + 2 * self.cells.len() && walk.arrive(invariant).is_err() {
+            returns.push(walk);
+        }
+    }
+
     /// An invariant for the block that `walks` have all just entered, if it is to be a cut.
     fn place_cut(&mut self, walks: &mut Vec<Walk<'p>>, guess: &mut Guess) -> Option<Invariant> {
         let (logic, block) = (&self.pair.logic, walks[0].block);
         if !self.pair.after.cfg.is_reentered(block) {
-            return if walks.len() > 1 { self.at_join(walks) } else { None };
+            return if walks.len() > 1 { self.at_join(walks, |_| true) } else { None };
         }
+        let misgivings = self.misgivings.len();
         walks.retain(|walk| !logic.shows_impossible(&walk.window.facts));
         if walks.is_empty() {
             return None;
         }
-        match self.at_kernel(walks) {
-            Some((invariant, period)) => {
-                guess.periods.insert(block, period);
-                Some(invariant)
-            }
-            None => self.at_join(walks),
+        // A loop that was around an unrolled one can pass for a kernel of that, until its first trip.
+        let kernel = self.at_kernel(walks);
+        if kernel.as_ref().is_none_or(|kernel| !kernel.is_confirmed)
+            && let Some(invariant) = self.at_header(walks, kernel.is_some())
+        {
+            self.misgivings.truncate(misgivings);
+            return Some(invariant);
         }
+        guess.periods.extend(kernel.as_ref().map(|kernel| (block, kernel.period)));
+        kernel.map(|kernel| kernel.invariant)
     }
 
     fn remember_twins(&mut self, invariant: &Invariant) {

@@ -150,12 +150,12 @@ impl<'a, 'p> Steering<'a, 'p> {
         let Some(entry) = suspect_entry(self.failure) else { return (last, Vec::new()) };
         let header = visits.block(entry);
         let ring = self.pair.before.ring(header).map_or(1, |ring| ring.blocks.len());
-        let stays = Visits::stay_conditions(self.pair, header, last, ring);
+        let stays = Visits::stay_conditions(&visits.ambient, header, last, ring);
         let stays = stays
             .into_iter()
             .fold(terms.boolean(true), |all, one| terms.binary(Prim::And, all, one));
         let mut conditions = vec![terms.not(stays)];
-        if let Some(count) = visits.count(entry) {
+        if let Some(count) = visits.count(header, entry) {
             let reached = terms.plus(count, (visits.stay(entry) / ring) as u128);
             conditions.extend(
                 [count, reached].map(|iteration| terms.compare(Relation::Ule, iteration, last)),
@@ -242,17 +242,17 @@ impl<'a, 'p> Steering<'a, 'p> {
         let Some(mut model) = self.solve(&conditions) else { return };
         let mut params: Vec<(usize, Value)> =
             before.params.iter().map(|param| param.value).enumerate().collect();
-        params.retain(|&(_, value)| model.contains_key(&self.pair.ambient(value).normal));
+        params.retain(|&(_, value)| model.contains_key(&self.pair.ambient().value(value).normal));
         params.sort_by_key(|&(_, value)| before.ty(value).kind() != Kind::Pointer);
         for &(position, value) in &params {
-            conditions.push(is(self.pair.ambient(value), inputs.params[position]));
+            conditions.push(is(self.pair.ambient().value(value), inputs.params[position]));
             match self.solve(&conditions) {
                 Some(plainer) => model = plainer,
                 None => drop(conditions.pop()),
             }
         }
         for (position, value) in params {
-            inputs.params[position] = model[&self.pair.ambient(value).normal];
+            inputs.params[position] = model[&self.pair.ambient().value(value).normal];
         }
         windows.iter().for_each(|window| self.fill_memory(window, &model, &mut inputs));
         let size = self.pair.after.function.values.len() as u64;

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use super::{Graph, Id, Node, RangeTest, Symbol, negate};
 
 /// A longer sum is left as a tree, so that a chain of additions does not take quadratic time.
-const MAX_PARTS: usize = 64;
+const MAX_PARTS: usize = 256;
 
 /// A constant plus multiples of nodes, which are sorted and distinct.
 #[derive(Clone, Debug)]

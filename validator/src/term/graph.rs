@@ -25,6 +25,8 @@ pub(crate) enum Symbol {
     Count(Block),
     /// What an induction variable of BEFORE was when its loop was entered.
     Start(Value),
+    /// What a hidden array of BEFORE holds at this offset.
+    Cell(Object, u64),
     /// One result of a load or call of BEFORE, which is this many events into a window.
     Result { window: u8, event: u32, value: Value },
     /// Anything.

@@ -15,6 +15,7 @@ use std::cell::{Ref, RefCell};
 use std::hash::{Hash, Hasher};
 
 use pipeproof_ir::{Name, Prim, Relation, mask};
+use rustc_hash::FxHasher;
 use smallvec::SmallVec;
 
 pub(crate) use arithmetic::Linear;
@@ -26,6 +27,8 @@ pub(crate) struct Term {
     pub(crate) normal: Id,
     /// The term as it was built, if [`Terms`] keeps that, and otherwise the normal form again.
     pub(crate) raw: Id,
+    /// A hash of how it was built, which simplification does not touch. Only guesses use it.
+    pub(crate) lineage: u32,
 }
 
 impl PartialEq for Term {
@@ -44,7 +47,17 @@ impl Hash for Term {
 
 impl From<Id> for Term {
     fn from(id: Id) -> Self {
-        Self { normal: id, raw: id }
+        Self { normal: id, raw: id, lineage: id.as_u32() }
+    }
+}
+
+impl Term {
+    /// The same term, as the result of `operation` on `args`.
+    pub(crate) fn made_by(self, operation: impl Hash, args: &[Term]) -> Self {
+        let mut hasher = FxHasher::default();
+        operation.hash(&mut hasher);
+        args.iter().for_each(|arg| hasher.write_u32(arg.lineage));
+        Self { lineage: hasher.finish() as u32, ..self }
     }
 }
 
@@ -113,13 +126,14 @@ impl Terms {
     }
 
     fn with_raw(&self, normal: Id, head: Head, args: &[Term]) -> Term {
-        if !self.keeps_raw {
-            return normal.into();
+        let mut term = Term::from(normal).made_by(head, args);
+        if self.keeps_raw {
+            let mut graph = self.graph.borrow_mut();
+            let bits = graph.bits(normal);
+            term.raw =
+                graph.intern(bits, Node::Apply(head, args.iter().map(|arg| arg.raw).collect()));
         }
-        let node = Node::Apply(head, args.iter().map(|arg| arg.raw).collect());
-        let mut graph = self.graph.borrow_mut();
-        let bits = graph.bits(normal);
-        Term { normal, raw: graph.intern(bits, node) }
+        term
     }
 
     /// An operation whose result is as wide as its operands.
@@ -140,6 +154,15 @@ impl Terms {
             return term;
         }
         self.binary(Prim::Add, term, self.constant(self.bits(term), offset))
+    }
+
+    /// The sum of the `lanes` equal slices of `vector`, from lane `first` up.
+    pub(crate) fn sum_of_lanes(&self, vector: Term, lanes: u32, first: u32) -> Term {
+        let bits = self.bits(vector) / lanes;
+        let lane = |lane| self.prim(Prim::Extract(lane * bits), bits, &[vector]);
+        (first..lanes)
+            .map(lane)
+            .fold(self.constant(bits, 0), |sum, lane| self.binary(Prim::Add, sum, lane))
     }
 
     /// `start + step * count`, at the width of `start`, which is at most that of `count`.

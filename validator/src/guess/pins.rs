@@ -1,0 +1,131 @@
+//! What is known of BEFORE's own state at a cut, and would otherwise be forgotten there: which
+//! iteration an unrolled loop is in, a phi that has only one way in left, a cell of a private array.
+
+use pipeproof_ir::{Block, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::bindings::{Binder, Sample};
+use super::{Guesser, liveness};
+use crate::check::{Cell, Meaning, Part, Pin};
+use crate::pair::Pair;
+use crate::term::Term;
+
+/// The most cells of one array that are followed.
+const MAX_CELLS: u64 = 1024;
+
+/// The parts of BEFORE's state, in classes that are equal in every sample.
+#[derive(Default)]
+pub(super) struct Classes {
+    pub(super) pins: Vec<(Part, Pin)>,
+    /// By its term in the first sample, each phi, load or cell that is the first of its class. Past
+    /// the cut it is a bare symbol, so whatever AFTER has in its place has to be bound to it.
+    pub(super) symbols: FxHashMap<Term, Vec<Meaning>>,
+}
+
+impl Classes {
+    /// The anchor's own phis count only if `takes_phis`: at a loop's header, that needs checking.
+    pub(super) fn new(binder: &Binder, takes_phis: bool) -> Self {
+        let (pair, anchor, samples) = (binder.guesser.pair, binder.anchor(), &binder.samples);
+        let (mut this, mut leaders) = (Self::default(), FxHashMap::<Vec<Term>, Part>::default());
+        let is_root = |part| !matches!(part, Part::Value(value) if pair.before.pure_definition(value).is_some());
+        let mut counted = Vec::new();
+        for part in parts(binder.guesser, anchor) {
+            let home = match part {
+                Part::Value(value) => pair.before.definitions.block(value),
+                Part::Count(header) => Some(header),
+                Part::Cell(_) => None,
+            };
+            let follows_count = matches!(part, Part::Value(value) if home.is_some_and(|it| counted.contains(&it))
+                && pair.ambient().is_induction(value));
+            let definite = |sample: &Sample| {
+                sample.part(part).filter(|&term| !pair.terms().is_indefinite(term))
+            };
+            let Some(terms) = samples.iter().map(definite).collect::<Option<Vec<_>>>() else {
+                continue;
+            };
+            if follows_count || home == Some(anchor) && !takes_phis {
+                continue;
+            }
+            let unpinned = pair.ambient().part(part);
+            let is_news = terms.iter().any(|&term| term != unpinned);
+            let constant = pair
+                .terms()
+                .as_constant(terms[0])
+                .filter(|_| terms.iter().all(|&it| it == terms[0]));
+            match (constant, leaders.get(&terms), part) {
+                (Some(constant), _, _) if is_root(part) && is_news => {
+                    this.pins.push((part, Pin::Constant(constant)));
+                    counted.extend(home.filter(|_| matches!(part, Part::Count(_))));
+                }
+                (Some(_), _, _) | (_, _, Part::Count(_)) => {}
+                (_, Some(&leader), _) => {
+                    if (is_root(part) || is_root(leader)) && pair.ambient().part(leader) != unpinned
+                    {
+                        this.pins.push((part, Pin::Part(leader)));
+                    }
+                }
+                (_, None, _) => {
+                    let meaning = match part {
+                        Part::Value(value) if is_root(part) && is_news => {
+                            Some(Meaning::Before { value, visit: 0 })
+                        }
+                        Part::Cell(cell) => Some(Meaning::Cell(cell)),
+                        _ => None,
+                    };
+                    this.symbols.entry(terms[0]).or_default().extend(meaning);
+                    leaders.insert(terms, part);
+                }
+            }
+        }
+        this
+    }
+}
+
+/// What BEFORE's future depends on at `anchor`, each after whatever it may be pinned to.
+fn parts(guesser: &Guesser, anchor: Block) -> Vec<Part> {
+    let before = guesser.pair.before;
+    let innermost = before.loops.innermost(anchor);
+    let around = std::iter::successors(innermost, |inner| before.loops.headed_by(inner.parent?));
+    let initial = before.function.blocks[anchor]
+        .phis
+        .iter()
+        .flat_map(|phi| &phi.inputs)
+        .map(|&(_, input)| input);
+    let initial = initial.filter(|&input| before.is_defined_above(input, anchor));
+    let live = guesser.before_liveness.at(anchor).iter().copied();
+    let params = before.function.params.iter().map(|param| param.value);
+    let mut values = liveness::with_operands(before, live.chain(initial).chain(params));
+    let place = |&value: &Value| {
+        (
+            before.definitions.block(value).map(|it| before.cfg.position(it)),
+            before.slots[value],
+            value,
+        )
+    };
+    values.sort_unstable_by_key(place);
+    let counts = around.map(|found| Part::Count(found.header));
+    counts
+        .chain(values.into_iter().map(Part::Value))
+        .chain(guesser.cells.iter().copied().map(Part::Cell))
+        .collect()
+}
+
+/// The cells of the hidden arrays, at each size that they are accessed in.
+pub(super) fn cells(pair: &Pair) -> Vec<Cell> {
+    let function = pair.before.function;
+    let size = |(&site, &object)| {
+        Some((object, function.ty(function.inst(site).accessed_value()?).bytes()))
+    };
+    let sizes: FxHashSet<_> = pair.hidden.iter().filter_map(size).collect();
+    let mut cells = Vec::new();
+    for (object, bytes) in sizes {
+        let count = function.objects[object].size.map_or(MAX_CELLS, |size| size / u64::from(bytes));
+        cells.extend((0..count.min(MAX_CELLS)).map(|index| Cell {
+            object,
+            offset: index * u64::from(bytes),
+            bytes,
+        }));
+    }
+    cells.sort_unstable_by_key(|cell| (cell.object, cell.bytes, cell.offset));
+    cells
+}
