@@ -60,9 +60,7 @@ impl Tally {
     }
 
     fn loops(&mut self, case: &Case) {
-        let outcomes = case.after.loops.iter().map(|report| &report.outcome);
-        for outcome in outcomes.filter(|it| !matches!(it, Err(pipeproof_transform::Refusal::Outer)))
-        {
+        for outcome in case.after.loops.iter().map(|report| &report.outcome) {
             let has = |test: fn(&Summary) -> bool| outcome.as_ref().is_ok_and(test);
             self.add("innermost loops", true);
             self.add("loops scheduled", outcome.is_ok());

@@ -11,9 +11,6 @@ use crate::{Carried, MAX_OPERATIONS, Node, Registers, Violation};
 /// Why a loop was left alone.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Refusal {
-    /// Only innermost loops are pipelined.
-    #[error("it holds another loop")]
-    Outer,
     /// Its blocks are not one ring.
     #[error("its body branches; write the branches as `select` and guarded accesses")]
     Branches,

@@ -29,7 +29,7 @@ pub struct Options {
 pub struct Pipelined {
     /// The result, without the blocks that cannot be reached.
     pub function: Function,
-    /// What became of each loop.
+    /// What became of each innermost loop.
     pub loops: Vec<LoopReport>,
 }
 
@@ -94,24 +94,20 @@ pub fn pipeline_with<E>(
     arrange(&mut current, &function.blocks.keys().collect::<Vec<_>>());
     let found = Loops::new(&Cfg::new(&current));
     let outer: BTreeSet<Block> = found.all().iter().filter_map(|ring| ring.parent).collect();
-    let mut pending: Vec<(Block, bool)> =
-        found.all().iter().map(|ring| (ring.header, outer.contains(&ring.header))).collect();
+    let headers = found.all().iter().map(|ring| ring.header);
+    let mut pending: Vec<Block> = headers.filter(|header| !outer.contains(header)).collect();
     pending.sort_by(|a, b| b.cmp(a));
 
     let mut loops = Vec::new();
-    while let Some((header, is_outer)) = pending.pop() {
+    while let Some(header) = pending.pop() {
         let (name, line) = (current.blocks[header].name.clone(), current.blocks[header].line);
-        let outcome = if is_outer {
-            Err(Refusal::Outer)
-        } else {
-            pipeline_loop(&current, header, machine, options, &mut supply)?
-        };
+        let outcome = pipeline_loop(&current, header, machine, options, &mut supply)?;
         let outcome = outcome.map(|(mut changed, new_blocks, summary)| {
             let earlier = current.blocks.keys().take_while(|&block| block != header);
             let order: Vec<Block> =
                 earlier.chain(new_blocks).chain(changed.blocks.keys()).collect();
             let moved = arrange(&mut changed, &order);
-            for (header, _) in &mut pending {
+            for header in &mut pending {
                 *header = moved[*header].expect("the other loops can still be reached");
             }
             current = changed;
