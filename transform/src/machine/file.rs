@@ -96,15 +96,17 @@ impl Machine {
 /// Splits `fdiv.f64` into its operation and its type.
 fn split(name: &Spanned<String>) -> Result<(String, Option<String>), FileError> {
     let whole = name.get_ref().as_str();
-    let (operation, ty) = whole.split_once('.').map_or((whole, None), |(op, ty)| (op, Some(ty)));
-    if !["default", "branch"].contains(&whole) && !mnemonics().any(|known| known == operation) {
-        return fault(name, format!("`{whole}` is not an operation"));
-    }
+    let is_known = |operation: &str| mnemonics().any(|known| known == operation);
+    let (operation, ty) = match whole.rsplit_once('.') {
+        _ if is_known(whole) || ["default", "branch"].contains(&whole) => (whole, None),
+        Some((operation, ty)) if is_known(operation) => (operation, Some(ty)),
+        _ => return fault(name, format!("`{whole}` is not an operation")),
+    };
     let mut types =
         [Type::F32, Type::F64, Type::pointer(64)].into_iter().chain((1..=128).map(Type::int));
     match ty {
         Some(ty) if !types.any(|known| known.to_string() == ty) => {
-            fault(name, format!("`{ty}` is not a type"))
+            fault(name, format!("`{ty}` is not a scalar type"))
         }
         _ => Ok((operation.to_owned(), ty.map(str::to_owned))),
     }

@@ -21,13 +21,17 @@ const BUILT_IN: [(&str, &str); 2] = [
 pub struct Registers {
     /// For integers, conditions and addresses.
     pub int: u32,
-    /// For floats.
+    /// For floats and vectors.
     pub float: u32,
 }
 
 impl Registers {
+    pub(crate) fn is_float(kind: Kind) -> bool {
+        matches!(kind, Kind::Float | Kind::Vector(_))
+    }
+
     pub(crate) fn of(&mut self, kind: Kind) -> &mut u32 {
-        if kind == Kind::Float { &mut self.float } else { &mut self.int }
+        if Self::is_float(kind) { &mut self.float } else { &mut self.int }
     }
 
     /// Whether no class has more than in `limit`.

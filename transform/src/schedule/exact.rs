@@ -6,12 +6,11 @@
 use std::time::{Duration, Instant};
 
 use cranelift_entity::{EntityRef, PrimaryMap};
-use pipeproof_ir::Kind;
 use z3::ast::{Bool, Int};
 use z3::{Model, Params, SatResult, Solver};
 
 use super::{Schedule, Times};
-use crate::{Graph, MAX_STAGES, Node};
+use crate::{Graph, MAX_STAGES, Node, Registers};
 
 /// Past this many operations times cycles, the question is not even written down.
 const MAX_CELLS: usize = 50_000;
@@ -134,7 +133,8 @@ fn limit_registers(solver: &Solver, graph: &Graph, ii: u32, times: &PrimaryMap<N
         for &(node, distance) in &lifetime.uses {
             end.follow(solver, &times[node], i64::from(distance) * i64::from(ii));
         }
-        for (cycle, terms) in live[usize::from(lifetime.kind == Kind::Float)].iter_mut().enumerate()
+        for (cycle, terms) in
+            live[usize::from(Registers::is_float(lifetime.kind))].iter_mut().enumerate()
         {
             let (starts_later, ends_later) = (&start.from[cycle + 1], &end.from[cycle + 1]);
             terms.push(&end.stage - &start.stage + one_if(ends_later) - one_if(starts_later));

@@ -1,0 +1,77 @@
+//! Each file of `cases/`, and each example, has the pipeliner's property with every expander.
+//!
+//! A line `; expect MACHINE UNROLL: ...` gives some figures of each loop under MVE, or the reason
+//! for which it is left alone.
+
+use std::path::PathBuf;
+
+use pipeproof_fuzzgen::Case;
+use pipeproof_ir::{Function, text};
+use pipeproof_transform::{Expander, Machine, Options, Summary, Unroll, pipeline};
+
+fn files(folder: &str) -> impl Iterator<Item = (PathBuf, String, Function)> {
+    let paths = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    paths.filter(|path| path.extension().is_some_and(|it| it == "loop")).map(|path| {
+        let source = std::fs::read_to_string(&path).unwrap();
+        let function = text::parse(&source).unwrap().remove(0);
+        (path, source, function)
+    })
+}
+
+fn figures(Summary { schedule, bounds, unroll, copies, .. }: &Summary) -> String {
+    format!(
+        "pipelined=true ii={} resource={} recurrence={} stages={} unroll={unroll} copies={copies}",
+        schedule.ii,
+        bounds.resource,
+        bounds.recurrence,
+        schedule.stages()
+    )
+}
+
+#[test]
+fn each_case_has_the_figures_that_it_expects() {
+    let mut wrong = Vec::new();
+    for (path, source, function) in files("tests/cases") {
+        let lines: Vec<_> =
+            source.lines().filter_map(|line| line.strip_prefix("; expect ")).collect();
+        assert!(!lines.is_empty(), "{} expects nothing", path.display());
+        for (setting, expected) in lines.iter().map(|line| line.split_once(": ").unwrap()) {
+            let (machine, unroll) = setting.split_once(' ').unwrap();
+            let unroll = match unroll {
+                "no-copies" => Unroll::NoCopies,
+                "cheapest" => Unroll::Cheapest,
+                count => Unroll::Exactly(count.parse().unwrap()),
+            };
+            let options = Options { unroll, ..Options::default() };
+            let loops = pipeline(&function, &Machine::built_in(machine).unwrap(), options).loops;
+            assert!(!loops.is_empty());
+            for report in loops {
+                let found = report.outcome.as_ref().map_or_else(ToString::to_string, figures);
+                if !expected.split(' ').all(|word| found.split(' ').any(|other| other == word)) {
+                    wrong.push(format!("{}, {setting}: {found}", path.display()));
+                }
+            }
+        }
+    }
+    assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
+#[test]
+fn each_case_and_example_is_proved_and_runs_the_same() {
+    let mve = [Unroll::NoCopies, Unroll::Cheapest, Unroll::Exactly(1), Unroll::Exactly(5)];
+    let mve = mve.map(|unroll| Options { unroll, ..Options::default() });
+    let classic = Options { expander: Expander::Classic, ..Options::default() };
+    let machines: Vec<_> = Machine::built_in_names().filter_map(Machine::built_in).collect();
+    let mut wrong = Vec::new();
+    for (path, _, function) in files("tests/cases").chain(files("../examples")) {
+        for machine in &machines {
+            for options in mve.into_iter().chain([classic]) {
+                let case = Case::new(function.clone(), machine, options, None);
+                if let Err(failure) = case.check() {
+                    wrong.push(format!("{}, {}: {}", path.display(), case.recipe, failure.cause));
+                }
+            }
+        }
+    }
+    assert!(wrong.is_empty(), "{wrong:#?}");
+}
