@@ -55,13 +55,18 @@ impl Run {
 impl Program<'_> {
     /// Runs the function to its end.
     pub fn run(&self, inputs: &Inputs, limits: &Limits) -> Run {
-        let mut machine = Machine::new(self, inputs, Keep::First(Run::RECORDED));
-        machine.trail = Trail::new(Run::RECORDED);
+        self.record(inputs, limits, Run::RECORDED)
+    }
+
+    /// As [`Self::run`], with `recorded` in place of [`Run::RECORDED`].
+    pub fn record(&self, inputs: &Inputs, limits: &Limits, recorded: usize) -> Run {
+        let mut machine = Machine::new(self, inputs, Keep::First(recorded));
+        machine.trail = Trail::new(recorded);
         let mut calls = Vec::new();
         let outcome = loop {
             match machine.advance(u64::MAX, limits) {
                 Pause::Call(site) => {
-                    if calls.len() < Run::RECORDED {
+                    if calls.len() < recorded {
                         calls.push(Called { site, args: machine.operands() });
                     }
                     machine.call(site);

@@ -7,11 +7,13 @@ use std::path::PathBuf;
 
 use pipeproof_interp::{Inputs, Limits, Pair, Sampler};
 use pipeproof_ir::{Block, Cfg, Function, Loops};
+use pipeproof_transform::Machine;
 use serde::Serialize;
 
 use crate::check::Sources;
 use crate::diagnostic::{Diagnostic, printable};
 use crate::load::{self, Loaded, Running};
+use crate::machine;
 use crate::replay::{Outcome, json_line};
 use crate::status::{Failure, Status};
 
@@ -29,6 +31,9 @@ pub(crate) struct Arguments {
     /// How many inputs to try for each count, with other data and other overlaps of the pointers
     #[arg(long, value_name = "N", default_value = "16")]
     runs: NonZeroU16,
+    /// Count cycles on this model: neoverse-v1, vliw, or a machine file
+    #[arg(long, value_name = "NAME|FILE")]
+    machine: Option<PathBuf>,
     #[command(flatten)]
     running: Running,
 }
@@ -62,8 +67,17 @@ struct Row<'a> {
     /// AFTER's blocks on the first of them, or on the one that the outcome is about.
     #[serde(skip_serializing_if = "Option::is_none")]
     path: Option<String>,
+    /// The modelled cycles on that input, if they were asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cycles: Option<Cycles>,
     #[serde(flatten)]
     outcome: Reached,
+}
+
+#[derive(Serialize)]
+struct Cycles {
+    before: Option<u64>,
+    after: Option<u64>,
 }
 
 #[derive(Serialize)]
@@ -78,6 +92,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Status, Failure> {
     let sources =
         Sources { before: &load::read(&arguments.before)?, after: &load::read(&arguments.after)? };
     let [before, after] = Loaded::pair(&sources, &arguments.running)?;
+    let machine = arguments.machine.as_deref().map(machine::load).transpose()?;
     let wanted = arguments.running.function.as_slice();
     let names = if wanted.is_empty() { before.names() } else { wanted };
     if names.is_empty() {
@@ -86,7 +101,14 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Status, Failure> {
     let compare_function = |name: &str| {
         let (before, after) = (before.function(name)?, after.function(name)?);
         let (pair, sampler) = (Pair::new(&before, &after), Sampler::new(&before));
-        let comparer = Comparer { arguments, sources: &sources, name, pair, sampler };
+        let comparer = Comparer {
+            arguments,
+            sources: &sources,
+            name,
+            pair,
+            sampler,
+            machine: machine.as_ref(),
+        };
         let headers = innermost_loops(&before);
         let tables = headers.iter().copied().map(Some).chain(headers.is_empty().then_some(None));
         { tables }.try_fold(Status::Fine, |status, header| Ok(status.max(comparer.table(header)?)))
@@ -105,6 +127,7 @@ struct Comparer<'a> {
     name: &'a str,
     pair: Pair<'a>,
     sampler: Sampler<'a>,
+    machine: Option<&'a Machine>,
 }
 
 impl Comparer<'_> {
@@ -114,7 +137,8 @@ impl Comparer<'_> {
         if !json {
             let title = self.label(header).map_or("no loop".into(), |it| format!("loop {it}"));
             writeln!(out, "{}: {}", printable(self.name), printable(&title))?;
-            writeln!(out, "  trips  runs  outcome       path of AFTER")?;
+            let cycles = if self.machine.is_some() { "cycles before     after  " } else { "" };
+            writeln!(out, "  trips  runs  outcome       {cycles}path of AFTER")?;
         }
         let mut worst: Option<Outcome> = None;
         for trips in if header.is_some() { self.arguments.trips.clone() } else { 0..1 } {
@@ -173,8 +197,12 @@ impl Comparer<'_> {
         let path = shown
             .as_ref()
             .map(|(_, inputs)| self.pair.path(inputs, &Limits::steps(steps)).to_string());
+        let cycles = self.machine.map(|model| {
+            let time = |program| machine::cycles(model, program, &shown.as_ref()?.1, steps);
+            Cycles { before: time(self.pair.before()), after: time(self.pair.after()) }
+        });
         let outcome = shown.map_or(Reached::Unreached, |(outcome, _)| Reached::Compared(outcome));
-        Row { r#loop: self.label(header), trips, runs, path, outcome }
+        Row { r#loop: self.label(header), trips, runs, path, cycles, outcome }
     }
 }
 
@@ -187,6 +215,12 @@ impl Row<'_> {
             Reached::Compared(Outcome::Inconclusive { .. }) => "inconclusive",
         };
         let path = printable(self.path.as_deref().unwrap_or_default());
-        format!("  {:>5}  {:>4}  {outcome:<12}  {path}", self.trips, self.runs).trim_end().into()
+        let count = |cycles: Option<u64>| cycles.map_or("-".into(), |it| it.to_string());
+        let cycles = self.cycles.as_ref().map_or(String::new(), |it| {
+            format!("{:>13}  {:>8}  ", count(it.before), count(it.after))
+        });
+        format!("  {:>5}  {:>4}  {outcome:<12}  {cycles}{path}", self.trips, self.runs)
+            .trim_end()
+            .into()
     }
 }

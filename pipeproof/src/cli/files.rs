@@ -47,7 +47,6 @@ impl Source {
 }
 
 /// Writes the whole file or nothing.
-#[expect(dead_code, reason = "no command writes a file yet")]
 pub(crate) fn write(path: &Path, contents: &str) -> Result<(), Failure> {
     let attempt = || -> std::io::Result<()> {
         // A device or a pipe is written to, not replaced.

@@ -23,8 +23,9 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(Arguments { seeds, out }: &Arguments) -> Result<Status, Failure> {
-    std::fs::create_dir_all(out)
-        .map_err(|error| Failure::new(format_args!("{}: cannot make it: {error}", out.display())))?;
+    std::fs::create_dir_all(out).map_err(|error| {
+        Failure::new(format_args!("{}: cannot make it: {error}", out.display()))
+    })?;
     for seed in seeds.clone() {
         let function = pipeproof_fuzzgen::seeded(seed);
         files::write(&out.join(format!("{}.loop", function.name)), &text::print(&[function]))?;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use pipeproof::{Error, Module};
+use pipeproof::{Error, Format, Module};
 use pipeproof_ir::{Function, verify};
 
 use crate::check::{self, Sources};
@@ -35,14 +35,18 @@ pub(crate) fn read(path: &Path) -> Result<Source, Failure> {
 /// The functions of one file.
 pub(crate) struct Loaded<'s> {
     source: &'s Source,
-    module: Module<'s>,
+    pub(crate) module: Module<'s>,
 }
 
 impl<'s> Loaded<'s> {
+    pub(crate) fn plain(source: &'s Source, format: Format) -> Result<Self, Failure> {
+        Ok(Self { source, module: Module::parse(&source.text, format).map_err(|e| at(source, e))? })
+    }
+
     pub(crate) fn new(source: &'s Source, options: &Running) -> Result<Self, Failure> {
-        let mut module = Module::parse(&source.text, source.format()).map_err(|e| at(source, e))?;
-        options.assume_pure.iter().for_each(|pattern| module.assume_pure(pattern));
-        Ok(Self { source, module })
+        let mut this = Self::plain(source, source.format())?;
+        options.assume_pure.iter().for_each(|pattern| this.module.assume_pure(pattern));
+        Ok(this)
     }
 
     /// BEFORE and AFTER, which must be in one language and for one target.

@@ -4,7 +4,10 @@ mod check;
 mod compare;
 mod diagnostic;
 mod files;
+mod generate;
 mod load;
+mod machine;
+mod pipeline;
 mod replay;
 mod run;
 mod status;
@@ -39,8 +42,10 @@ Exit status, the first that applies:
 #[derive(Subcommand)]
 enum Command {
     Check(check::Arguments),
+    Pipeline(pipeline::Arguments),
     Run(run::Arguments),
     Compare(compare::Arguments),
+    Generate(generate::Arguments),
     /// Print a script that completes pipeproof's arguments in a shell
     #[command(after_help = "Example:\n  source <(pipeproof completions bash)")]
     Completions {
@@ -61,6 +66,8 @@ fn main() -> ExitCode {
 fn run(command: Command) -> Result<Status, Failure> {
     match command {
         Command::Check(arguments) => check::run(&arguments),
+        Command::Pipeline(arguments) => pipeline::run(&arguments),
+        Command::Generate(arguments) => generate::run(&arguments),
         Command::Run(arguments) => run::run(&arguments),
         Command::Compare(arguments) => compare::run(&arguments),
         Command::Completions { shell } => {

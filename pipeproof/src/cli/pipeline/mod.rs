@@ -103,7 +103,9 @@ impl Arguments {
         };
         let expander = match (self.expander, self.unroll) {
             (ExpanderName::Classic, Unroll::Exactly(2..)) => {
-                return Err(Failure::new("the classic expander does not unroll; use --expander mve"));
+                return Err(Failure::new(
+                    "the classic expander does not unroll; use --expander mve",
+                ));
             }
             (ExpanderName::Mve, _) => Expander::Mve,
             (ExpanderName::Classic, _) => Expander::Classic,
@@ -112,7 +114,11 @@ impl Arguments {
         Ok(Options { scheduler, expander, unroll: self.unroll })
     }
 
-    fn transform(&self, functions: &[Function], machine: &Machine) -> Result<Vec<Pipelined>, Failure> {
+    fn transform(
+        &self,
+        functions: &[Function],
+        machine: &Machine,
+    ) -> Result<Vec<Pipelined>, Failure> {
         let options = self.options()?;
         let Some(path) = &self.schedule else {
             return Ok(functions.iter().map(|it| pipeline(it, machine, options)).collect());
@@ -121,7 +127,11 @@ impl Arguments {
         let attempt = || {
             let mut file = ScheduleFile::parse(&source.text)?;
             let results = (functions.iter())
-                .map(|it| pipeline_with(it, machine, options, |function, graph| file.take(function, graph)))
+                .map(|it| {
+                    pipeline_with(it, machine, options, |function, graph| {
+                        file.take(function, graph)
+                    })
+                })
                 .collect::<Result<_, _>>()?;
             file.finish().map(|()| results)
         };
@@ -132,16 +142,20 @@ impl Arguments {
 pub(crate) fn run(arguments: &Arguments) -> Result<Status, Failure> {
     let input = load::read(&arguments.input)?;
     if input.format() != Format::Loop {
-        return Err(Diagnostic::error("only .loop files can be pipelined").at(&input, None, "").into());
+        return Err(Diagnostic::error("only .loop files can be pipelined")
+            .at(&input, None, "")
+            .into());
     }
-    let (before, machine) = (Loaded::plain(&input)?, machine::load(&arguments.machine)?);
+    let (before, machine) =
+        (Loaded::plain(&input, Format::Loop)?, machine::load(&arguments.machine)?);
     let functions = before.names().iter().map(|name| before.function(name));
     let results = arguments.transform(&functions.collect::<Result<Vec<_>, _>>()?, &machine)?;
 
     // What is proved is the text that will be written, read back.
     let functions: Vec<Function> = results.iter().map(|result| result.function.clone()).collect();
     let output = Source { path: arguments.output.clone(), text: text::print(&functions) };
-    let verdicts = prove(&before.module, &Loaded::plain(&output)?.module, arguments.timeout);
+    let verdicts =
+        prove(&before.module, &Loaded::plain(&output, Format::Loop)?.module, arguments.timeout);
     let status = verdicts.iter().map(Status::of).max().unwrap_or_default();
     if status == Status::Fine {
         if let Some(path) = &arguments.write_schedule {
@@ -159,11 +173,12 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Status, Failure> {
             }
         }
         if !arguments.json {
-            writeln!(out, "{}", check::render(&sources, &function.name, verdict, None))?;
+            writeln!(out, "{}", check::text::render(&sources, &function.name, verdict, None))?;
         }
     }
     if status != Status::Fine {
-        let cause = format!("the result is not proved, so {} is not written", output.path.display());
+        let cause =
+            format!("the result is not proved, so {} is not written", output.path.display());
         writeln!(anstream::stderr(), "{}", Diagnostic::error(cause).render())?;
     }
     Ok(status)
@@ -172,5 +187,9 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Status, Failure> {
 fn prove(before: &Module, after: &Module, timeout: Duration) -> Vec<Verdict> {
     let mut options = pipeproof::Options::default();
     options.timeout = timeout;
-    before.function_names().iter().filter_map(|name| before.validate(after, name, &options)).collect()
+    before
+        .function_names()
+        .iter()
+        .filter_map(|name| before.validate(after, name, &options))
+        .collect()
 }

@@ -18,9 +18,16 @@ fn cycle(summary: &Summary) -> Vec<&str> {
     summary.bounds.cycle.iter().map(|&node| summary.labels[node].as_str()).collect()
 }
 
-pub(super) fn json(sources: &Sources, found: &LoopReport, machine: &Machine, verdict: &Verdict) -> Value {
+pub(super) fn json(
+    sources: &Sources,
+    found: &LoopReport,
+    machine: &Machine,
+    verdict: &Verdict,
+) -> Value {
     let it = found.outcome.as_ref().ok();
-    let bound = |it: &Summary| if it.bounds.recurrence > it.bounds.resource { "recurrence" } else { "resource" };
+    let bound = |it: &Summary| {
+        if it.bounds.recurrence > it.bounds.resource { "recurrence" } else { "resource" }
+    };
     json!({
         "version": JSON_VERSION,
         "before": sources.before.path.to_string_lossy(),
@@ -60,9 +67,15 @@ pub(super) fn text(found: &LoopReport, machine: &Machine) -> String {
     let title = format!("{}: loop {} (line {})", found.function, found.header, found.line);
     let lines = match &found.outcome {
         Ok(summary) => {
-            let figures = figures(summary, machine).map(|(name, value)| format!("  {name:<11}{value}"));
+            let figures =
+                figures(summary, machine).map(|(name, value)| format!("  {name:<11}{value}"));
             let title = format!("{title}, on {}", machine.name());
-            [title].into_iter().chain(figures).chain([String::new()]).chain(chart(summary)).collect()
+            [title]
+                .into_iter()
+                .chain(figures)
+                .chain([String::new()])
+                .chain(chart(summary))
+                .collect()
         }
         Err(refusal) => vec![format!("{title} is left alone: {refusal}")],
     };
@@ -81,10 +94,14 @@ fn figures(summary: &Summary, machine: &Machine) -> impl Iterator<Item = (&'stat
         [] => "RecMII 0".to_owned(),
         cycle => format!("RecMII {} ({} -> {})", bounds.recurrence, cycle.join(" -> "), cycle[0]),
     };
-    let (binding, other) =
-        if bounds.recurrence > bounds.resource { (recurrence, resource) } else { (resource, recurrence) };
+    let (binding, other) = if bounds.recurrence > bounds.resource {
+        (recurrence, resource)
+    } else {
+        (resource, recurrence)
+    };
     let limit = machine.registers();
-    let rotated = if summary.is_rotated { ", after moving the exit test to the loop's end" } else { "" };
+    let rotated =
+        if summary.is_rotated { ", after moving the exit test to the loop's end" } else { "" };
     [
         ("II", format!("{}, {standing}", schedule.ii)),
         ("MII", format!("{}, bound by {binding}; {other}", bounds.mii())),
@@ -92,7 +109,13 @@ fn figures(summary: &Summary, machine: &Machine) -> impl Iterator<Item = (&'stat
         ("expander", format!("{}{rotated}", expander(summary))),
         ("unroll", unroll.to_string()),
         ("copies", format!("{copies} in each trip of the kernel")),
-        ("registers", format!("{} of {} integer, {} of {} float", pressure.int, limit.int, pressure.float, limit.float)),
+        (
+            "registers",
+            format!(
+                "{} of {} integer, {} of {} float",
+                pressure.int, limit.int, pressure.float, limit.float
+            ),
+        ),
         ("fast path", format!("from a trip count of {min_trips}")),
     ]
     .into_iter()
@@ -105,7 +128,10 @@ fn chart(summary: &Summary) -> Vec<String> {
         return vec![format!("  (no chart: it would have {trips} iterations)")];
     }
     let row = |label: &str, cell: &dyn Fn(u32) -> String| {
-        format!("  {label:<9}{}", (0..trips).map(|at| format!("{:>4}", cell(at))).collect::<String>())
+        format!(
+            "  {label:<9}{}",
+            (0..trips).map(|at| format!("{:>4}", cell(at))).collect::<String>()
+        )
     };
     let mut rows = vec![row("iteration", &|iteration| iteration.to_string())];
     let mut previous: Option<Role> = None;

@@ -12,8 +12,8 @@ use pipeproof_ir::{Function, Type};
 use self::report::Report;
 use crate::compare::innermost_loops;
 use crate::load::{self, Loaded, Running};
-use crate::replay;
 use crate::status::{Failure, Status};
+use crate::{machine, replay};
 
 /// Interpret one function, or replay a witness
 #[derive(clap::Args)]
@@ -38,6 +38,9 @@ pub(crate) struct Arguments {
     /// List the loads and stores
     #[arg(long)]
     trace: bool,
+    /// Count cycles on this model: neoverse-v1, vliw, or a machine file
+    #[arg(long, value_name = "NAME|FILE")]
+    machine: Option<PathBuf>,
     #[command(flatten)]
     running: Running,
 }
@@ -55,9 +58,9 @@ const DEFAULT_TRIPS: u64 = 8;
 pub(crate) fn run(arguments: &Arguments) -> Result<Status, Failure> {
     let (source, running) = (load::read(&arguments.file)?, &arguments.running);
     if source.text.trim_start().starts_with('{') {
-        let Arguments { trips, seed, memory, trace, .. } = arguments;
-        if trips.is_some() || *seed != 0 || !memory.is_empty() || *trace {
-            let flags = "--trips, --seed, --memory and --trace";
+        let Arguments { trips, seed, memory, trace, machine, .. } = arguments;
+        if trips.is_some() || *seed != 0 || !memory.is_empty() || *trace || machine.is_some() {
+            let flags = "--trips, --seed, --memory, --trace and --machine";
             return Err(Failure::new(format_args!("{flags} do not apply to a witness")));
         }
         return match &arguments.rest[..] {
@@ -75,10 +78,12 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Status, Failure> {
             return Err(Failure::new(cause));
         }
     };
+    let machine = arguments.machine.as_deref().map(machine::load).transpose()?;
     let program = Program::new(&function);
     let inputs = inputs(&program, arguments).map_err(Failure::new)?;
     let run = program.run(&inputs, &Limits::steps(running.steps));
-    let report = Report::new(&function, &inputs, &run, arguments.trace);
+    let mut report = Report::new(&function, &inputs, &run, arguments.trace);
+    report.cycles = machine.map(|it| machine::cycles(&it, &program, &inputs, running.steps));
     let text = match running.json {
         true => serde_json::to_string(&report).expect("every key is a string"),
         false => report.render(),

@@ -27,6 +27,9 @@ pub(super) struct Report {
     trips: Vec<Trips>,
     path: String,
     steps: u64,
+    /// Present if they were asked for, and null if the run could not be timed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) cycles: Option<Option<u64>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     accesses: Option<Vec<Access>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -213,6 +216,7 @@ impl Report {
             trips: trips.collect(),
             path: run.path.to_string(),
             steps: run.steps,
+            cycles: None,
             accesses: traces.then(|| run.accesses.iter().map(|it| speller.access(it)).collect()),
             caveat: run
                 .doubt
@@ -243,12 +247,15 @@ impl Report {
             format!("line {}: {} {} [{}]: {}", it.line, it.kind, it.r#type, it.place, it.value)
         });
         let path = some(self.path.split(" > ").map(String::from)).join(" > ");
+        let untimed = || "none: the run is too long, or does not return".to_owned();
+        let cycles = |count: &Option<u64>| count.map_or_else(untimed, |it| it.to_string());
         for (label, items) in [
             ("wrote", some(regions)),
             ("called", some(calls)),
             ("trips", trips.collect()),
             ("path", vec![path]),
             ("steps", vec![self.steps.to_string()]),
+            ("cycles", self.cycles.iter().map(cycles).collect()),
             ("access", accesses.collect()),
             ("caveat", self.caveat.iter().cloned().collect()),
         ] {
