@@ -7,13 +7,21 @@
 //! in their bodies, and it never uses `undef`.
 
 mod choose;
+mod detection;
+mod fault;
 mod generate;
 mod property;
+mod reading;
 mod schedule;
 mod sizes;
+mod specimen;
 
 pub use choose::entropy;
+pub use detection::{Detection, check_a_fault};
+pub use fault::{Broken, FaultKind};
 pub use generate::{function, seeded};
 pub use property::{Case, Cause, Failure, Passed};
+pub use reading::{check_printing, check_reading, damage};
 pub use schedule::loosen;
 pub use sizes::OPERATIONS;
+pub use specimen::{Format, Specimen, TestCase};

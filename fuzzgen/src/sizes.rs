@@ -1,6 +1,7 @@
 //! How large and how common each thing is. Odds are in percent.
 
 use std::ops::RangeInclusive;
+use std::time::Duration;
 
 /// How many operations a generated innermost loop has, not counting its phis and its branch.
 pub const OPERATIONS: RangeInclusive<usize> = 3..=60;
@@ -41,3 +42,20 @@ pub(crate) const DELAYED: u8 = 25;
 pub(crate) const DELAY: RangeInclusive<u32> = 1..=3;
 pub(crate) const MOST_STAGES: u32 = 24;
 pub(crate) const FORCED_UNROLL: RangeInclusive<u32> = 1..=9;
+
+/// How many statements of an epilog an injected fault drops.
+pub(crate) const LOST_STATEMENTS: RangeInclusive<usize> = 1..=12;
+/// How long a run is, halfway through which a far fault fires.
+pub(crate) const FAR_TRIPS: RangeInclusive<u64> = 2_000..=20_000;
+pub(crate) const LEAST_FAR_COUNT: u128 = 500;
+pub(crate) const FAR_STEPS: u64 = 1 << 22;
+/// The trip counts at which a fault is given the chance to show, and the inputs for each.
+pub(crate) const PROBED_TRIPS: RangeInclusive<u64> = 0..=64;
+pub(crate) const PROBED_VARIANTS: u64 = 3;
+pub(crate) const PROBE_STEPS: u64 = 1 << 16;
+/// The bytes that choose a fault, and how often they are asked before the pair is given up.
+pub(crate) const FAULT_ENTROPY: usize = 48;
+pub(crate) const FAULT_ATTEMPTS: u32 = 6;
+pub(crate) const FAULT_PATIENCE: Duration = Duration::from_secs(5);
+/// How many lines or words of a file are changed before it is read.
+pub(crate) const DAMAGES: RangeInclusive<usize> = 1..=8;
