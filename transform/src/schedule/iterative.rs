@@ -16,7 +16,22 @@ pub(super) fn schedule(graph: &Graph, ii: u32) -> Option<Times> {
     let height = graph.longest_paths(ii, true);
     let mut by_priority: Vec<Node> = graph.nodes().collect();
     by_priority.sort_by_key(|&node| Reverse(height[node]));
+    place(graph, ii, &by_priority, |_| 0)
+}
 
+/// Spreads the operations over the interval in program order. As the II grows, this comes to need
+/// no more registers than the loop as it is written, which is not so when each starts early.
+pub(super) fn paced(graph: &Graph, ii: u32) -> Option<Times> {
+    let nodes: Vec<Node> = graph.nodes().collect();
+    place(graph, ii, &nodes, |node| i64::from(node.as_u32()) * i64::from(ii) / nodes.len() as i64)
+}
+
+fn place(
+    graph: &Graph,
+    ii: u32,
+    by_priority: &[Node],
+    release: impl Fn(Node) -> i64,
+) -> Option<Times> {
     let mut table = Table::new(graph.machine, ii);
     // An evicted operation keeps its time here, so that it is not forced into the same place again.
     let mut times = Times::with_default(-1);
@@ -27,7 +42,8 @@ pub(super) fn schedule(graph: &Graph, ii: u32) -> Option<Times> {
         };
         let cost = graph.costs[node];
         let placed = graph.incoming(node).filter(|edge| is_placed[edge.from]);
-        let early = placed.map(|edge| times[edge.from] + edge.delay(ii)).fold(0, i64::max);
+        let early =
+            placed.map(|edge| times[edge.from] + edge.delay(ii)).fold(release(node), i64::max);
         let free = (early..early + i64::from(ii)).find(|&time| table.has_room(cost, time));
         let mut time = free.unwrap_or(early.max(times[node] + 1));
 

@@ -181,13 +181,22 @@ fn search(
     let larger = |&ii: &u32| (ii < limit).then(|| limit.min(ii + 1 + (ii - mii) / 16));
     let mut least: Option<Registers> = None;
     for ii in std::iter::successors(Some(mii), larger) {
-        let Some(times) = attempt(ii) else { continue };
-        let schedule = Schedule::from_times(graph, ii, &times);
-        let pressure = schedule.pressure(graph);
-        if !pressure.fit(graph.machine.registers()) {
-            least = least.into_iter().chain([pressure]).min_by_key(|need| need.int + need.float);
-        } else if schedule.stages() <= MAX_STAGES {
-            return Ok(schedule);
+        for is_paced in [false, true] {
+            let times = match is_paced {
+                false => attempt(ii),
+                // Only a loop that has run short of registers is paced.
+                true => least.and_then(|_| iterative::paced(graph, ii)),
+            };
+            let Some(schedule) = times.map(|times| Schedule::from_times(graph, ii, &times)) else {
+                continue;
+            };
+            let pressure = schedule.pressure(graph);
+            if !pressure.fit(graph.machine.registers()) {
+                least =
+                    least.into_iter().chain([pressure]).min_by_key(|need| need.int + need.float);
+            } else if schedule.stages() <= MAX_STAGES {
+                return Ok(schedule);
+            }
         }
     }
     Err(least.map_or(Refusal::NoSchedule(limit), Refusal::Registers))
