@@ -4,11 +4,16 @@ use pipeproof_interp::{Divergence, Inputs, Limits, Pair};
 use pipeproof_ir as ir;
 use pipeproof_validator as validator;
 
-use crate::{Function, Refutation};
+use crate::{Function, Refutation, Witness};
 
 /// The representation behind `function`.
 pub fn into_ir(function: Function) -> ir::Function {
     function.0
+}
+
+/// All that a run of `witness` depends on.
+pub fn inputs(witness: &Witness) -> &Inputs {
+    &witness.inputs
 }
 
 /// The refutation that `inputs` make, on which `pair` has shown `divergence`.

@@ -56,9 +56,14 @@
 //! # Ok::<(), pipeproof::Error>(())
 //! ```
 //!
+//! Functions come from `.loop` text, from LLVM's MIR through a [`Module`], or from a [`builder`].
+//!
 //! Everything here may be called from many threads at once. Nothing prints, and bad input gives an
 //! [`Error`]. Turn off the default feature `cli` to leave out what only the program needs.
 
+#![deny(clippy::print_stdout, clippy::print_stderr)]
+
+pub mod builder;
 mod error;
 #[cfg(feature = "cli")]
 #[doc(hidden)]

@@ -78,7 +78,7 @@ pub struct Witness {
     pub stops_at_call: bool,
     /// The opcodes of unknown meaning that it runs through.
     pub opaque: Vec<String>,
-    inputs: interp::Inputs,
+    pub(crate) inputs: interp::Inputs,
 }
 
 /// A parameter's value.

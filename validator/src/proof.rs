@@ -1,5 +1,6 @@
 //! One attempt at a proof, and the account of one that succeeds.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use pipeproof_ir::{Block, Line, Op};
@@ -104,7 +105,10 @@ impl LoopShape {
     fn new(pair: &Pair, guess: &Guess, header: Block, length: usize) -> Self {
         let runs_it = |&(block, _): &(&Block, _)| guess.cuts[block].anchor == header;
         let mut loops: Vec<_> = guess.periods.iter().filter(runs_it).collect();
-        loops.sort_by_key(|&(&block, _)| pair.after.cfg.position(block));
+        // The kernel has the most iterations in flight, wherever the fallback loop is laid out.
+        loops.sort_by_key(|&(block, _)| {
+            (Reverse(guess.cuts[block].known), pair.after.cfg.position(*block))
+        });
         let name = |position: usize| {
             Some(pair.after.function.blocks[*loops.get(position)?.0].name.to_string())
         };

@@ -8,7 +8,9 @@ mod generate;
 mod load;
 mod machine;
 mod pipeline;
+mod progress;
 mod replay;
+mod report;
 mod run;
 mod status;
 

@@ -13,6 +13,7 @@ use pipeproof::{Module, Options, Side, Verdict};
 use rayon::prelude::*;
 
 use crate::files::Source;
+use crate::report::{self, Illustrator};
 use crate::status::{Failure, Status};
 use output::{Entry, Output};
 use pairs::PairPaths;
@@ -45,6 +46,9 @@ pub(crate) struct Arguments {
     /// Write the obligations of each proof here, as SMT-LIB
     #[arg(long, value_name = "DIR")]
     emit_smt: Option<PathBuf>,
+    /// Write an HTML page of the verdicts, with pictures of each loop
+    #[arg(long, value_name = "FILE.html")]
+    report: Option<PathBuf>,
     /// Prove a function that has only been renamed, rather than call it unchanged
     #[arg(long)]
     prove_unchanged: bool,
@@ -59,7 +63,8 @@ Examples:
   llc -stop-after=pipeliner f.ll -o f.after.mir
   pipeproof check f.before.mir f.after.mir
 
-  pipeproof check --json --jobs 8 pairs/";
+  pipeproof check --json --jobs 8 pairs/
+  pipeproof check --report report.html pairs/";
 
 pub(crate) fn seconds(text: &str) -> Result<Duration, String> {
     let seconds = text.parse::<f64>().map_err(|error| error.to_string())?;
@@ -68,12 +73,13 @@ pub(crate) fn seconds(text: &str) -> Result<Duration, String> {
 
 pub(crate) fn run(arguments: &Arguments) -> Result<Status, Failure> {
     let pairs = pairs::find(&arguments.before, arguments.after.as_deref())?;
+    arguments.report.as_deref().map(report::check_destination).transpose()?;
     let mut options = Options::default();
     options.timeout = arguments.timeout;
     options.prove_unchanged = arguments.prove_unchanged;
     options.no_shortcuts = arguments.no_shortcuts;
     options.keep_obligations = arguments.emit_smt.is_some();
-    let output = Output::new(pairs.len(), arguments.json);
+    let output = Output::new(pairs.len(), arguments.json, arguments.report.clone());
     let checker = Checker { arguments, options, output: &output };
 
     let threads =
@@ -98,7 +104,7 @@ pub(crate) struct Sources<'a> {
 }
 
 impl<'a> Sources<'a> {
-    fn of(&self, side: Side) -> &'a Source {
+    pub(crate) fn of(&self, side: Side) -> &'a Source {
         if side == Side::Before { self.before } else { self.after }
     }
 }
@@ -138,10 +144,15 @@ impl Checker<'_> {
             .filter(|name| wanted.is_empty() || wanted.contains(name))
             .collect();
         self.output.expect(names.len());
+        let illustrator =
+            self.arguments.report.as_ref().map(|_| Illustrator::new(&sources, &before, &after));
         let check = |(position, name): (usize, &&String)| {
             let verdict = before.validate(&after, name, &self.options)?;
             let hint = looks_swapped(&verdict, &before, &after, name).then_some(SWAPPED);
-            let entry = self.output.entry(&sources, Some(name), &verdict, hint);
+            let mut entry = self.output.entry(&sources, Some(name), &verdict, hint);
+            if let Some((illustrator, row)) = illustrator.as_ref().zip(entry.row.as_mut()) {
+                illustrator.draw(row, name, &verdict);
+            }
             Some(match (&self.arguments.emit_smt, &verdict) {
                 (Some(folder), Verdict::Proved(proof)) => {
                     obligations::write(&folder.join(&paths.stem), position, name, proof)

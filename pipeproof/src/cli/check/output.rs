@@ -2,21 +2,19 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
-use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use indicatif::ProgressBar;
 use pipeproof::{JSON_VERSION, Side, Verdict};
 use serde::Serialize;
 
 use super::pairs::PairPaths;
 use super::{Sources, text};
 use crate::diagnostic::Diagnostic;
+use crate::progress;
+use crate::report::{self, Row};
 use crate::status::{Failure, Status};
-
-/// A run that is over sooner shows no progress bar.
-const PATIENCE: Duration = Duration::from_millis(500);
 
 const VERDICTS: [&str; 5] = ["proved", "unchanged", "refuted", "unknown", "error"];
 
@@ -26,6 +24,8 @@ pub(super) struct Entry {
     verdict: &'static str,
     status: Status,
     rendered: String,
+    /// If there is to be a report.
+    pub(super) row: Option<Row>,
 }
 
 #[derive(Serialize)]
@@ -42,6 +42,7 @@ struct Line<'a, V> {
 
 pub(super) struct Output {
     json: bool,
+    report: Option<PathBuf>,
     progress: ProgressBar,
     printed: Mutex<Printed>,
 }
@@ -53,15 +54,13 @@ struct Printed {
     functions: HashSet<String>,
     counts: BTreeMap<&'static str, usize>,
     status: Status,
+    rows: Vec<Row>,
 }
 
 impl Output {
-    pub(super) fn new(pairs: usize, json: bool) -> Self {
-        let progress =
-            ProgressBar::with_draw_target(Some(pairs as u64), ProgressDrawTarget::hidden());
-        let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} functions, {eta} left");
-        progress.set_style(style.expect("the template is valid"));
-        Self { json, progress, printed: Mutex::default() }
+    pub(super) fn new(pairs: usize, json: bool, report: Option<PathBuf>) -> Self {
+        let progress = progress::bar(pairs as u64, "functions");
+        Self { json, report, progress, printed: Mutex::default() }
     }
 
     /// Notes that a pair, which has counted as one function so far, has this many.
@@ -77,7 +76,7 @@ impl Output {
         verdict: &Verdict,
         hint: Option<&str>,
     ) -> Entry {
-        self.advance();
+        self.progress.inc(1);
         let located = locate(sources, verdict);
         let rendered = match self.json {
             true => json(
@@ -93,12 +92,13 @@ impl Output {
             verdict: verdict.name(),
             status: Status::of(verdict),
             rendered,
+            row: self.report.as_ref().map(|_| Row::new(sources, function, verdict, hint)),
         }
     }
 
     /// The entry for a pair of which one file is no use at all.
     pub(super) fn unreadable(&self, paths: &PairPaths, side: Side, cause: &str) -> Entry {
-        self.advance();
+        self.progress.inc(1);
         let path = if side == Side::Before { &paths.before } else { &paths.after };
         let reason = format!("{}: {cause}", path.display());
         let verdict = serde_json::json!({ "verdict": "error", "side": side, "reason": reason });
@@ -106,14 +106,8 @@ impl Output {
             true => json([&paths.before, &paths.after], None, verdict, None),
             false => Diagnostic::error(reason).render(),
         };
-        Entry { function: None, verdict: "error", status: Status::BadInput, rendered }
-    }
-
-    fn advance(&self) {
-        self.progress.inc(1);
-        if self.progress.is_hidden() && self.progress.elapsed() > PATIENCE {
-            self.progress.set_draw_target(ProgressDrawTarget::stderr());
-        }
+        let row = self.report.as_ref().map(|_| Row::unreadable(path, cause));
+        Entry { function: None, verdict: "error", status: Status::BadInput, rendered, row }
     }
 
     /// Takes the results of the pair at `position`, and prints all that are now next in line.
@@ -132,15 +126,18 @@ impl Output {
                 *printed.counts.entry(entry.verdict).or_default() += 1;
                 printed.status = printed.status.max(entry.status);
                 printed.functions.extend(entry.function);
+                printed.rows.extend(entry.row);
             }
         }
         Ok(())
     }
 
-    /// Prints the totals. Each of the functions `wanted` must have been seen.
+    /// Writes the report and prints the totals. Each of the functions `wanted` must have been seen.
     pub(super) fn finish(&self, wanted: &[String]) -> Result<Status, Failure> {
         self.progress.finish_and_clear();
-        let printed = self.printed.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut printed = self.printed.lock().unwrap_or_else(PoisonError::into_inner);
+        let rows = std::mem::take(&mut printed.rows);
+        let unwritten = self.report.as_ref().and_then(|path| report::write(path, rows).err());
         let count = |verdict| Some(format!("{} {verdict}", printed.counts.get(verdict)?));
         let total: usize = printed.counts.values().sum();
         if !self.json && total > 1 {
@@ -155,7 +152,9 @@ impl Output {
         }
         Ok(complaints
             .into_iter()
-            .map(|it| Failure::new(it).report())
+            .map(Failure::new)
+            .chain(unwritten)
+            .map(Failure::report)
             .fold(printed.status, Status::max))
     }
 }

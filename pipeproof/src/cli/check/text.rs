@@ -85,7 +85,7 @@ fn refuted<'s>(sources: &Sources<'s>, refutation: &Refutation) -> Diagnostic<'s>
     refutation.witness.iter().flat_map(evidence).fold(diagnostic, Diagnostic::note)
 }
 
-fn evidence(witness: &Witness) -> Vec<String> {
+pub(crate) fn evidence(witness: &Witness) -> Vec<String> {
     let arguments: Vec<_> =
         witness.arguments.iter().map(|it| format!("{} = {}", it.name, it.value)).collect();
     let stretch = |it: &Stretch| {
