@@ -1,14 +1,18 @@
 //! The `pipeproof` program. Each command has a module, which holds its arguments and rendering.
 
+mod campaign;
 mod check;
 mod compare;
+mod compilers;
 mod diagnostic;
 mod files;
 mod generate;
+mod llc;
 mod load;
 mod machine;
 mod pipeline;
 mod progress;
+mod reduce;
 mod replay;
 mod report;
 mod run;
@@ -48,6 +52,9 @@ enum Command {
     Run(run::Arguments),
     Compare(compare::Arguments),
     Generate(generate::Arguments),
+    Llc(llc::Arguments),
+    Campaign(campaign::Arguments),
+    Reduce(reduce::Arguments),
     /// Print a script that completes pipeproof's arguments in a shell
     #[command(after_help = "Example:\n  source <(pipeproof completions bash)")]
     Completions {
@@ -72,6 +79,9 @@ fn run(command: Command) -> Result<Status, Failure> {
         Command::Generate(arguments) => generate::run(&arguments),
         Command::Run(arguments) => run::run(&arguments),
         Command::Compare(arguments) => compare::run(&arguments),
+        Command::Llc(arguments) => llc::run(&arguments),
+        Command::Campaign(arguments) => campaign::run(&arguments),
+        Command::Reduce(arguments) => reduce::run(&arguments),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "pipeproof", &mut script);

@@ -12,7 +12,7 @@ const PATIENCE: Duration = Duration::from_millis(500);
 /// and keeps ticking even while one thing takes long.
 pub(crate) fn bar(length: u64, things: &'static str) -> ProgressBar {
     let bar = ProgressBar::with_draw_target(Some(length), ProgressDrawTarget::hidden());
-    let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} {prefix}, {elapsed}");
+    let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} {prefix}{msg}, {elapsed}");
     let bar = bar.with_style(style.expect("the template is valid")).with_prefix(things);
     let later = bar.downgrade();
     thread::spawn(move || {

@@ -1,0 +1,66 @@
+use super::*;
+
+fn sources(seeds: std::ops::Range<u64>) -> String {
+    seeds.map(|seed| Kernel::generate(seed).source("f")).collect()
+}
+
+#[test]
+fn a_seed_stands_for_one_kernel_in_each_version_of_the_generator() {
+    let checksum = crc32fast::hash(sources(0..200).as_bytes());
+    assert_eq!((GENERATOR_VERSION, checksum), (1, 3_103_299_712), "change both or neither");
+}
+
+#[test]
+fn every_feature_comes_up() {
+    let text = sources(0..300);
+    let features = [
+        "z = y;\n    y = x;",
+        "t = x; x = y;",
+        "*t = p;",
+        "f_step(&",
+        "(i & 1 ? ",
+        "(m & 4 ? ",
+        "volatile",
+        " < (int)",
+        "i < 3;",
+        "i--",
+        "[-i",
+        "+ (m & 3)]",
+        "double",
+    ];
+    for feature in features {
+        assert!(text.contains(feature), "no kernel has {feature:?}");
+    }
+}
+
+#[test]
+fn restrict_pointers_of_the_helper_never_meet() {
+    let from = Place {
+        pointer: Pointer::Array(0),
+        stride: 1,
+        offset: 0,
+        distance: Distance::None,
+        volatile: false,
+    };
+    let is_defined = |to, restrict| {
+        let body = vec![Statement::Step { to, from }];
+        Kernel { body, restrict: [restrict; 3], ..Kernel::generate(0) }.is_defined()
+    };
+    assert!(is_defined(Place { offset: 1, ..from }, false));
+    assert!(!is_defined(from, true));
+    assert!(!is_defined(Place { offset: 1, stride: 2, ..from }, true));
+    assert!(!is_defined(Place { offset: -3, distance: Distance::Invariant, ..from }, true));
+    assert!(is_defined(Place { pointer: Pointer::Array(1), ..from }, true));
+    assert!(!is_defined(Place { pointer: Pointer::Array(1), ..from }, false));
+}
+
+#[test]
+fn shrinking_leaves_only_what_is_asked_for() {
+    let is_wanted = |kernel: &Kernel| kernel.source("f").contains("volatile");
+    for mut kernel in (0..100).map(Kernel::generate).filter(is_wanted) {
+        while let Some(simpler) = kernel.shrink().into_iter().find(is_wanted) {
+            kernel = simpler;
+        }
+        assert_eq!((kernel.body.len(), &kernel.result), (1, &None), "{}", kernel.source("f"));
+    }
+}

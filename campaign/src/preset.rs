@@ -1,0 +1,196 @@
+//! The flags that make each target pipeline, with each expander.
+
+use std::fmt;
+use std::str::FromStr;
+
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct Target {
+    pub(crate) triple: &'static str,
+    /// How the triples of input for this target begin.
+    pub(crate) architectures: &'static [&'static str],
+    /// The CPUs whose scheduling model lets the pipeliner run. The first is the default.
+    pub(crate) cpus: &'static [&'static str],
+    /// What llc needs to add the pipeliner.
+    enable: &'static str,
+    pub(crate) emulator: &'static str,
+    pub(crate) emulator_flags: &'static str,
+    /// What llc needs for an object that lld can link.
+    pub(crate) object_flags: &'static str,
+}
+
+const AARCH64: Target = Target {
+    triple: "aarch64-linux-gnu",
+    architectures: &["aarch64", "arm64"],
+    cpus: &["neoverse-v1", "neoverse-n1", "cortex-a510", "neoverse-v2", "a64fx", "cortex-a57"],
+    enable: "-O2 -aarch64-enable-pipeliner",
+    emulator: "qemu-aarch64",
+    emulator_flags: "-cpu max",
+    object_flags: "",
+};
+
+const HEXAGON: Target = Target {
+    triple: "hexagon-unknown-linux-musl",
+    architectures: &["hexagon"],
+    // QEMU refuses code for later ones.
+    cpus: &["hexagonv67", "hexagonv66", "hexagonv60"],
+    enable: "-O2",
+    emulator: "qemu-hexagon",
+    emulator_flags: "",
+    object_flags: "-hexagon-small-data-threshold=0",
+};
+
+const PPC64LE: Target = Target {
+    triple: "powerpc64le-linux-gnu",
+    architectures: &["powerpc64le", "ppc64le"],
+    cpus: &["pwr9", "pwr8", "pwr10"],
+    enable: "-O2 -ppc-enable-pipeliner",
+    emulator: "qemu-ppc64le",
+    emulator_flags: "-cpu power10",
+    object_flags: "",
+};
+
+const RISCV64: Target = Target {
+    triple: "riscv64-linux-gnu",
+    architectures: &["riscv64"],
+    cpus: &["sifive-p670", "sifive-u74", "sifive-p450"],
+    enable: "-O2 -riscv-enable-pipeliner",
+    emulator: "qemu-riscv64",
+    emulator_flags: "-cpu rv64,v=true,vext_spec=v1.0,vlen=128",
+    object_flags: "",
+};
+
+const THUMB: Target = Target {
+    triple: "thumbv7em-none-eabihf",
+    architectures: &["thumb"],
+    cpus: &["cortex-m7"],
+    enable: "-O3",
+    emulator: "qemu-arm",
+    emulator_flags: "-cpu max",
+    object_flags: "",
+};
+
+const SCALAR: &str = "-O2 -fno-vectorize -fno-slp-vectorize -fno-unroll-loops";
+const MVE: &str = "-pipeliner-mve-cg";
+/// LLVM's own limits turn most loops away.
+const NO_LIMITS: &str =
+    "-pipeliner-max-stages=100 -pipeliner-max-mii=100 -pipeliner-enable-copytophi=0";
+
+/// A target, and the expander that llc is asked for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Preset {
+    name: &'static str,
+    pub(crate) target: &'static Target,
+    expander: &'static str,
+    is_vector: bool,
+}
+
+impl Preset {
+    /// Every preset.
+    pub const ALL: [Self; 9] = [
+        Self::new("aarch64-mve", &AARCH64, MVE),
+        Self::new("aarch64-default", &AARCH64, ""),
+        Self { is_vector: true, ..Self::new("aarch64-mvevec", &AARCH64, MVE) },
+        Self::new("hexagon-default", &HEXAGON, ""),
+        Self::new("hexagon-peel", &HEXAGON, "-pipeliner-experimental-cg"),
+        Self::new("hexagon-window", &HEXAGON, "-window-sched=force"),
+        Self::new("ppc64le-default", &PPC64LE, ""),
+        Self::new("riscv64-default", &RISCV64, ""),
+        Self::new("thumb-default", &THUMB, ""),
+    ];
+
+    const fn new(name: &'static str, target: &'static Target, expander: &'static str) -> Self {
+        Self { name, target, expander, is_vector: false }
+    }
+
+    /// What `--preset` calls it.
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+}
+
+impl fmt::Display for Preset {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name)
+    }
+}
+
+impl FromStr for Preset {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        let found = Self::ALL.into_iter().find(|preset| preset.name == name);
+        found.ok_or_else(|| format!("there is no preset {name}"))
+    }
+}
+
+/// A preset with further flags for llc, which override the preset's.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Setup {
+    pub(crate) preset: Preset,
+    pub(crate) flags: Vec<String>,
+}
+
+impl Setup {
+    /// The CPU that the flags choose. It has to reach clang too, since each function of the IR
+    /// names its own.
+    fn cpu(&self) -> &str {
+        let mut words = self.flags.iter().flat_map(|flag| flag.splitn(2, '='));
+        let mut cpu = self.preset.target.cpus[0];
+        while let Some(word) = words.next() {
+            if matches!(word, "-mcpu" | "--mcpu") {
+                cpu = words.next().unwrap_or(cpu);
+            }
+        }
+        cpu
+    }
+
+    /// The flags that choose clang's target.
+    pub(crate) fn target_flags(&self) -> Vec<String> {
+        // Given the choice, clang vectorises for SVE, whose accesses have no fixed size.
+        let features = if self.preset.is_vector { "+nosve" } else { "" };
+        let (triple, cpu) = (self.preset.target.triple, self.cpu());
+        let flags = [format!("--target={triple}"), format!("-mcpu={cpu}{features}")];
+        flags.into_iter().chain(words("-ffreestanding -fno-math-errno -fno-pic")).collect()
+    }
+
+    /// The flags with which clang makes IR.
+    pub(crate) fn clang_flags(&self) -> Vec<String> {
+        let optimize = words(if self.preset.is_vector { "-O3" } else { SCALAR });
+        self.target_flags().into_iter().chain(optimize).chain(words("-S -emit-llvm")).collect()
+    }
+
+    pub(crate) fn llc_flags(&self) -> Vec<String> {
+        let Preset { target, expander, .. } = self.preset;
+        let default_cpu = format!("-mcpu={}", target.cpus[0]);
+        let own = [target.enable, &default_cpu, NO_LIMITS, expander].into_iter().flat_map(words);
+        let is_overridden = |flag: &String| self.flags.iter().any(|it| key(it) == key(flag));
+        own.filter(|flag| !is_overridden(flag)).chain(self.flags.iter().cloned()).collect()
+    }
+}
+
+/// The option that a flag sets.
+pub(crate) fn key(flag: &str) -> &str {
+    match flag.trim_start_matches('-') {
+        "O0" | "O1" | "O2" | "O3" => "O",
+        flag => flag.split_once('=').map_or(flag, |(key, _)| key),
+    }
+}
+
+pub(crate) fn words(flags: &str) -> impl Iterator<Item = String> {
+    flags.split_whitespace().map(String::from)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_flag_replaces_the_presets_and_the_cpu_reaches_clang() {
+        for flags in ["-mcpu=a64fx -O3", "-O3 --mcpu a64fx"] {
+            let setup = Setup { preset: Preset::ALL[0], flags: words(flags).collect() };
+            let llc = setup.llc_flags().join(" ");
+            assert!(llc.ends_with(flags) && !llc.contains("neoverse") && !llc.contains("-O2"));
+            assert!(setup.clang_flags().contains(&"-mcpu=a64fx".into()));
+        }
+    }
+}
