@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use arbitrary::Unstructured;
 use clap::Parser;
 use pipeproof_fuzzgen::{Broken, Case, Detection, FaultKind, Format, Specimen, TestCase, entropy};
+use pipeproof_interp::Explanation;
 use pipeproof_validator::{Options, Verdict, validate};
 
 /// How often a kind is tried on one pair before the next pair is taken.
@@ -32,6 +33,9 @@ struct Arguments {
     /// The seconds that the validator may take for a pair.
     #[arg(long, default_value_t = 20)]
     timeout: u64,
+    /// Print each diagnosis that blames another line than the edited one.
+    #[arg(long)]
+    misses: bool,
     /// Write each pair that is not refuted here.
     #[arg(long)]
     failures: Option<PathBuf>,
@@ -99,7 +103,11 @@ impl Sweep {
         let failure: TestCase = match detection {
             Ok(Detection::Refuted(explanation)) => {
                 row.refuted += 1;
-                row.pinpointed += u64::from(explanation.is_some_and(|it| it.line == broken.line));
+                let is_pinpointed = explanation.as_ref().is_some_and(|it| it.line == broken.line);
+                row.pinpointed += u64::from(is_pinpointed);
+                if self.arguments.misses && !is_pinpointed {
+                    print_miss(broken, explanation.as_deref());
+                }
                 return true;
             }
             Ok(other) => {
@@ -118,6 +126,20 @@ impl Sweep {
         }
         true
     }
+}
+
+fn print_miss(broken: &Broken, explanation: Option<&Explanation>) {
+    let quote = |line: u32| {
+        let text = broken.specimen.after_text().lines().nth((line as usize).saturating_sub(1));
+        format!("{line}: {}", text.unwrap_or_default().trim())
+    };
+    let blame = explanation.map(|it| format!("{}\n    {}: {it}", quote(it.line), it.kind()));
+    println!(
+        "{:?} at {}\n  blamed {}",
+        broken.kind,
+        quote(broken.line),
+        blame.unwrap_or("nothing".into())
+    );
 }
 
 fn is_proved(specimen: &Specimen) -> bool {

@@ -72,7 +72,7 @@ impl Broken {
             serde_json::to_string(&witness.inputs).and_then(|it| serde_json::from_str(&it));
         let replay =
             |inputs: Inputs| Pair::new(before, after).compare(&inputs, &Limits::steps(u64::MAX));
-        matches!(stored.map(replay), Ok(Comparison::Differs(found)) if *found == witness.divergence)
+        matches!(stored.map(replay), Ok(Comparison::Differs(found)) if found.difference.to_string() == witness.divergence.difference.to_string())
     }
 
     /// This pair as a test that it is refuted.

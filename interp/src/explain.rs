@@ -6,8 +6,10 @@
 //! fault, and the earliest is reported. This is advice: no verdict depends on it.
 
 mod accesses;
-mod blame;
+mod control;
 mod fault;
+mod names;
+mod operands;
 mod search;
 mod timeline;
 mod trace;

@@ -258,26 +258,7 @@ impl<'a> Judge<'a> {
 
     /// Looks for a stray access by AFTER. BEFORE must have returned.
     pub(crate) fn check_strays(&mut self) -> Result<(), Finding> {
-        let stray = self.after.memory.pages.iter().find_map(|page| {
-            let ours = self.before.memory.existing(page.start);
-            let (read, written) = ours.map(|ours| (ours.read, ours.written)).unwrap_or_default();
-            let mut loads = page.read.without(read.union(written));
-            let mut stores = page.written.without(written);
-            if let Some(object) = page.object {
-                let kind = &self.pair.after.function.objects[object].kind;
-                if *kind != ObjectKind::Global {
-                    loads = outside(&self.after, object, page, loads);
-                }
-                if *kind == ObjectKind::Private {
-                    stores = outside(&self.after, object, page, stores);
-                }
-            }
-            let first = |bytes: ByteSet, is_store| {
-                Some((page.start + bytes.offsets().next()? as u64, is_store))
-            };
-            first(stores, true).or_else(|| first(loads, false))
-        });
-        match (stray, self.before.effect) {
+        match (stray(&self.before, &self.after), self.before.effect) {
             (None, _) => Ok(()),
             (Some((address, is_store)), None) => {
                 differs(Difference::Stray { address, is_store, after_line: None })
@@ -287,6 +268,29 @@ impl<'a> Judge<'a> {
             }
         }
     }
+}
+
+/// A byte that `after` has accessed and may not, and whether by a store. `before` has returned.
+pub(crate) fn stray(before: &Machine, after: &Machine) -> Option<(u64, bool)> {
+    after.memory.pages.iter().find_map(|page| {
+        let ours = before.memory.existing(page.start);
+        let (read, written) = ours.map(|ours| (ours.read, ours.written)).unwrap_or_default();
+        let mut loads = page.read.without(read.union(written));
+        let mut stores = page.written.without(written);
+        if let Some(object) = page.object {
+            let kind = &after.program.function.objects[object].kind;
+            if *kind != ObjectKind::Global {
+                loads = outside(after, object, page, loads);
+            }
+            if *kind == ObjectKind::Private {
+                stores = outside(after, object, page, stores);
+            }
+        }
+        let first = |bytes: ByteSet, is_store| {
+            Some((page.start + bytes.offsets().next()? as u64, is_store))
+        };
+        first(stores, true).or_else(|| first(loads, false))
+    })
 }
 
 /// Those of the `bytes` of `page` that lie past the end of `machine`'s `object`.

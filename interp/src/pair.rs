@@ -6,7 +6,7 @@ use pipeproof_ir::{Function, Line, Op};
 
 use crate::comparison::{Comparison, Difference, Divergence, DoubtReason, Path, Suspect};
 use crate::inputs::{Inputs, Limits};
-use crate::judge::{Finding, Judge};
+use crate::judge::{Finding, Judge, stray};
 use crate::machine::{Machine, Pause};
 use crate::memory::PAGE;
 use crate::program::{Program, Step};
@@ -120,20 +120,31 @@ impl Judge<'_> {
         self.expected = self.before.advance(u64::MAX, limits);
         Finding::from_before(&self.expected)?;
         // A loop that has missed its exit may run for hours, but it soon goes astray.
-        let mut patience = 4 * self.before.steps + (1 << 12);
+        let (mut patience, mut scout) = (4 * self.before.steps + (1 << 12), None);
         loop {
             self.actual = self.after.advance(patience, limits);
-            match self.actual {
-                Pause::Waiting if self.expected == Pause::Return => self.check_strays()?,
-                Pause::Waiting => {}
-                Pause::OutOfSteps => {
+            if !matches!(self.actual, Pause::Waiting | Pause::OutOfSteps) {
+                return self.check_round(limits);
+            }
+            // Only BEFORE's whole run says what is stray, so a second one goes on ahead.
+            if matches!(self.expected, Pause::Call(_)) {
+                let start = || {
+                    (
+                        Machine::new(self.before.program, self.before.inputs, Keep::First(0)),
+                        Pause::Waiting,
+                    )
+                };
+                let (ahead, pause) = scout.get_or_insert_with(start);
+                *pause = ahead.finish(pause.clone(), patience, limits);
+                if *pause == Pause::Return && stray(ahead, &self.after).is_some() {
                     self.finish_before(limits)?;
-                    if self.expected == Pause::Return {
-                        self.check_strays()?;
-                    }
-                    return Err(Finding::OutOfSteps);
                 }
-                _ => return self.check_round(limits),
+            }
+            if self.expected == Pause::Return {
+                self.check_strays()?;
+            }
+            if self.actual == Pause::OutOfSteps {
+                return Err(Finding::OutOfSteps);
             }
             patience = 2 * self.after.steps;
         }

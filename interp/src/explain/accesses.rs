@@ -85,7 +85,10 @@ impl Search<'_> {
             (Some((store, None)), ..) => self.unmatched_in_before(store),
             (_, Some((None, store)), _) => self.unmatched_in_after(store, true),
             (Some((ours, Some(twin))), Some((_, theirs)), _) if twin == theirs => {
-                self.follow(before.use_at(ours, 1), after.use_at(theirs, 1));
+                match self.stored_elsewhere(ours) {
+                    Some(elsewhere) => self.compare_addresses(ours, elsewhere),
+                    None => _ = self.follow(before.use_at(ours, 1), after.use_at(theirs, 1)),
+                }
             }
             (Some((ours, Some(twin))), _, Some(load)) if twin > load.1 => {
                 self.reordered((ours, twin), load, false);
@@ -107,6 +110,23 @@ impl Search<'_> {
             }
             _ => {}
         }
+    }
+
+    /// A store of AFTER's that puts the value of `ours` where BEFORE does not.
+    fn stored_elsewhere(&self, ours: Transfer) -> Option<Transfer> {
+        let (before, after) = (self.before, self.after);
+        let (value, address) = (before.stored(ours), before.transfers[ours].access.address);
+        // With the pointers right, each store would have a twin.
+        let has_spare = |trace: &Trace, twins: &SecondaryMap<_, Option<_>>| {
+            trace.transfers.iter().any(|(it, data)| data.access.is_store && twins[it].is_none())
+        };
+        let is_misplaced = |&it: &Transfer| {
+            after.stored(it) == value
+                && after.transfers[it].access.address != address
+                && self.twins.in_before[it].is_none_or(|twin| before.stored(twin) != value)
+        };
+        let found = after.transfers.keys().find(is_misplaced)?;
+        has_spare(before, &self.twins.in_after).then_some(found)
     }
 
     /// Each access is given as BEFORE's and AFTER's.

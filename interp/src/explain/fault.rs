@@ -55,6 +55,8 @@ pub enum Fault {
         actual: Option<Instance>,
         /// What it should hold.
         expected: Instance,
+        /// If that comes from before a loop, the phi that BEFORE reads it through.
+        carried_as: Option<Instance>,
         /// What AFTER calls that, if it has it at the time.
         holder: Option<String>,
     },
@@ -208,8 +210,13 @@ impl fmt::Display for Instance {
 impl fmt::Display for Explanation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.fault {
-            Fault::WrongOperand { actual, expected, holder } => {
+            Fault::WrongOperand { actual, expected, carried_as, holder } => {
                 match actual {
+                    Some(actual)
+                        if self.operand == Some(actual.to_string()) && actual != expected =>
+                    {
+                        write!(f, "should be {expected}")?;
+                    }
                     Some(actual) if actual.to_string() == expected.to_string() => write!(
                         f,
                         "is {actual} from line {} of BEFORE; expected that from line {}",
@@ -218,6 +225,7 @@ impl fmt::Display for Explanation {
                     Some(actual) => write!(f, "is {actual}; expected {expected}")?,
                     None => write!(f, "is no value of BEFORE's; expected {expected}")?,
                 }
+                carried_as.iter().try_for_each(|phi| write!(f, " (as {phi})"))?;
                 let holder = holder.as_ref().filter(|&holder| *holder != expected.to_string());
                 holder.map_or(Ok(()), |holder| write!(f, ", which is in {holder}"))
             }
