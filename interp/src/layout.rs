@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use cranelift_entity::PrimaryMap;
-use pipeproof_ir::{Function, Object, ObjectData};
+use cranelift_entity::{EntityRef, PrimaryMap};
+use pipeproof_ir::{Function, Object, ObjectData, ObjectKind};
 use rustc_hash::FxHashMap;
 
 const ALIGNMENT: u64 = 1 << 12;
@@ -27,27 +27,39 @@ impl Layout {
             32 => 0x6000_0000..0xe000_0000,
             _ => 0x6000_0000_0000..0x7000_0000_0000,
         };
-        Self::within(room, function, |_| None)
+        Self::within(room, function, |_, _| None)
     }
 
     /// The layout of AFTER, which shares BEFORE's objects and has its own above them.
-    pub(crate) fn beside(&self, before: &Function, after: &Function) -> Self {
+    pub(crate) fn beside<'f>(&self, before: &'f Function, after: &'f Function) -> Self {
         let room = match after.pointer_bits {
             32 => 0xe000_0000..0xff00_0000,
             _ => 0x7000_0000_0000..0x7f00_0000_0000,
         };
-        let shared: FxHashMap<_, _> =
-            before.objects.values().map(|data| &data.name).zip(self.places.values()).collect();
-        Self::within(room, after, |data| {
-            let place = shared.get(&data.name)?;
+        let mut unclaimed: FxHashMap<_, _> =
+            before.objects.iter().map(|(object, data)| (&data.name, object)).collect();
+        let named: Vec<_> =
+            after.objects.values().map(|data| unclaimed.remove(&data.name)).collect();
+        // No caller knows the name of a private object or of known bytes, so it may have changed.
+        let mut nameless = FxHashMap::<_, Vec<Object>>::default();
+        for (object, data) in before.objects.iter().rev() {
+            let is_nameless =
+                matches!(data.kind, ObjectKind::Private | ObjectKind::Constant(Some(_)));
+            if is_nameless && unclaimed.contains_key(&data.name) {
+                nameless.entry((&data.kind, data.size)).or_default().push(object);
+            }
+        }
+        Self::within(room, after, |object, data| {
+            let renamed = || nameless.get_mut(&(&data.kind, data.size))?.pop();
+            let place = &self.places[named[object.index()].or_else(renamed)?];
             Some(place.start..data.size.map_or(place.end, |size| place.start.saturating_add(size)))
         })
     }
 
-    fn within(
+    fn within<'f>(
         room: Range<u64>,
-        function: &Function,
-        known: impl Fn(&ObjectData) -> Option<Range<u64>>,
+        function: &'f Function,
+        mut known: impl FnMut(Object, &'f ObjectData) -> Option<Range<u64>>,
     ) -> Self {
         // Wide gaps keep a pointer that runs off one object out of the next.
         let share = (room.end - room.start) / 4 / (function.objects.len() as u64).max(16);
@@ -59,8 +71,8 @@ impl Layout {
             let end = end.min(room.end);
             std::mem::replace(&mut next, end.next_multiple_of(gap) + gap)..end
         };
-        let places: PrimaryMap<_, _> = (function.objects.values())
-            .map(|data| known(data).unwrap_or_else(|| place(data)))
+        let places: PrimaryMap<_, _> = (function.objects.iter())
+            .map(|(object, data)| known(object, data).unwrap_or_else(|| place(data)))
             .collect();
         let mut by_address: Vec<Object> = places.keys().collect();
         by_address.sort_by_key(|&object| places[object].start);

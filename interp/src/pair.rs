@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 
 use pipeproof_ir::{Function, Line, Op};
 
-use crate::comparison::{Comparison, Difference, Divergence, DoubtReason, Path, Suspect};
+use crate::comparison::{
+    Comparison, Difference, Divergence, DoubtReason, Path, Suspect, Violation,
+};
 use crate::inputs::{Inputs, Limits};
 use crate::judge::{Finding, Judge, stray};
 use crate::machine::{Machine, Pause};
@@ -111,8 +113,22 @@ impl Judge<'_> {
         let steered = self.before.doubt.as_ref().or(self.after.doubt.as_ref());
         match (finding, steered) {
             (Finding::Difference(_), Some(doubt)) => Finding::Doubt(doubt.clone()),
+            (finding @ Finding::Difference(_), None) => {
+                self.trespass().map_or(finding, Finding::Undefined)
+            }
             (finding, _) => finding,
         }
+    }
+
+    /// An input may aim BEFORE at a place that only AFTER has an object in. No real one can.
+    fn trespass(&self) -> Option<Violation> {
+        let after = &self.pair.after;
+        let pages = self.before.memory.pages.iter().filter(|page| page.object.is_none());
+        let mut touched =
+            pages.filter(|page| page.read.union(page.written).offsets().next().is_some());
+        let object = touched.find_map(|page| after.layout.object_at(page.start))?;
+        let cause = format!("it accesses AFTER's @{}", after.function.objects[object].name);
+        Some(Violation { line: self.pair.before.function.line, cause })
     }
 
     /// Runs each function to its next call or its end, and compares what they did.
