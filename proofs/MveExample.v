@@ -21,6 +21,9 @@ Example twelve_iterations :
    (Preheader, []); (Original, [10]); (Original, [11]); (Exit, [])].
 Proof. reflexivity. Qed.
 
+Example twelve_iterations_run_once : runs_each_once 3 (blocks 3 4 12) 12.
+Proof. apply mve_runs_each_once; lia. Qed.
+
 Example a_guard_one_weaker_fails : ~ runs_each_once 3 (blocks_with 3 4 (fun left => 4 <? left) 5) 5.
 Proof. rewrite mve_guard_is_weakest by lia. intro safe. discriminate (safe eq_refl). Qed.
 
@@ -59,6 +62,13 @@ Proof.
   intros some_trip [met enough]%squares_is_legal. pose proof squares_is_well_formed. split.
   - apply (mve_keeps_dependences squares 3) with (d := as_dependence u); auto.
   - intros front back. apply mve_needs_no_copies; auto.
+Qed.
+
+(** Of five iterations, the last leaves its sum in register 2. *)
+Example the_sum_survives : held 3 (pipelined squares 3 5) 2 2 = Some 5.
+Proof.
+  apply (mve_keeps_last_results squares 3 squares_is_well_formed) with (i := 4); try lia;
+    cbv; intuition discriminate.
 Qed.
 
 (** With two copies, the store of iteration 0 finds the [x] of iteration 2. *)

@@ -12,7 +12,9 @@
     A walk has no memory and no trace. It takes a load's value from the event that it matches.
     That AFTER's real run does the same is what [Window.v] has to prove.
 
-    A block has one instruction here, so a visit has at most one event, and both have one number. *)
+    A block has one instruction here, so a visit has at most one event, and both have one number.
+    A wide access of AFTER has been split ([Pieces.v]), and a hidden array is among BEFORE's
+    registers. *)
 
 From Coq Require Import ZArith List Bool.
 From Pipeproof Require Import Bytes Programs Matching.
