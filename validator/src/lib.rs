@@ -106,12 +106,16 @@ fn decide<'p>(pair: &'p Pair<'p>, options: &Options) -> Verdict {
         return Verdict::Refuted(Refutation::Witness(Box::new(witness)));
     }
     pair.logic.effort.set(Effort::Solver);
-    let failures = match proof::attempt(pair, options) {
-        Ok(proof) => return Verdict::Proved(proof),
-        Err(failures) => failures,
+    let (failures, ran_out) = match pair.logic.budget.saving_some(|| proof::attempt(pair, options))
+    {
+        (Ok(proof), _) => return Verdict::Proved(proof),
+        (Err(_), true) => (quick_failures, true),
+        (Err(failures), false) => (failures, false),
     };
     match search.hunt(&failures) {
         Ok(witness) => Verdict::Refuted(Refutation::Witness(Box::new(witness))),
+        Err(_) if pair.logic.budget.is_cancelled() => Verdict::Unknown(Unknown::Cancelled),
+        Err(_) if ran_out => Verdict::Unknown(Unknown::Timeout),
         Err(doubt) => Verdict::Unknown(Unknown::new(pair, &failures[0], doubt)),
     }
 }

@@ -114,6 +114,14 @@ impl<'f> Side<'f> {
                         None => edges.push((target, hit)),
                     }
                 }
+                // These conditions use the subject many times, and the switch only once. So they
+                // allow too much, and must not pass for those of a branch that does.
+                if terms.is_indefinite(subject) && edges.len() > 1 {
+                    let mark = terms.vague(1, Symbol::Switch);
+                    edges
+                        .iter_mut()
+                        .for_each(|edge| edge.1 = terms.binary(Prim::And, edge.1, mark));
+                }
                 edges
             }
             Terminator::Return(_) | Terminator::Unreachable => SmallVec::new(),

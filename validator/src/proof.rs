@@ -141,7 +141,7 @@ impl Certificate {
                 format!("{} from event {event}", before.spell(value))
             }
             Symbol::Cell(object, offset) => format!("@{}+{offset}", before.objects[object].name),
-            Symbol::Fresh(_) => "anything".into(),
+            Symbol::Switch | Symbol::Fresh(_) => "anything".into(),
         };
         let graph = pair.terms().graph();
         let mut script = Script::new(&graph, Undefined::Shared, &describe);

@@ -95,12 +95,7 @@ fn remarks(unknown_opcode: &Option<String>, doubt: &Option<Doubt>, solver_gave_u
 
 impl Unknown {
     pub(crate) fn new(pair: &Pair, failure: &Failure, doubt: Option<Doubt>) -> Self {
-        let (budget, unmet) = (pair.logic.budget, &failure.unmet);
-        if budget.is_cancelled() {
-            return Self::Cancelled;
-        } else if budget.is_spent() {
-            return Self::Timeout;
-        }
+        let unmet = &failure.unmet;
         let blocker = unmet.conflict.zip(failure.window.as_ref());
         let blocker = blocker
             .map(|((_, other), window)| pair.before.function.inst(window.events[other].site));

@@ -19,7 +19,7 @@ pub(crate) struct Place {
 }
 
 impl Place {
-    pub(super) fn new(terms: &Terms, address: Term, bytes: u32) -> Self {
+    pub(crate) fn new(terms: &Terms, address: Term, bytes: u32) -> Self {
         let (base, offset) = terms.base_and_offset(address);
         Self { address, bytes, base, offset }
     }
@@ -30,7 +30,7 @@ impl Place {
     }
 
     /// Whether a constant distance keeps the two apart.
-    pub(super) fn is_plainly_clear_of(self, other: Self, pointer_bits: u32) -> bool {
+    pub(crate) fn is_plainly_clear_of(self, other: Self, pointer_bits: u32) -> bool {
         let ends_before = |first: Self, second: Self| {
             second.offset.wrapping_sub(first.offset) & mask(pointer_bits) >= first.bytes.into()
         };
@@ -59,6 +59,8 @@ pub(crate) struct Action {
     pub(crate) place: Option<Place>,
     pub(crate) writes: bool,
     pub(crate) volatile: bool,
+    /// Its address or guard has undefined bits, so it is not the same access twice.
+    pub(super) is_indefinite: bool,
     /// The operands other than the address. An access's last one is its guard.
     pub(crate) operands: SmallVec<[Term; 2]>,
 }
@@ -66,7 +68,13 @@ pub(crate) struct Action {
 impl Action {
     pub(super) fn new(terms: &Terms, function: &Function, inst: &Inst, args: &[Term]) -> Self {
         let (Some(access), Some(value)) = (inst.access(), inst.accessed_value()) else {
-            return Self { place: None, writes: true, volatile: false, operands: args.into() };
+            return Self {
+                place: None,
+                writes: true,
+                volatile: false,
+                is_indefinite: false,
+                operands: args.into(),
+            };
         };
         let address = terms.plus(args[0], access.offset as u128);
         let place = Some(Place::new(terms, address, function.ty(value).bytes()));
@@ -74,7 +82,15 @@ impl Action {
         if inst.guard().is_none() {
             operands.push(terms.boolean(true));
         }
-        Self { place, writes: matches!(inst.op, Op::Store(_)), volatile: access.volatile, operands }
+        let is_indefinite =
+            operands.last().into_iter().chain([&address]).any(|&term| terms.is_indefinite(term));
+        Self {
+            place,
+            writes: matches!(inst.op, Op::Store(_)),
+            volatile: access.volatile,
+            is_indefinite,
+            operands,
+        }
     }
 
     /// Whether its order among the others like it can be observed.
@@ -84,7 +100,7 @@ impl Action {
 
     /// Whether AFTER has to do it exactly once. A plain load may be repeated or left out.
     pub(super) fn is_required(&self) -> bool {
-        self.writes || self.volatile
+        self.writes || self.volatile || self.is_indefinite
     }
 
     /// The condition on which an access happens.

@@ -4,7 +4,7 @@
 //! A store keeps that so if it overlaps no later store that is done. A load reads what BEFORE's
 //! does if it overlaps no earlier store that is pending, and no later one that is done.
 
-use pipeproof_ir::{Inst, Line, Prim};
+use pipeproof_ir::{Bases, Inst, Line, Prim};
 
 use super::events::{Action, Place};
 use super::visits::Results;
@@ -16,6 +16,9 @@ const SEARCH_DISTANCE: usize = 256;
 
 /// The same, where whole loops may have become straight code that has nothing to match.
 const UNROLLED_SEARCH_DISTANCE: usize = 16_384;
+
+/// How many more visits are searched for a better match, once there is one.
+const PATIENCE: usize = 8;
 
 /// How many differently written addresses the solver is asked about, for one access.
 const MAX_ADDRESS_QUERIES: usize = 16;
@@ -68,15 +71,14 @@ impl Walk<'_> {
     /// Does what AFTER's `inst` does, and gives its results.
     pub(super) fn perform(&mut self, inst: &Inst, action: &Action) -> Result<Results, Unmet> {
         let found = match action.place {
-            Some(place) => self.find_access(inst.line, action, place),
+            Some(place) => self.find_access(inst, action, place),
             None => self.find_call(inst, action),
         };
         let results = match found {
             Ok(position) => self.commit(position),
-            Err(unmet) => self
-                .switched_off(action)
-                .or_else(|| self.in_pieces(inst.line, action))
-                .ok_or(unmet)?,
+            Err(unmet) => {
+                self.switched_off(action).or_else(|| self.in_pieces(inst, action)).ok_or(unmet)?
+            }
         };
         Ok(results.into_iter().map(|result| action.result(result)).collect())
     }
@@ -91,6 +93,8 @@ impl Walk<'_> {
             while self.window.required.get(self.settled).is_some_and(|&next| self.is_done(next)) {
                 self.settled += 1;
             }
+        } else if self.pair.after.function.loose_volatile {
+            self.loaded.insert(position);
         }
         event.results.clone()
     }
@@ -104,7 +108,7 @@ impl Walk<'_> {
     }
 
     /// Does a wide access as the narrow ones of BEFORE that tile it, and gives its results.
-    fn in_pieces(&mut self, line: Line, wide: &Action) -> Option<Results> {
+    fn in_pieces(&mut self, inst: &Inst, wide: &Action) -> Option<Results> {
         let (terms, place) = (self.pair.terms(), wide.place.filter(|_| !wide.volatile)?);
         let firsts = self
             .window
@@ -127,7 +131,7 @@ impl Walk<'_> {
                 piece.operands[0] =
                     terms.prim(Prim::Extract(8 * offset), 8 * bytes, &wide.operands[..1]);
             }
-            let position = trial.find_access(line, &piece, narrow).ok()?;
+            let position = trial.find_access(inst, &piece, narrow).ok()?;
             if trial.window.events[position].action.volatile {
                 return None;
             }
@@ -156,13 +160,20 @@ impl Walk<'_> {
         self.same_operands(inst.line, action, position).map(|()| position)
     }
 
-    /// Searches first for the same address term, then for one that the solver shows equal.
-    fn find_access(&mut self, line: Line, action: &Action, place: Place) -> Result<usize, Unmet> {
-        let (mut nearest, mut searched) = (None, 0);
-        loop {
+    /// Searches first for the same address term, then for one that the solver shows equal. Any
+    /// event that fits would be sound, but only the right one leads on to a proof.
+    fn find_access(&mut self, inst: &Inst, action: &Action, place: Place) -> Result<usize, Unmet> {
+        let (mut best, mut nearest, mut searched) = (None, None, 0);
+        let mut patience = PATIENCE;
+        let barrier = loop {
             for position in self.window.accesses_to(place.address, searched) {
-                match self.try_match(line, action, position) {
-                    Some(Ok(())) => return Ok(position),
+                let misfit = self.misfit(inst, place, position);
+                if best.is_some_and(|(least, _)| least <= misfit) {
+                    continue;
+                }
+                match self.try_match(inst.line, action, position) {
+                    Some(Ok(())) if misfit == [false; 3] => return Ok(position),
+                    Some(Ok(())) => best = Some((misfit, position)),
                     Some(Err(unmet)) => nearest = nearest.or(Some(unmet)),
                     None => {}
                 }
@@ -170,15 +181,37 @@ impl Walk<'_> {
             let is_call = |position: usize| self.window.events[position].action.place.is_none();
             let barrier = self.pending(searched).find(|&position| is_call(position));
             searched = self.window.events.len();
-            if let Some(call) = barrier {
-                let blocked =
-                    Unmet { conflict: Some((call, call)), ..Unmet::new(Rule::Access, line) };
-                return self.find_by_solver(line, action, place).ok_or(nearest.unwrap_or(blocked));
-            } else if !self.look_further() {
-                let absent = nearest.unwrap_or(Unmet::new(Rule::Access, line));
-                return self.find_by_solver(line, action, place).ok_or(absent);
+            patience -= usize::from(best.is_some());
+            let logic = &self.pair.logic;
+            let mut goes_on = || {
+                if best.is_some() {
+                    logic.by_form(|| self.look_further())
+                } else {
+                    self.look_further()
+                }
+            };
+            if barrier.is_some() || patience == 0 || !goes_on() {
+                break barrier;
             }
-        }
+        };
+        let absent =
+            Unmet { conflict: barrier.zip(barrier), ..Unmet::new(Rule::Access, inst.line) };
+        let found = best
+            .map(|(_, position)| position)
+            .or_else(|| self.find_by_solver(inst.line, action, place));
+        found.ok_or(nearest.unwrap_or(absent))
+    }
+
+    /// The ways in which the event at `position` does not look like `inst`, gravest first.
+    fn misfit(&self, inst: &Inst, place: Place, position: usize) -> [bool; 3] {
+        let expected = &self.window.events[position].action;
+        let stated =
+            inst.access().filter(|access| access.volatile || access.bases != Bases::Unknown);
+        [
+            stated.is_some_and(|access| access.volatile != expected.volatile),
+            expected.place.is_some_and(|theirs| theirs.address.lineage != place.address.lineage),
+            self.loaded.contains(&position),
+        ]
     }
 
     fn find_by_solver(&self, line: Line, action: &Action, place: Place) -> Option<usize> {

@@ -25,6 +25,8 @@ mod window;
 use pipeproof_ir::Block;
 
 pub(crate) use ambient::{Ambient, COUNT_BITS};
+#[cfg(test)]
+pub(crate) use events::Place;
 pub(crate) use hidden::hidden_accesses;
 pub(crate) use invariant::{Cell, Cuts, Invariant, Meaning, Part, Pin};
 pub(crate) use rule::{Rule, Unmet};

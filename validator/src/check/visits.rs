@@ -164,12 +164,11 @@ impl<'p> Visits<'p> {
         count: Term,
         visits: usize,
     ) -> Vec<Term> {
-        let (function, terms) = (ambient.pair.before.function, ambient.pair.terms());
-        let start = |phi: &Phi| {
-            ambient
-                .induction(phi.result, count)
-                .unwrap_or_else(|| terms.fresh(function.bits(phi.result)))
-        };
+        let (before, terms) = (ambient.pair.before, ambient.pair.terms());
+        let (function, unknown) =
+            (before.function, |value| before.unknown(terms, value, terms.unused_symbol()));
+        let start =
+            |phi: &Phi| ambient.induction(phi.result, count).unwrap_or_else(|| unknown(phi.result));
         let (mut this, mut conditions) = (Self::new(ambient.clone()), Vec::new());
         let mut next = (header, function.blocks[header].phis.iter().map(start).collect());
         while conditions.len() < visits {

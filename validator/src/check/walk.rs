@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use pipeproof_ir::{Block, Definition, Inst, Phi, Prim, Terminator, Value, ValueKind};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::events::Action;
@@ -25,6 +25,8 @@ pub(crate) struct Walk<'p> {
     pub(super) done: Vec<bool>,
     /// This many of the required events, from the first on, are all done.
     pub(super) settled: usize,
+    /// The plain loads that have been matched, where a volatile one may look just the same.
+    pub(super) loaded: FxHashSet<usize>,
     /// The latest visit that an action of AFTER has been matched in.
     pub(crate) frontier: usize,
     /// AFTER's values at the cut, as far as anyone has asked for them.
@@ -47,7 +49,7 @@ impl<'p> Walk<'p> {
         for &position in &invariant.done {
             *done.get_mut(position)? = true;
         }
-        let (at_cut, defined) = <_>::default();
+        let (loaded, at_cut, defined) = <_>::default();
         let frontier = invariant.known;
         let this = Self {
             pair,
@@ -56,6 +58,7 @@ impl<'p> Walk<'p> {
             window,
             done,
             settled: 0,
+            loaded,
             frontier,
             at_cut,
             defined,

@@ -125,8 +125,7 @@ impl<'p> Window<'p> {
     /// until a store may have changed it.
     fn loaded(&self, visits: &Visits, load: &Event) -> Option<Term> {
         let (terms, place, guard) = (self.pair.terms(), load.action.place?, load.action.guard()?);
-        if load.action.volatile || terms.is_indefinite(place.address) || terms.is_indefinite(guard)
-        {
+        if load.action.volatile || load.action.is_indefinite {
             return None;
         }
         let zero = terms.constant(8 * place.bytes, 0);

@@ -10,6 +10,9 @@ use crate::term::Term;
 /// How far past the latest match the next is looked for, in iterations.
 const MAX_GAP: usize = 48;
 
+/// How far BEFORE is kept ahead of the latest match, so that the right event is there to be chosen.
+const LEAD: usize = 3;
+
 /// One way around the innermost loop that `header` heads, starting with the header.
 pub(super) fn cycle(side: &Side, header: Block) -> Option<Vec<Block>> {
     let blocks = &side.loops.headed_by(header)?.blocks;
@@ -83,6 +86,11 @@ pub(super) fn go_round(walk: &mut Walk, entry: usize, cycle: &[Block]) -> Result
 
 fn step(walk: &mut Walk, entry: usize, inst: &Inst) -> Result<(), Unmet> {
     let logic = &walk.pair.logic;
+    let lead = walk.frontier.max(entry) + LEAD * ring_length(walk, entry);
+    while !inst.is_pure()
+        && entry + walk.window.visits.stay(entry) < lead
+        && logic.by_form(|| stay_longer(walk, entry))
+    {}
     let Err(first) = logic.by_form(|| walk.step(inst)) else { return Ok(()) };
     let (mut nearest, furthest) =
         (first, walk.frontier.max(entry) + MAX_GAP * ring_length(walk, entry));

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use pipeproof_ir::Prim;
+use pipeproof_ir::{Prim, Relation, mask};
 use rustc_hash::FxHashMap;
 
 use super::ranges::Ranges;
@@ -20,6 +20,8 @@ pub(crate) struct Facts {
     literals: FxHashMap<Id, bool>,
     /// For each sum that has been compared with a constant, the values that it may still have.
     ranges: FxHashMap<Id, Ranges>,
+    /// Pairs of which the first is at most the second, by `Ult` or by `Slt`.
+    orders: Vec<(Relation, Term, Term)>,
     /// Indefinite conditions that some occurrence has made true. Another may still make them false.
     chosen: Vec<Term>,
     contradictory: bool,
@@ -69,6 +71,11 @@ impl Facts {
         }
         self.literals.insert(id, outcome);
         let shape = terms.graph().as_prim(id);
+        if let Some((Prim::Compare(relation @ (Relation::Ult | Relation::Slt)), [a, b, _])) = shape
+        {
+            let (low, high) = if outcome { (a, b) } else { (b, a) };
+            self.orders.push((relation, low.into(), high.into()));
+        }
         if let Some((Prim::And, [a, b, _])) = shape {
             for (operand, other) in [(a, b), (b, a)] {
                 if outcome || self.evaluate(terms, other, &mut { MAX_STEPS }) == Some(true) {
@@ -105,13 +112,48 @@ impl Facts {
                 (Some(false), _) | (_, Some(false)) => Some(false),
                 (first, second) => first.and(second),
             },
-            _ => {
-                let test = terms.as_range_test(id)?;
-                let allowed = self.ranges.get(&test.subject)?;
-                let never =
-                    |outcome: bool| Ranges::of(test, outcome).intersection(allowed).is_empty();
-                [true, false].into_iter().find(|&outcome| never(!outcome))
-            }
+            Prim::Compare(relation) => self.by_range(terms, id).or_else(|| {
+                let (a, b) = (a.into(), b.into());
+                let is_less = self.is_between(terms, relation, a, b, 1);
+                (is_less || self.is_between(terms, relation, b, a, 0)).then_some(is_less)
+            }),
+            _ => None,
         }
+    }
+
+    fn by_range(&self, terms: &Terms, comparison: Id) -> Option<bool> {
+        let test = terms.as_range_test(comparison)?;
+        let allowed = self.ranges.get(&test.subject)?;
+        let never = |outcome: bool| Ranges::of(test, outcome).intersection(allowed).is_empty();
+        [true, false].into_iter().find(|&outcome| never(!outcome))
+    }
+
+    /// Whether `a` is at least `margin` below `b`, because they lie constant distances inside two
+    /// values that are in order and are far enough apart. This is how a count of the iterations
+    /// that are left vouches for each of their exit tests.
+    fn is_between(
+        &self,
+        terms: &Terms,
+        relation: Relation,
+        a: Term,
+        b: Term,
+        margin: u128,
+    ) -> bool {
+        let lacks_room = |&(order, low, high): &(Relation, Term, Term)| {
+            let gap = |from, to| terms.constant_gap(to, from);
+            let (above, below) = (order == relation).then(|| gap(low, a).zip(gap(b, high)))??;
+            let needed = above
+                .checked_add(below)?
+                .checked_add(margin)
+                .filter(|&it| it <= mask(terms.bits(a)))?;
+            let room = terms.binary(Prim::Sub, high, low);
+            let is_short =
+                terms.compare(Relation::Ult, room, terms.constant(terms.bits(a), needed));
+            terms
+                .as_constant(is_short)
+                .map(|it| it == 1)
+                .or_else(|| self.by_range(terms, is_short.normal))
+        };
+        self.orders.iter().any(|order| lacks_room(order) == Some(false))
     }
 }

@@ -8,6 +8,7 @@ mod solver;
 mod tests;
 
 use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
 
 use pipeproof_ir::Relation;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -20,6 +21,9 @@ pub use solver::{UnsupportedSolver, solver_version};
 use crate::budget::Budget;
 use crate::check::Rule;
 use crate::term::{Id, Term, Terms};
+
+/// How many of the solver's models are kept.
+const MODELS_KEPT: usize = 12;
 
 /// How far to go for an answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,6 +54,8 @@ pub(crate) struct Logic<'b> {
     /// Whether to have the solver confirm each answer that form alone gives.
     distrusts_form: bool,
     contradictions: RefCell<FxHashMap<Vec<Id>, bool>>,
+    /// The solver's latest models. One of them often satisfies the next question too.
+    models: RefCell<VecDeque<Model>>,
 }
 
 impl<'b> Logic<'b> {
@@ -62,6 +68,7 @@ impl<'b> Logic<'b> {
             solver_gave_up: Cell::new(false),
             distrusts_form,
             contradictions: RefCell::default(),
+            models: RefCell::new(VecDeque::from([Model::default()])),
         }
     }
 
@@ -159,14 +166,35 @@ impl<'b> Logic<'b> {
 
     fn contradicts(&self, conditions: Vec<Id>, undefined: Undefined) -> bool {
         *self.contradictions.borrow_mut().entry(conditions).or_insert_with_key(|conditions| {
+            if self.has_model(conditions) {
+                return false;
+            }
             match Query::new(&self.terms, conditions, undefined).solve(self.budget) {
                 Answer::Impossible => true,
-                Answer::Possible(_) => false,
+                Answer::Possible(model) => {
+                    let mut models = self.models.borrow_mut();
+                    models.push_front(model);
+                    models.truncate(MODELS_KEPT);
+                    false
+                }
                 Answer::Unknown => {
                     self.solver_gave_up.set(true);
                     false
                 }
             }
+        })
+    }
+
+    /// Whether a model that is at hand satisfies `conditions`. It can only ever cost a proof.
+    fn has_model(&self, conditions: &[Id]) -> bool {
+        let graph = self.terms.graph();
+        let scattered = |id: Id| {
+            u128::from(id.as_u32()).wrapping_mul(0x9e37_79b9_7f4a_7c15_f39c_c060_5ced_c835) >> 7
+        };
+        self.models.borrow().iter().any(|model| {
+            let unknown = |id| model.get(&id).copied().unwrap_or_else(|| scattered(id));
+            let values = graph.evaluate(conditions.iter().copied(), unknown);
+            conditions.iter().all(|condition| values[condition] == 1)
         })
     }
 

@@ -1,8 +1,8 @@
 //! The search for a witness. It is untrusted: whatever it proposes, the interpreter replays.
 //!
-//! It tries plausible inputs of growing size; then inputs that the solver has made to run the
-//! suspect loop a set number of times; then the failed obligation's own model, which can lie
-//! millions of iterations out.
+//! It tries plausible inputs of growing size; then the failed obligation's own model, which can lie
+//! millions of iterations out; then inputs that the solver has made to run the suspect loop a set
+//! number of times.
 
 mod route;
 mod steer;
@@ -15,9 +15,16 @@ use crate::pair::Pair;
 use crate::verdict::Witness;
 use steer::Steering;
 
-/// The sizes that are sampled before the solver is tried for a proof, and after.
-const GLANCE_SIZES: u64 = 24;
-const HUNT_SIZES: u64 = 96;
+/// Before the solver is tried for a proof, every variant is sampled below the first size, and the
+/// plainest below the second. After, every variant is.
+const SMALL_SIZES: u64 = 10;
+const SIZES: u64 = 96;
+
+/// Beyond those, the size doubles up to this.
+const LARGEST_SIZE: u64 = 1 << 16;
+
+/// How many neighbouring sizes are tried before one is taken to be too small.
+const PHASES: u64 = 7;
 
 /// How many ways of laying out memory and choosing the other inputs are tried at each size.
 const VARIANTS: u64 = 32;
@@ -64,30 +71,61 @@ impl<'p> Search<'p> {
     /// A quick look, which finds most faults.
     pub(crate) fn glance(&mut self, failures: &[Failure<'p>]) -> Option<Witness> {
         self.suspect = suspect_loop(&failures[0]);
-        let size = self.sample(0..GLANCE_SIZES, 1)?;
-        self.sample(0..size + 1, VARIANTS);
+        if let Some(size) = self.sample(0..SIZES, 1) {
+            self.sample(0..size + 1, VARIANTS);
+        } else {
+            self.sample(0..SMALL_SIZES, VARIANTS);
+        }
         self.witness(&failures[0])
     }
 
     /// Tries everything. The error is the nearest thing to a witness that turned up.
     pub(crate) fn hunt(&mut self, failures: &[Failure<'p>]) -> Result<Witness, Option<Doubt>> {
         self.suspect = suspect_loop(&failures[0]);
-        self.sample(0..HUNT_SIZES, VARIANTS);
+        self.sample(SMALL_SIZES..SIZES, VARIANTS);
         for inputs in std::mem::take(&mut self.unfinished) {
             if self.best.is_none() {
                 self.replay(inputs, LONG_STEPS);
             }
         }
         let steerings: Vec<_> = failures.iter().filter_map(Steering::new).collect();
-        for steering in &steerings {
-            self.overruns = 0;
-            steering.short_runs(self);
+        if self.best.is_none() {
+            self.sample_far();
         }
-        for steering in &steerings {
-            self.overruns = 0;
-            steering.failed_step(self);
+        for aim in [Steering::failed_step, Steering::short_runs] {
+            for steering in &steerings {
+                self.overruns = 0;
+                aim(steering, self);
+            }
         }
         self.witness(&failures[0]).ok_or_else(|| self.doubt.take())
+    }
+
+    /// Doubles the size until a sample is a witness, and then closes in on the least that is.
+    fn sample_far(&mut self) {
+        let mut differs = |size| match self.replay(self.sampler.sample(size, 0), LONG_STEPS / 8) {
+            Comparison::Differs(_) => Some(true),
+            Comparison::OutOfSteps(_) => None,
+            _ => Some(false),
+        };
+        let (mut low, mut high) = (SIZES, 2 * SIZES);
+        loop {
+            match differs(high) {
+                Some(true) => break,
+                Some(false) if high < LARGEST_SIZE => (low, high) = (high, 2 * high + 1),
+                _ => return,
+            }
+        }
+        while low + 1 < high {
+            let middle = low.midpoint(high);
+            // A fault in one copy of a kernel shows only at some remainders, so try a few in a row.
+            match (middle.saturating_sub(PHASES).max(low + 1)..=middle)
+                .find(|&size| differs(size) == Some(true))
+            {
+                Some(size) => high = size,
+                None => low = middle,
+            }
+        }
     }
 
     /// Whether there is any point in asking the solver for another input.

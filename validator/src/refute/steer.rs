@@ -288,7 +288,8 @@ impl<'a, 'p> Steering<'a, 'p> {
             {
                 match event.action.place {
                     Some(place) => cells.push(Cell {
-                        address: graph.evaluate(place.address.normal, unknown) as u64,
+                        address: graph.evaluate([place.address.normal], unknown)
+                            [&place.address.normal] as u64,
                         bytes: value.to_le_bytes()[..place.bytes as usize].to_vec(),
                     }),
                     None => results.push(((calls, position), value)),

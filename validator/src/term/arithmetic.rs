@@ -90,7 +90,10 @@ impl Graph {
 
     /// `a - b`, if that is a constant.
     pub(super) fn constant_gap(&self, a: Id, b: Id) -> Option<u128> {
-        self.combine(a, u128::MAX, b).filter(|gap| gap.parts.is_empty()).map(|gap| gap.constant)
+        let (ours, theirs) = (self.linear(a), self.linear(b));
+        let is_comparable =
+            ours.bits == theirs.bits && ours.parts == theirs.parts && !self.is_indefinite(a);
+        is_comparable.then(|| ours.constant.wrapping_sub(theirs.constant) & mask(ours.bits))
     }
 
     pub(super) fn multiply(&mut self, a: Id, b: Id) -> Id {

@@ -29,6 +29,8 @@ pub(crate) enum Symbol {
     Cell(Object, u64),
     /// One result of a load or call of BEFORE, which is this many events into a window.
     Result { window: u8, event: u32, value: Value },
+    /// Marks a condition as one of a switch on undefined bits.
+    Switch,
     /// Anything.
     Fresh(usize),
 }
@@ -180,11 +182,15 @@ impl Graph {
         self.reachable(roots).into_iter().filter_map(symbol).collect()
     }
 
-    /// The value of `root`, where `unknown` gives that of each symbol and `undef`. An opaque
-    /// operation is taken to be a sum of its operands.
-    pub(crate) fn evaluate(&self, root: Id, unknown: impl Fn(Id) -> u128) -> u128 {
+    /// The values of `roots` and of all under them, where `unknown` gives that of each symbol and
+    /// `undef`. An opaque operation is taken to be a sum of its operands.
+    pub(crate) fn evaluate(
+        &self,
+        roots: impl IntoIterator<Item = Id>,
+        unknown: impl Fn(Id) -> u128,
+    ) -> FxHashMap<Id, u128> {
         let mut values = FxHashMap::<Id, u128>::default();
-        for id in self.reachable([root]) {
+        for id in self.reachable(roots) {
             let value = match self.node(id) {
                 Node::Constant(value) => *value,
                 Node::Symbol(_) | Node::Undefined | Node::Vague(_) => unknown(id),
@@ -203,6 +209,6 @@ impl Graph {
             };
             values.insert(id, value & mask(self.bits(id)));
         }
-        values[&root]
+        values
     }
 }

@@ -9,7 +9,7 @@ mod boolean;
 mod graph;
 mod simplify;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 
 use std::cell::{Ref, RefCell};
 use std::hash::{Hash, Hasher};
@@ -90,10 +90,13 @@ impl Terms {
         self.graph.borrow_mut().intern(bits, Node::Symbol(symbol)).into()
     }
 
-    /// A symbol that no other term has.
+    pub(crate) fn unused_symbol(&self) -> Symbol {
+        Symbol::Fresh(self.graph().len())
+    }
+
+    /// An unknown that is in no other term.
     pub(crate) fn fresh(&self, bits: u32) -> Term {
-        let unused = self.graph().len();
-        self.symbol(bits, Symbol::Fresh(unused))
+        self.symbol(bits, self.unused_symbol())
     }
 
     /// An unknown that may have undefined bits.
@@ -181,6 +184,11 @@ impl Terms {
 
     pub(crate) fn is_indefinite(&self, term: Term) -> bool {
         self.graph().is_indefinite(term.normal)
+    }
+
+    /// `a - b`, if the two have one width and that is a constant.
+    pub(crate) fn constant_gap(&self, a: Term, b: Term) -> Option<u128> {
+        self.graph().constant_gap(a.normal, b.normal)
     }
 
     /// `term` as a base and a constant that is added to it.
