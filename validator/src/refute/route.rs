@@ -67,7 +67,7 @@ fn distances(pair: &Pair, target: Block) -> SecondaryMap<Block, Option<u32>> {
     let mut distances = SecondaryMap::new();
     let mut pending = VecDeque::from([(target, 0)]);
     while let Some((block, distance)) = pending.pop_front() {
-        if distances[block] == None {
+        if distances[block].is_none() {
             distances[block] = Some(distance);
             pending.extend(
                 pair.before.cfg.predecessors(block).iter().map(|&from| (from, distance + 1)),
