@@ -64,7 +64,7 @@ pub(super) fn take(window: &mut Window, (block, condition): (Block, Term)) {
 
 /// How many edges each block is from `target`.
 fn distances(pair: &Pair, target: Block) -> SecondaryMap<Block, Option<u32>> {
-    let mut distances = SecondaryMap::new();
+    let mut distances = SecondaryMap::<Block, Option<u32>>::new();
     let mut pending = VecDeque::from([(target, 0)]);
     while let Some((block, distance)) = pending.pop_front() {
         if distances[block].is_none() {
