@@ -59,3 +59,18 @@ pub(crate) const FAULT_ATTEMPTS: u32 = 6;
 pub(crate) const FAULT_PATIENCE: Duration = Duration::from_secs(5);
 /// How many lines or words of a file are changed before it is read.
 pub(crate) const DAMAGES: RangeInclusive<usize> = 1..=8;
+
+/// The loops that are vectorised.
+pub(crate) const SUMS: RangeInclusive<usize> = 1..=2;
+pub(crate) const TERMS: RangeInclusive<usize> = 1..=2;
+pub(crate) const MIXED_SIGNS: u8 = 15;
+pub(crate) const LANEWISE: u8 = 15;
+pub(crate) const SHARED: u8 = 20;
+pub(crate) const ALSO_STORES: u8 = 20;
+
+/// The nests that are unrolled.
+pub(crate) const PRIVATE_ARRAYS: RangeInclusive<usize> = 1..=2;
+pub(crate) const PRIVATE_ACCESS: u8 = 55;
+pub(crate) const STATEMENTS: RangeInclusive<usize> = 0..=3;
+pub(crate) const NEST_DEPTH: usize = 3;
+pub(crate) const FEW_TRIPS: RangeInclusive<u32> = 1..=6;

@@ -29,6 +29,8 @@ mod plan;
 mod rotate;
 mod schedule;
 mod timing;
+mod unroll;
+mod vectorize;
 
 pub use body::{Body, Carry, Operation, Refusal, Source};
 pub use expand::{Expander, Unroll};
@@ -40,6 +42,13 @@ pub use pipeline::{LoopReport, Options, Pipelined, Summary, pipeline, pipeline_w
 pub use plan::{Action, Edge, MergeData, Outline, Plan, Read, Role, Round, Shape, StepData, Work};
 pub use schedule::{Place, Schedule, ScheduleFile, Scheduler, Violation};
 pub use timing::Clock;
+pub use unroll::{
+    ArrayDecision, Decision, Kept, LoopDecision, Rolled, Trips, Unrolled, code_size, unroll,
+};
+pub use vectorize::{
+    Candidate, CostTable, Obstacle, Pattern, Strategy, TermReport, VectorReport, Vectorized,
+    vectorize,
+};
 
 /// The most operations and phis in a loop that is pipelined.
 pub const MAX_OPERATIONS: usize = 500;

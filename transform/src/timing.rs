@@ -8,7 +8,7 @@
 use std::collections::VecDeque;
 
 use cranelift_entity::{EntityRef, SecondaryMap};
-use pipeproof_ir::{Block, Cfg, Function, Inst, Loops, Op, Site, Value};
+use pipeproof_ir::{Aliasing, Block, Cfg, Function, Inst, Loops, Op, Site, Value};
 use rustc_hash::FxHashMap;
 
 use crate::Machine;
@@ -43,8 +43,10 @@ impl<'a> Clock<'a> {
     /// A clock at cycle 0.
     pub fn new(function: &'a Function, machine: &'a Machine) -> Self {
         let (cfg, mut costs) = (Cfg::new(function), SecondaryMap::new());
-        for (block, data) in &function.blocks {
-            costs[block] = data.insts.iter().map(|inst| machine.cost(function, inst)).collect();
+        let aliasing = Aliasing::new(function, &cfg);
+        for block in function.blocks.keys() {
+            let sites = function.insts(block).map(|(site, _)| site);
+            costs[block] = sites.map(|site| machine.cost_at(function, &aliasing, site)).collect();
         }
         let back_edges = (Loops::new(&cfg).all().iter().filter(|ring| ring.is_straight))
             .map(|ring| {

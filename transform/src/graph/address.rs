@@ -55,13 +55,19 @@ impl Sum {
 
 /// The bytes that an access touches in each iteration.
 #[derive(Clone, Debug)]
-pub(super) struct Extent {
+pub(crate) struct Extent {
     address: Sum,
     bytes: u128,
     bits: u32,
 }
 
 impl Extent {
+    /// How far it moves from one iteration to the next, if that is a constant.
+    pub(crate) fn stride(&self) -> Option<u128> {
+        let is_steady = !self.address.terms.keys().any(|atom| matches!(atom, Atom::Varying(_)));
+        is_steady.then(|| self.address.coefficient(Atom::Iteration) & mask(self.bits))
+    }
+
     /// The least of `distances` at which `later`, so many iterations on, can overlap `self`.
     /// The distances are all zero, or all positive.
     pub(super) fn first_overlap(
@@ -87,7 +93,7 @@ impl Extent {
     }
 }
 
-pub(super) struct Addresses<'a> {
+pub(crate) struct Addresses<'a> {
     function: &'a Function,
     definitions: &'a Definitions,
     body: &'a Body,
@@ -97,7 +103,7 @@ pub(super) struct Addresses<'a> {
 }
 
 impl<'a> Addresses<'a> {
-    pub(super) fn new(
+    pub(crate) fn new(
         function: &'a Function,
         definitions: &'a Definitions,
         body: &'a Body,
@@ -122,7 +128,7 @@ impl<'a> Addresses<'a> {
     }
 
     /// What a load or a store touches, unless its address is undefined.
-    pub(super) fn extent(&mut self, inst: &Inst) -> Option<Extent> {
+    pub(crate) fn extent(&mut self, inst: &Inst) -> Option<Extent> {
         let (access, value) = (inst.access()?, inst.accessed_value()?);
         if self.is_undefined(inst.args[0]) {
             return None;

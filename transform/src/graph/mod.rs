@@ -11,6 +11,7 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use pipeproof_ir::{Aliasing, Definitions, Function, Kind, ValueKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub(crate) use address::Addresses;
 pub use bounds::Bounds;
 pub(crate) use bounds::{Arc, slowest_cycle};
 
@@ -82,8 +83,7 @@ impl<'a> Graph<'a> {
         body: &'a Body,
         machine: &'a Machine,
     ) -> Self {
-        let costs =
-            body.operations.values().map(|op| machine.cost(function, function.inst(op.site)));
+        let costs = body.operations.values().map(|op| machine.cost_at(function, aliasing, op.site));
         let mut this = Self {
             body,
             machine,

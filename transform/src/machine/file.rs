@@ -11,7 +11,7 @@ use serde::de::IgnoredAny;
 use smallvec::smallvec;
 use toml::Spanned;
 
-use super::{Cost, Costs, Machine, Registers, UnitData};
+use super::{Cost, Costs, Fused, Machine, Registers, UnitData, family};
 use crate::file::{FileError, fault, read, within};
 
 const MAX_CYCLES: u32 = 256;
@@ -30,6 +30,8 @@ struct MachineFile {
     registers: RegisterCounts,
     units: Counts,
     operations: Vec<Family>,
+    #[serde(default)]
+    reductions: Vec<Fused>,
 }
 
 #[derive(Deserialize)]
@@ -89,14 +91,16 @@ impl Machine {
             return fault(&file.name, "this machine lists no operation named `default`");
         };
         let registers = Registers { int: file.registers.int, float: file.registers.float };
-        Ok(Self { name: file.name.into_inner(), registers, units, operations, default })
+        file.reductions.iter().try_for_each(Fused::check)?;
+        let (name, reductions) = (file.name.into_inner(), file.reductions);
+        Ok(Self { name, registers, units, operations, default, reductions })
     }
 }
 
 /// Splits `fdiv.f64` into its operation and its type.
 fn split(name: &Spanned<String>) -> Result<(String, Option<String>), FileError> {
     let whole = name.get_ref().as_str();
-    let is_known = |operation: &str| mnemonics().any(|known| known == operation);
+    let is_known = |operation: &str| mnemonics().any(|known| family(known) == operation);
     let (operation, ty) = match whole.rsplit_once('.') {
         _ if is_known(whole) || ["default", "branch"].contains(&whole) => (whole, None),
         Some((operation, ty)) if is_known(operation) => (operation, Some(ty)),
@@ -104,9 +108,10 @@ fn split(name: &Spanned<String>) -> Result<(String, Option<String>), FileError> 
     };
     let mut types =
         [Type::F32, Type::F64, Type::pointer(64)].into_iter().chain((1..=128).map(Type::int));
+    let is_class = |ty| ty == "vector" || ty == "private" && ["load", "store"].contains(&operation);
     match ty {
-        Some(ty) if !types.any(|known| known.to_string() == ty) => {
-            fault(name, format!("`{ty}` is not a scalar type"))
+        Some(ty) if !is_class(ty) && !types.any(|known| known.to_string() == ty) => {
+            fault(name, format!("`{ty}` is not a type"))
         }
         _ => Ok((operation.to_owned(), ty.map(str::to_owned))),
     }

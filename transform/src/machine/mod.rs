@@ -1,19 +1,24 @@
 //! What each operation costs on a processor.
 
 mod file;
+mod vector;
 
 use cranelift_entity::PrimaryMap;
 use pipeproof_ir::text::mnemonic;
-use pipeproof_ir::{Function, Inst, Kind, Type};
+use pipeproof_ir::{Aliasing, Base, Function, Inst, Kind, ObjectKind, Op, Prim, Site, Type};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 use smallvec::SmallVec;
 
+pub(crate) use vector::{Fused, Fusion};
+
 use crate::Unit;
 
-const BUILT_IN: [(&str, &str); 2] = [
+const BUILT_IN: [(&str, &str); 4] = [
     ("neoverse-v1", include_str!("../../machines/neoverse-v1.toml")),
     ("vliw", include_str!("../../machines/vliw.toml")),
+    ("helium", include_str!("../../machines/helium.toml")),
+    ("gpu", include_str!("../../machines/gpu.toml")),
 ];
 
 /// A number of registers in each class.
@@ -23,6 +28,15 @@ pub struct Registers {
     pub int: u32,
     /// For floats and vectors.
     pub float: u32,
+}
+
+/// Whether the instruction at `site` is an access that can only be to a private object.
+pub(crate) fn is_private(function: &Function, aliasing: &Aliasing, site: Site) -> bool {
+    let is_private = |base: &Base| match *base {
+        Base::Object(object) => function.objects[object].kind == ObjectKind::Private,
+        Base::Param(_) | Base::Outside => false,
+    };
+    aliasing.bases(site).is_some_and(|bases| bases.iter().all(is_private))
 }
 
 impl Registers {
@@ -73,6 +87,7 @@ pub struct Machine {
     pub(crate) units: PrimaryMap<Unit, UnitData>,
     operations: FxHashMap<String, Costs>,
     default: Cost,
+    reductions: Vec<Fused>,
 }
 
 impl Machine {
@@ -105,14 +120,37 @@ impl Machine {
     fn lookup(&self, name: &str, ty: Option<Type>) -> &Cost {
         let costs = self.operations.get(name).map_or(&[][..], Vec::as_slice);
         let is_typed = costs.iter().any(|(ty, _)| ty.is_some());
-        let ty = ty.filter(|_| is_typed).map(|ty| ty.to_string());
+        let ty = ty.filter(|_| is_typed).map(|ty| match ty.kind() {
+            Kind::Vector(_) => "vector".to_owned(),
+            _ => ty.to_string(),
+        });
         let listed = |wanted: &Option<String>| costs.iter().find(|(ty, _)| ty == wanted);
         listed(&ty).or_else(|| listed(&None)).map_or(&self.default, |(_, cost)| cost)
     }
 
     pub(crate) fn cost(&self, function: &Function, inst: &Inst) -> &Cost {
+        if let Op::Prim(Prim::Vector(op)) = inst.op {
+            return self.lookup(family(mnemonic(&inst.op)), Some(Type::int(op.lane.into())));
+        }
         let value = inst.accessed_value().or(inst.results.first().copied());
         self.lookup(mnemonic(&inst.op), value.map(|value| function.ty(value)))
+    }
+
+    /// As [`Self::cost`], with what the machine says of private memory.
+    pub(crate) fn cost_at(&self, function: &Function, aliasing: &Aliasing, site: Site) -> &Cost {
+        let inst = function.inst(site);
+        let costs =
+            is_private(function, aliasing, site).then(|| self.operations.get(mnemonic(&inst.op)));
+        let private =
+            costs.flatten().into_iter().flatten().find(|it| it.0.as_deref() == Some("private"));
+        private.map_or_else(|| self.cost(function, inst), |(_, cost)| cost)
+    }
+
+    /// The cycles that each of a long run of independent operations with this cost takes.
+    pub(crate) fn reciprocal_throughput(&self, cost: &Cost) -> f64 {
+        let share =
+            |&(unit, cycles): &(Unit, u32)| f64::from(cycles) / f64::from(self.units[unit].count);
+        cost.holds.iter().map(share).fold(0.0, f64::max)
     }
 
     pub(crate) fn copy(&self, ty: Type) -> &Cost {
@@ -122,4 +160,9 @@ impl Machine {
     pub(crate) fn branch(&self) -> &Cost {
         self.lookup("branch", None)
     }
+}
+
+/// `vadd` for `vadd.i32`. A machine file gives a vector operation's lanes as its type.
+fn family(mnemonic: &str) -> &str {
+    mnemonic.split_once('.').map_or(mnemonic, |(family, _)| family)
 }
