@@ -10,6 +10,9 @@ from typing import Any
 
 TRIPS = 2000
 EXAMPLES = Path(__file__).resolve().parent.parent / "examples"
+KERNELS = sorted(
+    path for path in EXAMPLES.glob("*.loop") if not path.name.startswith(("unroll_", "reduce_"))
+)
 SETTINGS = [["--expander", "classic"], ["--expander", "mve"], ["--unroll", "cheapest"]]
 
 
@@ -45,7 +48,7 @@ def main() -> None:
             print(f"\n## {machine}\n")
             print("| Kernel | II | Stages | Not pipelined | Classic | MVE | MVE, `cheapest` |")
             print("|---|--:|--:|--:|--:|--:|--:|")
-            for example in sorted(EXAMPLES.glob("*.loop")):
+            for example in KERNELS:
                 print(row(pipeproof, machine, example, Path(folder) / "out.loop"))
 
 

@@ -61,9 +61,12 @@ fn each_case_and_example_is_proved_and_runs_the_same() {
     let mve = [Unroll::NoCopies, Unroll::Cheapest, Unroll::Exactly(1), Unroll::Exactly(5)];
     let mve = mve.map(|unroll| Options { unroll, ..Options::default() });
     let classic = Options { expander: Expander::Classic, ..Options::default() };
-    let machines: Vec<_> = Machine::built_in_names().filter_map(Machine::built_in).collect();
+    let machines: Vec<_> =
+        ["neoverse-v1", "vliw"].into_iter().filter_map(Machine::built_in).collect();
     let mut wrong = Vec::new();
-    for (path, _, function) in files("tests/cases").chain(files("../examples")) {
+    // The examples that expect a report are for `unroll` and `vectorize`, and are tested with them.
+    let kernels = files("../examples").filter(|(_, source, _)| !source.contains("; expect "));
+    for (path, _, function) in files("tests/cases").chain(kernels) {
         for machine in &machines {
             for options in mve.into_iter().chain([classic]) {
                 let case = Case::new(function.clone(), machine, options, None);

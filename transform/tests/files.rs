@@ -18,7 +18,7 @@ const BAD_MACHINES: &[[&str; 4]] = &[
     ["latency = 12", "latency = 257", "257", "a latency must be from 0 to 256"],
     ["{ alu = 1 }", "{ ula = 1 }", "ula", "[units] does not list `ula`"],
     ["\"mul\"", "\"times\"", "\"times\"", "`times` is not an operation"],
-    ["\"mul\"", "\"mul.f8\"", "\"mul.f8\"", "`f8` is not a scalar type"],
+    ["\"mul\"", "\"mul.f8\"", "\"mul.f8\"", "`f8` is not a type"],
     ["\"store\"", "\"load\"", "\"load\"", "`load` is listed twice"],
     ["\"default\"", "\"add\"", "\"vliw\"", "this machine lists no operation named `default`"],
 ];

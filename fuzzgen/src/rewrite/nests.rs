@@ -46,8 +46,7 @@ impl Nesting<'_, '_> {
     }
 
     fn address(&mut self, base: &str, index: &str) -> Operand {
-        let offset =
-            self.source.value("offset", format!("shl {} {index}, 2", self.source.index));
+        let offset = self.source.value("offset", format!("shl {} {index}, 2", self.source.index));
         self.source.value("at", format_args!("add {base}, {offset}"))
     }
 

@@ -15,8 +15,11 @@ mod progress;
 mod reduce;
 mod replay;
 mod report;
+mod rewrite;
 mod run;
 mod status;
+mod unroll;
+mod vectorize;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -49,6 +52,8 @@ Exit status, the first that applies:
 enum Command {
     Check(check::Arguments),
     Pipeline(pipeline::Arguments),
+    Unroll(unroll::Arguments),
+    Vectorize(vectorize::Arguments),
     Run(run::Arguments),
     Compare(compare::Arguments),
     Generate(generate::Arguments),
@@ -76,6 +81,8 @@ fn run(command: Command) -> Result<Status, Failure> {
     match command {
         Command::Check(arguments) => check::run(&arguments),
         Command::Pipeline(arguments) => pipeline::run(&arguments),
+        Command::Unroll(arguments) => unroll::run(&arguments),
+        Command::Vectorize(arguments) => vectorize::run(&arguments),
         Command::Generate(arguments) => generate::run(&arguments),
         Command::Run(arguments) => run::run(&arguments),
         Command::Compare(arguments) => compare::run(&arguments),

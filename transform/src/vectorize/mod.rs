@@ -16,10 +16,10 @@ use pipeproof_ir::{Block, Cfg, Function, Line, Loops, Name, Type};
 pub use legality::Obstacle;
 pub use pattern::{Pattern, Strategy};
 
+use crate::Machine;
 use crate::layout::arrange;
 use crate::unroll::strip::{Straight, Stripped};
 use crate::unroll::tidy::sweep;
-use crate::{Machine, Refusal};
 use legality::Analysis;
 use pattern::Recipe;
 
@@ -31,7 +31,7 @@ const VECTOR_BITS: u32 = Type::MAX_BITS;
 pub struct Vectorized {
     /// The result.
     pub function: Function,
-    /// What became of each loop.
+    /// What became of each innermost loop.
     pub loops: Vec<VectorReport>,
 }
 
@@ -93,12 +93,8 @@ pub fn vectorize(function: &Function, machine: &Machine) -> Vectorized {
     let headers: BTreeSet<Block> = found.all().iter().map(|ring| ring.header).collect();
     let (mut current, mut loops) = (function.clone(), Vec::new());
     let mut order: Vec<Block> = function.blocks.keys().collect();
-    for header in headers {
-        let attempt = match outer.contains(&header) {
-            true => Err(Refusal::Outer.into()),
-            false => vectorize_loop(&current, header, machine),
-        };
-        let outcome = attempt.map(|(table, best)| {
+    for &header in headers.difference(&outer) {
+        let outcome = vectorize_loop(&current, header, machine).map(|(table, best)| {
             if let Some(Stripped { function, blocks, .. }) = best {
                 let at = order.iter().position(|&block| block == header).expect("it is listed");
                 order.splice(at..=at, blocks);

@@ -6,18 +6,17 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use pipeproof::{Format, Module, Verdict};
-use pipeproof_ir::{Function, text};
+use pipeproof_ir::Function;
 use pipeproof_transform::{
     Expander, MAX_UNROLL, Machine, Options, Pipelined, ScheduleFile, Scheduler, Unroll, pipeline,
     pipeline_with,
 };
 
 use crate::check::{self, Sources, seconds};
-use crate::diagnostic::Diagnostic;
-use crate::files::{self, Source};
-use crate::load::{self, Loaded};
+use crate::files;
+use crate::load;
 use crate::machine;
+use crate::rewrite::{self, Checked};
 use crate::status::{Failure, Status};
 
 /// Software-pipeline each innermost loop of a .loop file, prove the result, and write it
@@ -140,32 +139,20 @@ impl Arguments {
 }
 
 pub(crate) fn run(arguments: &Arguments) -> Result<Status, Failure> {
-    let input = load::read(&arguments.input)?;
-    if input.format() != Format::Loop {
-        return Err(Diagnostic::error("only .loop files can be pipelined")
-            .at(&input, None, "")
-            .into());
-    }
-    let (before, machine) =
-        (Loaded::plain(&input, Format::Loop)?, machine::load(&arguments.machine)?);
-    let functions = before.names().iter().map(|name| before.function(name));
-    let results = arguments.transform(&functions.collect::<Result<Vec<_>, _>>()?, &machine)?;
+    let (input, functions) = rewrite::read(&arguments.input, "pipelined")?;
+    let machine = machine::load(&arguments.machine)?;
+    let results = arguments.transform(&functions, &machine)?;
 
-    // What is proved is the text that will be written, read back.
     let functions: Vec<Function> = results.iter().map(|result| result.function.clone()).collect();
-    let output = Source { path: arguments.output.clone(), text: text::print(&functions) };
-    let verdicts =
-        prove(&before.module, &Loaded::plain(&output, Format::Loop)?.module, arguments.timeout);
-    let status = verdicts.iter().map(Status::of).max().unwrap_or_default();
-    if status == Status::Fine {
-        if let Some(path) = &arguments.write_schedule {
-            files::write(path, &ScheduleFile::print(results.iter().flat_map(|it| &it.loops)))?;
-        }
-        files::write(&output.path, &output.text)?;
+    let checked = Checked::new(&input, &arguments.output, &functions, arguments.timeout)?;
+    if let (Status::Fine, Some(path)) = (checked.status(), &arguments.write_schedule) {
+        files::write(path, &ScheduleFile::print(results.iter().flat_map(|it| &it.loops)))?;
     }
+    checked.write_if_proved()?;
 
-    let (mut out, sources) = (anstream::stdout(), Sources { before: &input, after: &output });
-    for (Pipelined { function, loops }, verdict) in results.iter().zip(&verdicts) {
+    let (mut out, sources) =
+        (anstream::stdout(), Sources { before: &input, after: &checked.output });
+    for (Pipelined { function, loops }, verdict) in results.iter().zip(&checked.verdicts) {
         for found in loops {
             match arguments.json {
                 true => writeln!(out, "{}", report::json(&sources, found, &machine, verdict))?,
@@ -176,20 +163,5 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Status, Failure> {
             writeln!(out, "{}", check::text::render(&sources, &function.name, verdict, None))?;
         }
     }
-    if status != Status::Fine {
-        let cause =
-            format!("the result is not proved, so {} is not written", output.path.display());
-        writeln!(anstream::stderr(), "{}", Diagnostic::error(cause).render())?;
-    }
-    Ok(status)
-}
-
-fn prove(before: &Module, after: &Module, timeout: Duration) -> Vec<Verdict> {
-    let mut options = pipeproof::Options::default();
-    options.timeout = timeout;
-    before
-        .function_names()
-        .iter()
-        .filter_map(|name| before.validate(after, name, &options))
-        .collect()
+    checked.finish()
 }
