@@ -3,8 +3,8 @@
 //! Everything random is drawn from an [`arbitrary::Unstructured`], so one generator serves a seed,
 //! a property test and a fuzzer. Any bytes, or none, give a well-formed function.
 //!
-//! A generated function takes its trip count as its first parameter. Its loops have no branches
-//! in their bodies, and it never uses `undef`.
+//! A generated function takes its trip count as its first parameter. It never uses `undef`, and
+//! only the nests that are made for the unroller have branches in their loops.
 
 mod choose;
 mod detection;

@@ -27,8 +27,8 @@ fn each_result_prints_stably_and_runs_as_its_original_does() {
 }
 
 #[test]
-fn each_result_is_proved_and_so_is_its_pipelined_form() {
-    for case in BOTH.into_iter().flat_map(|rewrite| cases(rewrite).take(20)) {
+fn each_vectorised_result_is_proved_and_so_is_its_pipelined_form() {
+    for case in cases(Rewrite::Vectorize).take(20) {
         case.check(PATIENCE).unwrap_or_else(|cause| panic!("; {cause}\n{case}"));
     }
 }

@@ -124,3 +124,15 @@ fn a_fused_reduction_that_makes_no_sense_is_refused_with_its_place() {
         assert!(ran.stderr.contains("m.toml:"), "{}", ran.stderr);
     }
 }
+
+#[test]
+fn the_reports_in_the_manual_are_what_is_printed() {
+    for page in ["docs/unrolling.md", "docs/vectorizing.md"] {
+        let page = fs::read_to_string(root().join(page)).unwrap();
+        let (command, shown) = page.split_once("$ pipeproof ").unwrap().1.split_once('\n').unwrap();
+        let (folder, example) = (TempDir::new().unwrap(), command.split(' ').nth(1).unwrap());
+        let source = fs::read_to_string(root().join(example)).unwrap();
+        let printed = run(folder.path(), &source, &command.replace(example, "in.loop")).stdout;
+        assert_eq!(printed, shown.split_once("```").unwrap().0);
+    }
+}

@@ -1,4 +1,4 @@
-//! A software pipeliner.
+//! A software pipeliner, and two transforms that feed it: [`unroll()`] and [`vectorize()`].
 //!
 //! A loop goes through five steps, each with a type of its own:
 //!

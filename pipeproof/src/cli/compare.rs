@@ -31,7 +31,7 @@ pub(crate) struct Arguments {
     /// How many inputs to try for each count, with other data and other overlaps of the pointers
     #[arg(long, value_name = "N", default_value = "16")]
     runs: NonZeroU16,
-    /// Count cycles on this model: neoverse-v1, vliw, or a machine file
+    /// Count cycles on this model: neoverse-v1, vliw, helium, gpu, or a machine file
     #[arg(long, value_name = "NAME|FILE")]
     machine: Option<PathBuf>,
     #[command(flatten)]

@@ -29,7 +29,7 @@ pub(crate) struct Arguments {
     /// Where to write the result. Nothing is written unless every function is proved
     #[arg(short, long, value_name = "OUT.loop")]
     output: PathBuf,
-    /// neoverse-v1, vliw, or a machine file
+    /// neoverse-v1, vliw, helium, gpu, or a machine file
     #[arg(long, value_name = "NAME|FILE", default_value = "neoverse-v1")]
     machine: PathBuf,
     /// How to find a schedule

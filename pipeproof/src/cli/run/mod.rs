@@ -38,7 +38,7 @@ pub(crate) struct Arguments {
     /// List the loads and stores
     #[arg(long)]
     trace: bool,
-    /// Count cycles on this model: neoverse-v1, vliw, or a machine file
+    /// Count cycles on this model: neoverse-v1, vliw, helium, gpu, or a machine file
     #[arg(long, value_name = "NAME|FILE")]
     machine: Option<PathBuf>,
     #[command(flatten)]
