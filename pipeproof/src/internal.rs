@@ -23,6 +23,13 @@ pub fn refutation(pair: &Pair, inputs: Inputs, divergence: Divergence) -> Refuta
     let trip_count = concerned.map_or(divergence.trips.longest(), |trips| trips.count);
     let (before, after) = (pair.before().function(), pair.after().function());
     let unproved_line = after.line;
-    let witness = validator::Witness { inputs, trip_count, divergence, explanation, unproved_line };
+    let witness = validator::Witness {
+        inputs,
+        trip_count,
+        divergence,
+        explanation,
+        unproved_line,
+        unproved: None,
+    };
     Refutation::new(validator::Refutation::Witness(Box::new(witness)), before, after)
 }

@@ -5,6 +5,7 @@ use pipeproof_ir::{Function, Kind, Type, signed};
 use pipeproof_validator as validator;
 use serde::Serialize;
 
+use crate::Obligation;
 use crate::error::known_line;
 
 /// One function of a pair.
@@ -29,6 +30,10 @@ pub struct Refutation {
     /// An input on which the two differ. An ill-formed AFTER cannot be run, and has none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub witness: Option<Witness>,
+    /// The step at which the proof broke down, if
+    /// [`Options::keep_obligations`](crate::Options::keep_obligations) is set.
+    #[serde(skip)]
+    pub unproved: Option<Obligation>,
 }
 
 /// A place in AFTER, and what is wrong there.
@@ -128,6 +133,7 @@ impl Refutation {
                     ..Fault::at("ill-formed", fault.line, fault.cause)
                 }),
                 witness: None,
+                unproved: None,
             },
             validator::Refutation::Witness(witness) => {
                 let (count, headline) =
@@ -136,6 +142,7 @@ impl Refutation {
                 Self {
                     reason: format!("{} {headline} with {count} iteration{plural}", after.name),
                     fault: Some(Fault::behind(&witness)),
+                    unproved: witness.unproved.clone().map(Obligation::new),
                     witness: Some(Witness::new(*witness, before)),
                 }
             }
@@ -143,7 +150,12 @@ impl Refutation {
     }
 
     pub(crate) fn missing(name: &str) -> Self {
-        Self { reason: format!("{name} is missing from AFTER"), fault: None, witness: None }
+        Self {
+            reason: format!("{name} is missing from AFTER"),
+            fault: None,
+            witness: None,
+            unproved: None,
+        }
     }
 }
 

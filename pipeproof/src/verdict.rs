@@ -70,7 +70,7 @@ pub struct Loop {
 pub struct Obligation {
     /// Its kind, as one lower-case word.
     pub rule: String,
-    /// An SMT-LIB script, to which the answer should be `unsat`.
+    /// An SMT-LIB script, to which the answer is `unsat` if the step holds.
     pub script: String,
 }
 
@@ -143,13 +143,17 @@ impl Proof {
             proof.opaque.iter().map(|name| format!("{name} is a pure function of its operands"));
         let effects =
             proof.effects.iter().map(|name| format!("{name} is an effect that does not branch"));
-        let obligation =
-            |it: validator::Certificate| Obligation { rule: it.rule, script: it.script };
         Self {
             loops: proof.loops.into_iter().map(shape).collect(),
             assumptions: proof.alias_facts.into_iter().chain(opaque).chain(effects).collect(),
             opaque: proof.opaque,
-            obligations: proof.certificates.into_iter().map(obligation).collect(),
+            obligations: proof.certificates.into_iter().map(Obligation::new).collect(),
         }
+    }
+}
+
+impl Obligation {
+    pub(crate) fn new(certificate: validator::Certificate) -> Self {
+        Self { rule: certificate.rule, script: certificate.script }
     }
 }

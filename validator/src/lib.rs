@@ -101,7 +101,7 @@ fn decide<'p>(pair: &'p Pair<'p>, options: &Options) -> Verdict {
         Ok(proof) => return Verdict::Proved(proof),
         Err(failures) => failures,
     };
-    let mut search = Search::new(pair);
+    let mut search = Search::new(pair, options.certifies);
     if let Some(witness) = search.glance(&quick_failures) {
         return Verdict::Refuted(Refutation::Witness(Box::new(witness)));
     }

@@ -145,6 +145,8 @@ pub(crate) struct Pair<'f> {
     pub(crate) unpinned: Rc<RefCell<FxHashMap<Part, Term>>>,
     /// BEFORE's accesses to the private arrays that AFTER keeps in values.
     pub(crate) hidden: FxHashMap<Site, Object>,
+    /// Whether AFTER may have unrolled a loop in full, so that BEFORE has far to go between matches.
+    pub(crate) may_be_unrolled: bool,
     aliasing: Aliasing<'f>,
     promised: RefCell<FxHashMap<(Site, Site), bool>>,
     facts_used: RefCell<BTreeSet<AliasFact>>,
@@ -154,21 +156,27 @@ impl<'f> Pair<'f> {
     pub(crate) fn new(before: &'f Side<'f>, after: &'f Side<'f>, logic: Logic<'f>) -> Self {
         let aliasing = Aliasing::new(before.function, &before.cfg);
         let hidden = hidden_accesses(before, after, &aliasing);
+        let count = |side: &Side, straight| {
+            side.loops.all().iter().filter(|it| it.is_straight == straight).count()
+        };
+        let may_be_unrolled = !hidden.is_empty()
+            || [true, false].into_iter().any(|it| count(after, it) < count(before, it));
         let (unpinned, promised, facts_used) = <_>::default();
-        Self { before, after, logic, unpinned, hidden, aliasing, promised, facts_used }
+        Self {
+            before,
+            after,
+            logic,
+            unpinned,
+            hidden,
+            may_be_unrolled,
+            aliasing,
+            promised,
+            facts_used,
+        }
     }
 
     pub(crate) fn terms(&self) -> &Terms {
         &self.logic.terms
-    }
-
-    /// Whether AFTER may have unrolled a loop in full, so that BEFORE has far to go between matches.
-    pub(crate) fn may_be_unrolled(&self) -> bool {
-        let count = |side: &Side, straight| {
-            side.loops.all().iter().filter(|it| it.is_straight == straight).count()
-        };
-        !self.hidden.is_empty()
-            || [true, false].into_iter().any(|it| count(self.after, it) < count(self.before, it))
     }
 
     /// Whether BEFORE's alias facts keep two of its accesses apart. `entered` says whether a

@@ -46,7 +46,7 @@ pub struct LoopShape {
     pub fallback: Option<String>,
 }
 
-/// One obligation as an SMT-LIB script, to which the answer should be `unsat`.
+/// One obligation as an SMT-LIB script, to which the answer is `unsat` if it holds.
 #[derive(Clone, Debug)]
 pub struct Certificate {
     /// The kind of obligation, as one lower-case word.
@@ -129,6 +129,15 @@ impl LoopShape {
 }
 
 impl Certificate {
+    /// The obligation that could not be shown. Where that is not about terms, as when an access has
+    /// no match, it is the one thing that would excuse it: that no run takes the path.
+    pub(crate) fn of_failure(failure: &Failure) -> Option<Self> {
+        let (window, unmet) = (failure.window.as_ref()?, &failure.unmet);
+        let goal = failure.goal().unwrap_or(window.pair.terms().boolean(false));
+        let assumptions = window.facts.conditions().collect();
+        Some(Self::new(window.pair, &Obligation { rule: unmet.rule, assumptions, goal }))
+    }
+
     fn new(pair: &Pair, obligation: &Obligation) -> Self {
         let (before, after) = (pair.before.function, pair.after.function);
         let describe = |symbol| match symbol {

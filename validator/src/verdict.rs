@@ -5,7 +5,7 @@ use pipeproof_ir::{IllFormed, Line, Op};
 
 use crate::check::Failure;
 use crate::pair::Pair;
-use crate::{MAX_INSTRUCTIONS, Proof, UnsupportedSolver};
+use crate::{Certificate, MAX_INSTRUCTIONS, Proof, UnsupportedSolver};
 
 /// What is known of a pair.
 #[derive(Clone, Debug)]
@@ -44,6 +44,8 @@ pub struct Witness {
     pub explanation: Option<Explanation>,
     /// The line of AFTER at which the proof broke down.
     pub unproved_line: Line,
+    /// The obligation at which it did, if [`Options::certifies`](crate::Options::certifies) is set.
+    pub unproved: Option<Certificate>,
 }
 
 /// Why there is neither a proof nor a witness.

@@ -44,7 +44,7 @@ impl Walk<'_> {
     pub(super) fn look_further(&mut self) -> bool {
         let distance = self.window.visits.len().saturating_sub(self.frontier);
         (distance <= SEARCH_DISTANCE
-            || distance <= UNROLLED_SEARCH_DISTANCE && self.pair.may_be_unrolled())
+            || distance <= UNROLLED_SEARCH_DISTANCE && self.pair.may_be_unrolled)
             && !self.pair.logic.budget.is_spent()
             && self.window.extend()
     }
@@ -77,7 +77,12 @@ impl Walk<'_> {
         let results = match found {
             Ok(position) => self.commit(position),
             Err(unmet) => {
-                self.switched_off(action).or_else(|| self.in_pieces(inst, action)).ok_or(unmet)?
+                let (terms, facts) = (self.pair.terms(), &self.window.facts);
+                let open_guard = action
+                    .guard()
+                    .filter(|&it| !terms.is_indefinite(it) && facts.truth(terms, it).is_none());
+                let results = self.switched_off(action).or_else(|| self.in_pieces(inst, action));
+                results.ok_or(Unmet { open_guard, ..unmet })?
             }
         };
         Ok(results.into_iter().map(|result| action.result(result)).collect())

@@ -22,7 +22,7 @@ mod visits;
 mod walk;
 mod window;
 
-use pipeproof_ir::Block;
+use pipeproof_ir::{Block, Relation};
 
 pub(crate) use ambient::{Ambient, COUNT_BITS};
 #[cfg(test)]
@@ -36,14 +36,31 @@ pub(crate) use walk::Walk;
 pub(crate) use window::Window;
 
 use crate::pair::Pair;
+use crate::term::Term;
 
 /// How many blocks may be run from one cut, over all its paths.
 pub(crate) const MAX_BLOCKS_FROM_A_CUT: usize = 20_000;
+
+/// On how many guards one run of a block may be split into cases.
+const MAX_CASE_DEPTH: u32 = 8;
 
 /// An obligation that could not be shown, and the path on which it arose.
 pub(crate) struct Failure<'p> {
     pub(crate) unmet: Unmet,
     pub(crate) window: Option<Box<Window<'p>>>,
+}
+
+impl Failure<'_> {
+    /// What could not be shown, if that is a condition.
+    pub(crate) fn goal(&self) -> Option<Term> {
+        let (window, unmet) = (self.window.as_ref()?, &self.unmet);
+        let (terms, place) =
+            (window.pair.terms(), |position: usize| window.events[position].action.place);
+        let mismatch = unmet.mismatch.filter(|&(a, b)| terms.bits(a) == terms.bits(b));
+        let conflict = unmet.conflict.filter(|_| unmet.rule == Rule::Apart);
+        (mismatch.map(|(a, b)| terms.compare(Relation::Eq, a, b)))
+            .or_else(|| conflict.and_then(|(a, b)| Some(place(a)?.clear_of(place(b)?, terms))))
+    }
 }
 
 pub(crate) type Checked<'p, T> = Result<T, Failure<'p>>;
@@ -86,14 +103,30 @@ fn check_paths<'p>(from: Walk<'p>, cuts: &Cuts) -> Checked<'p, ()> {
 }
 
 /// Runs one block of AFTER, and gives a walk for each way on from it.
-pub(crate) fn advance(mut walk: Walk<'_>) -> Checked<'_, Vec<Walk<'_>>> {
+pub(crate) fn advance(walk: Walk<'_>) -> Checked<'_, Vec<Walk<'_>>> {
+    advance_by_cases(walk, MAX_CASE_DEPTH)
+}
+
+/// A predicated access may belong to an iteration that runs only when its guard is true. Then the
+/// block is run again, once for each value of the guard.
+fn advance_by_cases(mut walk: Walk<'_>, depth: u32) -> Checked<'_, Vec<Walk<'_>>> {
     if walk.pair.logic.budget.is_spent() {
         return Err(walk.fail_here(Rule::Finite));
     }
-    match walk.run_block() {
-        Ok(()) => Ok(walk.successors()),
-        Err(unmet) => excuse(walk, unmet).map(|()| Vec::new()),
+    let insts = &walk.pair.after.function.blocks[walk.block].insts;
+    let start =
+        (depth > 0 && insts.iter().any(|inst| inst.guard().is_some())).then(|| walk.clone());
+    let Err(unmet) = walk.run_block() else { return Ok(walk.successors()) };
+    let Some((start, guard)) = start.zip(unmet.open_guard) else {
+        return excuse(walk, unmet).map(|()| Vec::new());
+    };
+    let (terms, mut walks) = (walk.pair.terms(), Vec::new());
+    for case in [guard, terms.not(guard)] {
+        let mut walk = start.clone();
+        walk.window.facts.assume(terms, case);
+        walks.extend(advance_by_cases(walk, depth - 1)?);
     }
+    Ok(walks)
 }
 
 /// Nothing has to hold on a path that no run takes.

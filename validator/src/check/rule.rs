@@ -65,10 +65,12 @@ pub(crate) struct Unmet {
     pub(crate) mismatch: Option<(Term, Term)>,
     /// Two events of the window, by position, that could not change places.
     pub(crate) conflict: Option<(usize, usize)>,
+    /// The guard of an access that found no match, if it is not known either way.
+    pub(crate) open_guard: Option<Term>,
 }
 
 impl Unmet {
     pub(crate) fn new(rule: Rule, line: Line) -> Self {
-        Self { rule, line, mismatch: None, conflict: None }
+        Self { rule, line, mismatch: None, conflict: None, open_guard: None }
     }
 }

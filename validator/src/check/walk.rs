@@ -29,6 +29,8 @@ pub(crate) struct Walk<'p> {
     pub(super) loaded: FxHashSet<usize>,
     /// The latest visit that an action of AFTER has been matched in.
     pub(crate) frontier: usize,
+    /// How many branches on something other than a constant the path has taken.
+    pub(crate) choices: usize,
     /// AFTER's values at the cut, as far as anyone has asked for them.
     at_cut: Rc<RefCell<FxHashMap<Value, Term>>>,
     /// Those that the path has defined since.
@@ -58,6 +60,7 @@ impl<'p> Walk<'p> {
             window,
             done,
             settled: 0,
+            choices: 0,
             loaded,
             frontier,
             at_cut,
@@ -212,6 +215,7 @@ impl<'p> Walk<'p> {
         let walks = std::iter::repeat_n(self, edges.len());
         let enter = |(mut walk, (block, condition)): (Self, _)| {
             walk.window.facts.assume(&logic.terms, condition);
+            walk.choices += usize::from(logic.terms.as_constant(condition).is_none());
             walk.enter(block);
             walk
         };

@@ -2,11 +2,13 @@
 //! They keep the cost of a proof from growing with the number of paths.
 
 use pipeproof_ir::{Block, Op, Prim};
+use rustc_hash::FxHashSet;
 
 use super::Guesser;
 use super::bindings::{Binder, Bound, Index, Sample};
 use super::pins::Classes;
 use crate::check::{Invariant, Walk};
+use crate::term::Term;
 
 /// A cut in the wrong place forgets what later blocks need, so a doubtful one is not made until
 /// this many paths have piled up.
@@ -37,28 +39,31 @@ impl<'p> Guesser<'p> {
         if is_empty && data.terminator.successors().len() == 1 && !is_header {
             return None;
         }
-        let (mut anchors, mut visit) = (Vec::new(), 1);
+        let may_be_unrolled = self.pair.may_be_unrolled;
+        let (mut anchors, mut seen, mut visit) = (Vec::new(), FxHashSet::default(), 1);
         while walks[0].can_stop_at(visit) {
             let anchor = walks[0].window.visits.block(visit);
-            let distance = self.likeness.block_distance(anchor, block);
             visit += 1;
             if before.cfg.is_reentered(anchor) != is_header
                 || !is_wanted(anchor)
-                || anchors.contains(&(distance, anchor))
+                || !seen.insert(anchor)
             {
                 continue;
             }
-            anchors.push((distance, anchor));
-            if distance == [false; 3]
-                && let Some(invariant) = self.in_step_at(anchor, walks)
-            {
-                return Some(invariant);
+            let distance = self.likeness.block_distance(anchor, block);
+            // Unrolling folds constants, so that a block's copy may look like any other block.
+            let is_copy = may_be_unrolled && self.likeness.are_namesakes(anchor, block);
+            if distance == [false; 3] && (is_copy || !may_be_unrolled) {
+                if let Some(invariant) = self.in_step_at(anchor, walks) {
+                    return Some(invariant);
+                }
+            } else if is_needed || is_copy || distance[..2] == [false; 2] {
+                let is_other_loop =
+                    is_header && self.likeness.loops_differ(self.pair, anchor, block);
+                anchors.push(((is_other_loop, !is_copy, distance), anchor));
             }
         }
-        anchors.retain(|&(distance, _)| {
-            distance == [false, false, true] || is_needed && distance != [false; 3]
-        });
-        anchors.sort_by_key(|&(distance, _)| distance);
+        anchors.sort_by_key(|&(rank, _)| rank);
         anchors.into_iter().find_map(|(_, anchor)| self.in_step_at(anchor, walks))
     }
 
@@ -77,24 +82,28 @@ impl<'p> Guesser<'p> {
     }
 }
 
-/// The next visit to `anchor` at which AFTER has done just what BEFORE has, and BEFORE has taken
-/// every branch that AFTER's path decides; or else the first.
+/// A visit to `anchor` at which AFTER has done just what BEFORE has. In an unrolled loop there are
+/// many, and the right one is the first by which BEFORE has made as many choices as AFTER.
 fn stop_at(walk: &mut Walk, anchor: Block) -> Option<usize> {
     let in_step = |walk: &Walk, visit| {
         walk.window.visits.block(visit) == anchor
             && walk.done_from(visit).is_some_and(|done| done.is_empty())
     };
-    let (mut visit, mut found) = (1, None);
+    let wanted = if walk.pair.may_be_unrolled { walk.choices } else { 0 };
+    let (mut visit, mut choices, mut first) = (1, 0, None);
     while walk.can_stop_at(visit) {
-        let terms = walk.pair.terms();
-        let mut edges = walk.window.visits.edges_of(visit - 1).into_iter();
-        let was_branch = edges.any(|(_, condition)| terms.as_constant(condition).is_none());
-        found = found.filter(|_| !was_branch).or(in_step(walk, visit).then_some(visit));
-        // Only unrolling makes one visit hard to tell from the next.
-        if found.is_some() && !walk.pair.may_be_unrolled() {
-            break;
+        let is_open =
+            |(_, condition): &(Block, Term)| walk.pair.terms().as_constant(*condition).is_none();
+        choices += usize::from(
+            choices < wanted && walk.window.visits.edges_of(visit - 1).iter().any(is_open),
+        );
+        if in_step(walk, visit) {
+            if choices == wanted {
+                return Some(visit);
+            }
+            first = first.or(Some(visit));
         }
         visit += 1;
     }
-    found.or(in_step(walk, 0).then_some(0))
+    first.or(in_step(walk, 0).then_some(0))
 }

@@ -4,8 +4,8 @@ use std::cell::RefCell;
 use std::hash::{BuildHasher, Hash, Hasher};
 use std::mem::discriminant;
 
-use pipeproof_ir::{Block, Definition, Op, Prim, Value, ValueKind};
-use rustc_hash::{FxBuildHasher, FxHashMap, FxHasher};
+use pipeproof_ir::{Block, Definition, Inst, Op, Prim, Site, Value, ValueKind};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet, FxHasher};
 
 use crate::pair::{Pair, Side};
 
@@ -31,6 +31,30 @@ impl<'p> Likeness<'p> {
     pub(super) fn block_distance(&self, before: Block, after: Block) -> [bool; 3] {
         let (theirs, ours) = (self.before.block(before), self.after.block(after));
         [0, 1, 2].map(|aspect| theirs[aspect] != ours[aspect])
+    }
+
+    /// Whether the two blocks have names of their own that start alike.
+    pub(super) fn are_namesakes(&self, before: Block, after: Block) -> bool {
+        let (theirs, ours) = (
+            &self.before.side.function.blocks[before].name,
+            &self.after.side.function.blocks[after].name,
+        );
+        ours.strip_prefix(&**theirs).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+            && stem(theirs) != "bb"
+    }
+
+    /// Whether the loops with these headers make different sorts of access and call.
+    pub(super) fn loops_differ(&self, pair: &Pair, before: Block, after: Block) -> bool {
+        let sorts = |side: &Side, header, is_shown: &dyn Fn(Site) -> bool| -> FxHashSet<u64> {
+            let blocks = side.loops.headed_by(header).into_iter().flat_map(|found| &found.blocks);
+            let insts = blocks.flat_map(|&block| side.function.insts(block));
+            insts
+                .filter(|(site, inst)| !inst.is_pure() && is_shown(*site))
+                .map(|(_, inst)| sort(side, inst))
+                .collect()
+        };
+        sorts(pair.before, before, &|site| !pair.hidden.contains_key(&site))
+            != sorts(pair.after, after, &|_| true)
     }
 
     /// Lower is more alike.
@@ -68,12 +92,9 @@ impl Shapes<'_> {
         let mut operations = 0_u64;
         data.terminator.successors().len().hash(&mut events);
         for inst in data.insts.iter().filter(|inst| inst.op != Op::Prim(Prim::Copy)) {
-            let mut hasher = FxHasher::default();
-            hash_op(&inst.op, &mut hasher);
-            inst.accessed_value().map(|value| self.side.function.bits(value)).hash(&mut hasher);
             match inst.is_pure() {
-                true => operations = operations.wrapping_add(hasher.finish()),
-                false => hasher.finish().hash(&mut events),
+                true => operations = operations.wrapping_add(sort(self.side, inst)),
+                false => sort(self.side, inst).hash(&mut events),
             }
         }
         [events.finish(), operations, self.side.cfg.predecessors(block).len() as u64]
@@ -116,6 +137,14 @@ impl Shapes<'_> {
         }
         value
     }
+}
+
+/// A hash of the operation, and of an access's width.
+fn sort(side: &Side, inst: &Inst) -> u64 {
+    let mut hasher = FxHasher::default();
+    hash_op(&inst.op, &mut hasher);
+    inst.accessed_value().map(|value| side.function.bits(value)).hash(&mut hasher);
+    hasher.finish()
 }
 
 fn hash_op(op: &Op, hasher: &mut FxHasher) {

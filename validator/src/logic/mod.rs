@@ -159,7 +159,8 @@ impl<'b> Logic<'b> {
     }
 
     fn record(&self, rule: Rule, facts: &Facts, goal: Term) {
-        if let Some(log) = &mut *self.log.borrow_mut() {
+        let is_empty = goal.raw == self.terms.boolean(true).raw;
+        if let Some(log) = self.log.borrow_mut().as_mut().filter(|_| !is_empty) {
             log.push(Obligation { rule, assumptions: facts.conditions().collect(), goal });
         }
     }

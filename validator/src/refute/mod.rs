@@ -10,6 +10,7 @@ mod steer;
 use pipeproof_interp::{Comparison, Divergence, Doubt, Inputs, Limits, Sampler};
 use pipeproof_ir::Block;
 
+use crate::Certificate;
 use crate::check::Failure;
 use crate::pair::Pair;
 use crate::verdict::Witness;
@@ -50,10 +51,11 @@ pub(crate) struct Search<'p> {
     /// The first samples that needed more steps than they had.
     unfinished: Vec<Inputs>,
     overruns: usize,
+    certifies: bool,
 }
 
 impl<'p> Search<'p> {
-    pub(crate) fn new(pair: &'p Pair<'p>) -> Self {
+    pub(crate) fn new(pair: &'p Pair<'p>, certifies: bool) -> Self {
         let (before, after) = (pair.before.function, pair.after.function);
         let (runner, sampler) = (pipeproof_interp::Pair::new(before, after), Sampler::new(before));
         Self {
@@ -65,6 +67,7 @@ impl<'p> Search<'p> {
             doubt: None,
             unfinished: Vec::new(),
             overruns: 0,
+            certifies,
         }
     }
 
@@ -196,6 +199,7 @@ impl<'p> Search<'p> {
             divergence,
             explanation,
             unproved_line: failure.unmet.line,
+            unproved: self.certifies.then(|| Certificate::of_failure(failure)).flatten(),
         })
     }
 }

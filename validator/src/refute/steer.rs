@@ -115,13 +115,9 @@ impl<'a, 'p> Steering<'a, 'p> {
     /// Ways for the obligation to be false, best first.
     fn goals(&self) -> Vec<Option<Term>> {
         let (terms, unmet) = (self.pair.terms(), &self.failure.unmet);
-        let place = |position: usize| self.window.events[position].action.place;
-        let meeting =
-            unmet.conflict.and_then(|(a, b)| Some(terms.not(place(a)?.clear_of(place(b)?, terms))));
-        let mismatch = unmet.mismatch.filter(|&(a, b)| terms.bits(a) == terms.bits(b));
-        let mut goals = vec![mismatch.map(|(a, b)| terms.compare(Relation::Ne, a, b)).or(meeting)];
+        let mut goals = vec![self.failure.goal().map(|goal| terms.not(goal))];
         // Opaque operations can differ in the solver where they would not on a machine.
-        let parts = terms.graph().reachable(mismatch.map(|(actual, _)| actual.normal));
+        let parts = terms.graph().reachable(unmet.mismatch.map(|(actual, _)| actual.normal));
         let choices = parts.into_iter().rev().filter_map(|id| match terms.graph().as_prim(id)? {
             (Prim::Select, [condition, ..]) => Some(Term::from(condition)),
             _ => None,

@@ -43,7 +43,7 @@ pub(crate) struct Arguments {
     /// Take the unknown opcodes that match, such as 'CRC32*', to be pure; may be repeated
     #[arg(long, value_name = "PATTERN")]
     assume_pure: Vec<String>,
-    /// Write the obligations of each proof here, as SMT-LIB
+    /// Write the obligations of each proof here as SMT-LIB, and the one that a refuted pair fails
     #[arg(long, value_name = "DIR")]
     emit_smt: Option<PathBuf>,
     /// Write an HTML page of the verdicts, with pictures of each loop
@@ -153,13 +153,10 @@ impl Checker<'_> {
             if let Some((illustrator, row)) = illustrator.as_ref().zip(entry.row.as_mut()) {
                 illustrator.draw(row, name, &verdict);
             }
-            Some(match (&self.arguments.emit_smt, &verdict) {
-                (Some(folder), Verdict::Proved(proof)) => {
-                    obligations::write(&folder.join(&paths.stem), position, name, proof)
-                        .map(|()| entry)
-                }
-                _ => Ok(entry),
-            })
+            let write = |folder: &PathBuf| {
+                obligations::write(&folder.join(&paths.stem), position, name, &verdict)
+            };
+            Some(self.arguments.emit_smt.iter().try_for_each(write).map(|()| entry))
         };
         names.par_iter().with_max_len(1).enumerate().filter_map(check).collect()
     }
