@@ -13,7 +13,7 @@ use crate::native::Reproducer;
 use crate::preset::{Preset, Setup, key};
 use crate::random::Random;
 use crate::summary::Summary;
-use crate::toolchain::Compiler;
+use crate::toolchain::{Compiler, emulator};
 
 /// The seeds from one multiple of this to the next share a module, and so llc's flags.
 pub(crate) const BATCH: u64 = 64;
@@ -48,6 +48,9 @@ impl Campaign {
         let llc_checksum = self.bench.llc.fingerprint()?;
         let mut shares = Vec::new();
         for &preset in &self.presets {
+            if self.confirms {
+                self.bench.llc.linker().and(emulator(preset.target))?;
+            }
             let settings = self.settings(preset, llc_checksum);
             self.folder.prepare(&settings)?;
             let done =
@@ -126,7 +129,7 @@ pub(crate) fn varied(preset: Preset, flags: &[String], seed: u64) -> Setup {
     let mut random = Random(!(seed / BATCH));
     let cpu = format!("-mcpu={}", random.pick(preset.target.cpus));
     // Below a loop's least II there is no schedule, so most batches leave it to llc.
-    let ii = random.percent(25).then(|| random.pick(&[3, 4, 5, 6, 8, 12]));
+    let ii = random.percent(25).then(|| random.pick(&[4, 6, 8, 10, 12, 16]));
     let own = [cpu].into_iter().chain(ii.map(|ii| format!("-pipeliner-force-ii={ii}")));
     let own = own.filter(|flag| flags.iter().all(|given| key(given) != key(flag)));
     Setup { preset, flags: own.chain(flags.iter().cloned()).collect() }

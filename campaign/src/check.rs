@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use pipeproof_ir::Function;
 use pipeproof_mir::{Module, ReadError};
-use pipeproof_validator::{Options, Refutation, Unknown, Verdict, Witness, validate};
+use pipeproof_validator::{Options, Refutation, Verdict, Witness, validate};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -200,7 +200,7 @@ impl Bench {
                 checked
             }
             Verdict::Unchanged => Checked::new(Outcome::Unchanged, ""),
-            Verdict::Unknown(unknown) => Checked::new(Outcome::Unknown, without_line(&unknown)),
+            Verdict::Unknown(unknown) => Checked::new(Outcome::Unknown, without_lines(unknown)),
             Verdict::BeforeIllFormed(fault) => unreadable("BEFORE", fault.line, fault),
             Verdict::Refuted(refutation) => {
                 let signature = Some(signature::of(&refutation, &before, &after, pipelining));
@@ -208,7 +208,8 @@ impl Bench {
                     Refutation::IllFormed(fault) => (format!("is ill-formed: {fault}"), None),
                     Refutation::Witness(witness) => (headline(&witness), Some(witness)),
                 };
-                let checked = Checked { signature, ..Checked::new(Outcome::Refuted, reason) };
+                let checked =
+                    Checked { signature, ..Checked::new(Outcome::Refuted, without_lines(reason)) };
                 return (checked, witness.map(|witness| Counterexample { before, after, witness }));
             }
         };
@@ -223,14 +224,16 @@ fn unreadable(side: &str, line: u32, cause: impl std::fmt::Display) -> Checked {
     Checked::new(Outcome::Error, format!("{side}, line {line}: {cause}"))
 }
 
-/// The line would be one of a whole module, which is not kept.
-fn without_line(unknown: &Unknown) -> String {
-    match unknown {
-        Unknown::Obligation { line, .. } => {
-            unknown.to_string().replacen(&format!(" (AFTER, line {line})"), "", 1)
+/// A reason less its line numbers, which are those of a whole module that is not kept.
+fn without_lines(reason: impl ToString) -> String {
+    let mut text = reason.to_string();
+    for (opening, closing) in [(" (AFTER, line ", ")"), (" on line ", "")] {
+        let Some((head, rest)) = text.split_once(opening) else { continue };
+        if let Some(tail) = rest.trim_start_matches(char::is_numeric).strip_prefix(closing) {
+            text = format!("{head}{tail}");
         }
-        _ => unknown.to_string(),
     }
+    text
 }
 
 fn headline(witness: &Witness) -> String {

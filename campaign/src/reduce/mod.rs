@@ -14,7 +14,7 @@ use crate::folder::Folder;
 use crate::kernel::{GENERATOR_VERSION, Kernel};
 use crate::preset::Setup;
 use crate::signature::slug;
-use crate::toolchain::Compiler;
+use crate::toolchain::{Compiler, emulator};
 
 /// How many candidates share a module. More would be cheaper each, but most would be wasted.
 const CANDIDATES_AT_ONCE: usize = 12;
@@ -83,6 +83,10 @@ impl Reducer {
     /// that was tried fails in a module by itself.
     pub fn reduce(&self, finding: &Finding) -> Result<Option<Reduced>> {
         let Some((seed, mut case)) = self.first_case(finding)? else { return Ok(None) };
+        if case.trial.is_visible() {
+            // Better to hear of a missing tool before the work than after it.
+            self.bench.llc.linker().and(emulator(case.setup.preset.target))?;
+        }
         let start = Instant::now();
         let has_time = || start.elapsed() < self.budget;
         while has_time() {
