@@ -14,6 +14,8 @@ use pipeproof_validator::{Options, Verdict, validate};
 
 /// How often a kind is tried on one pair before the next pair is taken.
 const ATTEMPTS: usize = 6;
+/// The most faults of one kind that one turn of a pair gives.
+const PER_PAIR: u64 = 2;
 /// How many pairs in a row may yield no fault before the rest are given up.
 const PATIENCE: usize = 5000;
 
@@ -73,14 +75,17 @@ impl Sweep {
         let (mut seed, mut idle) = (self.arguments.from, 0);
         while open.iter().any(|&(_, left)| left > 0) && idle < PATIENCE {
             (seed, idle) = (seed + 1, idle + 1);
+            if seed.is_multiple_of(50) {
+                eprintln!("seed {seed}: {} faults to go", open.iter().map(|it| it.1).sum::<u64>());
+            }
             let Some(right) = draw(seed) else { continue };
             let bytes = entropy(!seed);
             let mut choices = Unstructured::new(&bytes);
             for (kind, left) in open.iter_mut().filter(|(_, left)| *left > 0) {
-                let mut faults = (0..ATTEMPTS).filter_map(|_| right.inject(*kind, &mut choices));
-                if faults.any(|broken| self.check(&broken, seed)) {
-                    (*left, idle) = (*left - 1, 0);
-                }
+                let faults = (0..ATTEMPTS).filter_map(|_| right.inject(*kind, &mut choices));
+                let checked = faults.filter(|broken| self.check(broken, seed));
+                let count = checked.take((*left).min(PER_PAIR) as usize).count() as u64;
+                (*left, idle) = (*left - count, if count > 0 { 0 } else { idle });
             }
         }
     }
@@ -119,7 +124,7 @@ impl Sweep {
                 *failure
             }
         };
-        let name = format!("{:?}-{}-{seed}", broken.kind, broken.specimen.format().extension());
+        let name = format!("{:?}-{seed}-{}", broken.kind, self.seen.len());
         eprintln!("{name}: {}", failure.remark.replace('\n', " "));
         if let Some(folder) = &self.arguments.failures {
             failure.save(folder, &name).expect("the folder can be written");

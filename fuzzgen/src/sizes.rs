@@ -46,7 +46,7 @@ pub(crate) const FORCED_UNROLL: RangeInclusive<u32> = 1..=9;
 /// How many statements of an epilog an injected fault drops.
 pub(crate) const LOST_STATEMENTS: RangeInclusive<usize> = 1..=12;
 /// How long a run is, halfway through which a far fault fires.
-pub(crate) const FAR_TRIPS: RangeInclusive<u64> = 2_000..=20_000;
+pub(crate) const FAR_TRIPS: RangeInclusive<u64> = 1_100..=3_000;
 pub(crate) const LEAST_FAR_COUNT: u128 = 500;
 pub(crate) const FAR_STEPS: u64 = 1 << 22;
 /// The trip counts at which a fault is given the chance to show, and the inputs for each.

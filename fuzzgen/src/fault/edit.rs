@@ -167,6 +167,14 @@ impl<'f> Editor<'f> {
         Some(())
     }
 
+    /// Follows a statement with a copy of it that reads `new` in place of `old`.
+    pub(super) fn copy_with(&mut self, statement: Statement, old: Value, new: Value) -> Option<()> {
+        let (mut copy, _) = self.clone_of(statement)?;
+        replace_word(&mut copy, &self.spell(old), &self.spell(new))?;
+        self.line(statement.line + 1)?.insert_str(0, &(copy + "\n"));
+        Some(())
+    }
+
     /// Makes `block` go to `new` where it went to `old`.
     pub(super) fn retarget(&mut self, block: Block, old: Block, new: Block) -> Option<()> {
         let (data, old, new) = (&self.function.blocks[block], self.label(old), self.label(new));

@@ -2,7 +2,7 @@
 
 use arbitrary::Unstructured;
 use pipeproof_interp::{Limits, Pair, sample};
-use pipeproof_ir::{Block, Builder, Kind, Op, Prim, Terminator, Value, signed};
+use pipeproof_ir::{Block, Builder, Inst, Kind, Op, Prim, Terminator, Value, signed};
 
 use super::anatomy::{Anatomy, Read, Statement};
 use super::edit::Editor;
@@ -194,7 +194,17 @@ impl<'a> Planner<'a, '_> {
         loads.extend(anatomy.epilog());
         loads.retain(|it| it.access().is_some() && !it.is_store());
         let load = one_of(self.choices, loads)?;
-        let size = anatomy.function.ty(load.access()?.accessed_value()?).bytes();
+        let (address, loaded) = (load.access()?.args[0], load.access()?.accessed_value()?);
+        let advances = |inst: &&Inst| inst.op == Op::Prim(Prim::Add) && inst.args[0] == address;
+        if let Some(advance) = load.insts.iter().find(advances).map(|inst| inst.results[0])
+            && let Some(next) = load.results().find(|&it| {
+                anatomy.is_register(it)
+                    && anatomy.definitions.original(anatomy.function, it) == advance
+            })
+        {
+            return self.editor.copy_with(load, address, next);
+        }
+        let size = anatomy.function.ty(loaded).bytes();
         self.editor.copy(
             load,
             load.line + 1,
