@@ -105,9 +105,9 @@ impl LoopShape {
     fn new(pair: &Pair, guess: &Guess, header: Block, length: usize) -> Self {
         let runs_it = |&(block, _): &(&Block, _)| guess.cuts[block].anchor == header;
         let mut loops: Vec<_> = guess.periods.iter().filter(runs_it).collect();
-        // The kernel has the most iterations in flight, wherever the fallback loop is laid out.
-        loops.sort_by_key(|&(block, _)| {
-            (Reverse(guess.cuts[block].known), pair.after.cfg.position(*block))
+        // The kernel starts or holds the most iterations, wherever the fallback loop is laid out.
+        loops.sort_by_key(|&(block, period)| {
+            (Reverse((period, guess.cuts[block].known)), pair.after.cfg.position(*block))
         });
         let name = |position: usize| {
             Some(pair.after.function.blocks[*loops.get(position)?.0].name.to_string())

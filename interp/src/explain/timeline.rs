@@ -38,7 +38,7 @@ pub struct Counterpart {
     pub iteration: u64,
     /// Whether it is a load or a store.
     pub is_access: bool,
-    /// Whether the line has no named result, like a compare or a branch. An expander moves and
+    /// Whether the line defines no virtual register, like a compare or a branch. An expander moves and
     /// drops those freely, so they say little of its schedule.
     pub is_inner: bool,
     /// Its value or address is not BEFORE's.
@@ -50,8 +50,10 @@ struct Work {
     time: Node,
     visit: Visit,
     line: Line,
+    /// The visit to a loop of BEFORE that it is part of. In AFTER, that of its block's accesses.
+    scope: Option<usize>,
     shape: Shape,
-    /// It is only a step inside a source instruction.
+    /// It is only a step inside a source instruction, or sets flags.
     is_inner: bool,
     /// An access has none, and is known by its twin.
     term: Option<Term>,
@@ -68,12 +70,13 @@ impl Work {
 
 impl Trace<'_> {
     /// The accesses, by their numbers, and then the computations.
-    fn work(&self) -> Vec<Work> {
+    fn work(&self, scope: impl Fn(Visit) -> Option<usize>) -> Vec<Work> {
         let accesses = self.transfers.values().map(|data| Work {
             time: data.time,
             visit: data.visit,
             line: data.inst.line,
             shape: self.shape(data.inst),
+            scope: scope(data.visit),
             is_inner: false,
             term: None,
             address: Some(data.access.address),
@@ -85,7 +88,8 @@ impl Trace<'_> {
                 visit: data.visit,
                 line: data.line,
                 shape: self.shape(inst),
-                is_inner: self.name(node).is_none(),
+                is_inner: self.name(node).is_none_or(|name| name.starts_with('$')),
+                scope: scope(data.visit),
                 term: Some(data.term),
                 address: None,
                 bits: data.word.map(|word| word.bits),
@@ -118,6 +122,17 @@ impl Matching {
         }
     }
 
+    /// Pairs what is still single in AFTER with anything of equal key. An expander computes a
+    /// counter ahead of time, and then again.
+    fn pair_again_by<K: Hash + Eq>(&mut self, key: impl Fn(&Work, bool) -> Option<K>) {
+        let positions = self.before.iter().enumerate().rev();
+        let firsts: FxHashMap<K, usize> =
+            positions.filter_map(|(position, work)| Some((key(work, true)?, position))).collect();
+        for (work, partner) in self.after.iter().zip(&mut self.partners) {
+            *partner = partner.or_else(|| firsts.get(&key(work, false)?).copied());
+        }
+    }
+
     /// The line of BEFORE that each line of AFTER has been paired with.
     fn origins(&self) -> FxHashMap<Line, Line> {
         let pairs = self.after.iter().zip(&self.partners).filter(|(work, _)| !work.is_inner);
@@ -126,16 +141,24 @@ impl Matching {
 
     fn new(before: &Trace, after: &Trace, differs: bool) -> Self {
         let twins = Twins::new(before, after);
-        let twins = after.transfers.keys().map(|it| twins.in_before[it].map(EntityRef::index));
-        let mut this =
-            Self { before: before.work(), after: after.work(), partners: twins.collect() };
-        this.partners.resize(this.after.len(), None);
-        this.pair_by(|work, _| work.term);
-        // An expander computes a counter ahead of time, and then again.
-        let terms: FxHashMap<_, _> = this.before.iter().map(|work| work.term).zip(0..).collect();
-        for (work, partner) in this.after.iter().zip(&mut this.partners) {
-            *partner = partner.or_else(|| work.term.and(terms.get(&work.term).copied()));
+        let scope = |visit: Visit| before.visits[visit].iteration.map(|(scope, _)| scope);
+        let (mut partners, mut scopes) = (Vec::new(), FxHashMap::default());
+        for (transfer, data) in &after.transfers {
+            let twin = twins.in_before[transfer];
+            partners.push(twin.map(EntityRef::index));
+            scopes
+                .extend(twin.and_then(|it| Some((data.visit, scope(before.transfers[it].visit)?))));
         }
+        let after = after.work(|visit| scopes.get(&visit).copied());
+        partners.resize(after.len(), None);
+        let mut this = Self { before: before.work(scope), after, partners };
+        this.pair_by(|work, _| work.term.zip(Some((work.scope, work.is_inner))));
+        this.pair_again_by(|work, _| work.term.zip(Some(work.scope)));
+        this.pair_by(|work, is_before| work.term.filter(|_| !is_before || work.scope.is_none()));
+        this.pair_by(|work, is_before| work.term.filter(|_| is_before || work.scope.is_none()));
+        this.pair_again_by(|work, is_before| {
+            work.term.filter(|_| is_before || work.scope.is_none())
+        });
         this.pair_by(|work, _| work.term.and(work.outline().zip(work.bits)));
         if differs {
             let origins = this.origins();

@@ -128,8 +128,8 @@ pub(super) fn render(figure: &Figure) -> Markup {
     let lost = marks.lost.and_then(|it| Some((it, it.iteration.filter(|it| rows.contains(it))?)));
     html! {
         h4 {
-            "Stages in " @if figure.replay.is_some() { "the witness" } @else { "a sample run" }
-            ", of " (run.trip_count) " iteration" @if run.trip_count != 1 { "s" }
+            "Stages in " @if figure.replay.is_some() { "the witness's run" } @else { "a sample run" }
+            " of " (run.trip_count) " iteration" @if run.trip_count != 1 { "s" }
         }
         div.scrolls { div.chart {
             @for visit in columns.chunk_by(|a, b| a.0 == b.0) {

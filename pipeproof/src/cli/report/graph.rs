@@ -13,8 +13,8 @@ const MAX_BLOCKS: usize = 100;
 const MAX_NAME: usize = 12;
 
 const WIDTH: usize = 176;
-const HEIGHT: usize = 26;
-const ROW: usize = 42;
+const HEIGHT: usize = 22;
+const ROW: usize = 35;
 const LANE: usize = 8;
 
 /// What a witness runs.
@@ -76,7 +76,7 @@ impl Edge {
         }
         let (side, out) = if self.is_back() { (left, -1) } else { (left + WIDTH, 1) };
         let (reach, down) = (out * (self.lane * LANE) as isize, out * 5);
-        let (start, end) = (from + HEIGHT - 6, to + 6);
+        let (start, end) = (from + HEIGHT - 5, to + 5);
         let before_turn = end as isize - down;
         let (turn, back) = (out * 5, out * 6);
         [
@@ -139,8 +139,8 @@ pub(super) fn render(figure: &Figure, path: &Path) -> Markup {
                     transform={ "translate(" (left) " " (row * ROW) ")" } {
                     title { (name) }
                     rect width=(WIDTH) height=(HEIGHT) rx="5" {}
-                    text x="8" y="17" { (short) @if short != name { "…" } }
-                    text.role x=(WIDTH - 8) y="17" {
+                    text x="8" y="15" { (short) @if short != name { "…" } }
+                    text.role x=(WIDTH - 8) y="15" {
                         (figure.schedule.roles.get(&block).unwrap_or(&""))
                         @if let Some(times @ 2..) = entries { " ×" (times) }
                     }

@@ -70,6 +70,8 @@ function open() {
   for (const figure of all(document, "section:is(.shown, :target) figure")) {
     reveal(figure, "p.related");
     reveal(figure, "p.faulty");
+    const [chart, cell] = [".scrolls", ".chart .faulty"].map((it) => figure.querySelector(it));
+    if (cell) chart.scrollLeft = cell.offsetLeft - chart.clientWidth / 2;
   }
 }
 addEventListener("hashchange", open);

@@ -102,10 +102,19 @@ fn by_block(run: &LoopRun) -> BTreeMap<Line, u64> {
     steps.iter().map(|step| (step.before_line, visits.range(..step.visit).count() as u64)).collect()
 }
 
-/// The steps of `run`, less compares, branches, and what only looks ahead and is done again later.
+/// The steps of `run`, less compares, branches, and computations that only test the trip count.
+/// Those are done before an iteration's first access, and then again with it.
 pub(super) fn essential(run: &LoopRun) -> impl Iterator<Item = &Counterpart> {
+    let accesses = run.steps.iter().rev().filter(|step| step.is_access);
+    let starts: BTreeMap<_, _> = accesses.map(|step| (step.iteration, step.visit)).collect();
     let key = |step: &Counterpart| (step.before_line, step.iteration);
-    let last: BTreeMap<_, _> = run.steps.iter().map(|step| (key(step), step)).collect();
+    let mut chosen = BTreeMap::new();
+    for step in &run.steps {
+        let is_in_time = starts.get(&step.iteration).is_none_or(|&start| step.visit <= start);
+        if is_in_time || !chosen.contains_key(&key(step)) {
+            chosen.insert(key(step), step);
+        }
+    }
     let is_telling = |step: &Counterpart| !step.is_inner || step.is_wrong;
-    run.steps.iter().filter(move |it| it.is_access || is_telling(it) && last[&key(it)] == *it)
+    run.steps.iter().filter(move |it| it.is_access || is_telling(it) && chosen[&key(it)] == *it)
 }
