@@ -103,3 +103,7 @@ pub fn validate(before: &Function, after: &Function, options: &Options) -> Verdi
 pub fn solver_version() -> Result<String, Error> {
     pipeproof_validator::solver_version().map_err(|unsupported| Error::new(0, unsupported))
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/library.md")]
+struct Manual;
