@@ -27,13 +27,20 @@ struct Trip {
 impl Trip {
     /// In a kernel, a line of stage `s` is `s` iterations behind one of stage 0.
     fn stages(&self) -> impl Iterator<Item = (Line, u64)> {
-        let telling = self.oldest.values().filter(|step| !step.is_inner);
-        let newest = telling.map(|step| step.iteration).max().unwrap_or(0);
+        let newest = self.telling().map(|step| step.iteration).max().unwrap_or(0);
         self.oldest.iter().map(move |(&line, step)| (line, newest.saturating_sub(step.iteration)))
     }
 
+    fn telling(&self) -> impl Iterator<Item = &Counterpart> {
+        self.oldest.values().filter(|step| !step.is_inner)
+    }
+
+    fn last_stage(&self) -> u64 {
+        self.stages().map(|(_, stage)| stage).max().unwrap_or(0)
+    }
+
     fn is_of_kernel(&self, known: Option<Block>) -> bool {
-        known.map_or_else(|| self.stages().any(|(_, stage)| stage > 0), |it| it == self.header)
+        known.map_or_else(|| self.last_stage() > 0, |it| it == self.header)
     }
 
     fn all(run: &LoopRun, after: &Code) -> Vec<Self> {
@@ -65,7 +72,7 @@ impl Schedule {
         let Some(first) = runs.first() else { return Self::default() };
         let trips = Trip::all(first, after);
         let of_kernel = trips.iter().filter(|trip| trip.is_of_kernel(known));
-        let fullest = of_kernel.max_by_key(|trip| trip.oldest.len());
+        let fullest = of_kernel.max_by_key(|trip| (trip.telling().count(), trip.last_stage()));
         let stages = match fullest {
             Some(trip) => trip.stages().collect(),
             None if trips.is_empty() => by_block(first),
