@@ -94,10 +94,10 @@ impl<'a> Documents<'a> {
                 }
             }
         }
-        // A person may leave the last marker out, but llc never does.
+        // The writer of a test may leave the last marker out, but llc never does.
         let by_llc = this.module.text.trim_ascii_start().starts_with("; ModuleID")
             || this.functions.last().is_some_and(|last| last.entry("failedISel").is_some());
-        if within != Within::Nothing && by_llc {
+        if within != Within::Nothing && by_llc && !file.contains("# RUN:") {
             return Err(ReadError::new(last_line, "the file is cut off: it does not end in `...`"));
         }
         Ok(this)

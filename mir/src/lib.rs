@@ -13,8 +13,8 @@
 //! and a pointer that cannot be traced may point anywhere. Broken SSA is lowered as it stands, for
 //! [`pipeproof_ir::verify`] to report.
 //!
-//! It reads SSA machine code only, for little-endian targets, and gives no meaning to accesses
-//! whose size is not fixed (SVE and RISC-V vectors).
+//! It reads SSA machine code only, for little-endian targets. An access with no fixed extent (SVE,
+//! RISC-V vectors, masks, gathers) is kept apart from others by alias facts alone.
 
 mod body;
 mod document;

@@ -20,8 +20,10 @@ pub(crate) enum Pointee<'a> {
 pub(crate) struct MemoryOperand<'a> {
     pub(crate) loads: bool,
     pub(crate) stores: bool,
-    /// It is volatile or atomic.
+    /// It is volatile, or atomic and relaxed.
     pub(crate) is_ordered: bool,
+    /// It orders other accesses too.
+    pub(crate) synchronizes: bool,
     pub(crate) pointee: Pointee<'a>,
     pub(crate) tbaa: Option<&'a str>,
     pub(crate) scopes: Option<&'a str>,
@@ -39,6 +41,7 @@ fn parse(inside: &str) -> MemoryOperand<'_> {
         loads: false,
         stores: false,
         is_ordered: false,
+        synchronizes: false,
         pointee: Pointee::Other,
         tbaa: None,
         scopes: None,
@@ -52,8 +55,8 @@ fn parse(inside: &str) -> MemoryOperand<'_> {
         match word {
             "load" => operand.loads = true,
             "store" => operand.stores = true,
-            "volatile" | "unordered" | "monotonic" | "acquire" | "release" | "acq_rel"
-            | "seq_cst" => operand.is_ordered = true,
+            "volatile" | "unordered" | "monotonic" => operand.is_ordered = true,
+            "acquire" | "release" | "acq_rel" | "seq_cst" => operand.synchronizes = true,
             "from" | "into" | "on" => {
                 operand.pointee = pointee(rest);
                 break;

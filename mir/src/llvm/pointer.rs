@@ -14,9 +14,9 @@ pub(crate) enum Origin<'a> {
     /// The argument at this position.
     Argument(usize),
     Global(&'a str),
-    /// The `alloca` with this name.
+    /// The `alloca` with this name, which has a stack object.
     Local(&'a str),
-    /// The call with this name, whose result is `noalias`.
+    /// Any other `alloca`, or a call whose result is `noalias`.
     Allocation(&'a str),
     /// It was loaded, returned or made from an integer.
     Escaped,
@@ -134,7 +134,7 @@ impl<'a> Pointers<'a> {
             let Some(sources) = statement.sources() else {
                 let before_callee = statement.operands.split(['@', '%']).next()?;
                 origins.insert(match statement.opcode {
-                    "alloca" => Origin::Local(name),
+                    "alloca" => self.allocated(name, statement),
                     "phi" | "select" | "getelementptr" | "bitcast" | "addrspacecast" => {
                         return None;
                     }
@@ -158,13 +158,15 @@ impl<'a> Pointers<'a> {
         (!origins.is_empty()).then_some(origins)
     }
 
-    /// Whether the `alloca` called `name` has a fixed size and runs once, and so has a stack object.
-    pub(crate) fn is_static(&self, name: &str) -> bool {
-        let Some(statement) = self.definitions.get(name).map(|&at| &self.statements[at]) else {
-            return false;
-        };
-        let is_fixed = text::items(statement.operands).skip(1).all(|item| local(item).is_none());
-        is_fixed && self.statements.first().is_some_and(|first| first.block == statement.block)
+    /// An `alloca` has a stack object if it has a fixed size and runs once.
+    fn allocated(&self, name: &'a str, alloca: &Statement) -> Origin<'a> {
+        let is_fixed = text::items(alloca.operands).skip(1).all(|item| local(item).is_none());
+        let is_in_entry = self
+            .statements
+            .iter()
+            .find(|it| !it.opcode.is_empty())
+            .is_some_and(|it| it.block == alloca.block);
+        if is_fixed && is_in_entry { Origin::Local(name) } else { Origin::Allocation(name) }
     }
 
     /// Whether any pointer is made from an integer, which needs no copy in memory.
@@ -201,7 +203,9 @@ impl<'a> Pointers<'a> {
             let statement = &self.statements[position];
             match statement.sources() {
                 Some(sources) => pending.extend(sources.into_iter().filter_map(local)),
-                None if statement.opcode == "alloca" => origins.extend([Origin::Local(name)]),
+                None if statement.opcode == "alloca" => {
+                    origins.extend([self.allocated(name, statement)])
+                }
                 None if statement.is_call() => origins.extend([Origin::Allocation(name)]),
                 None => {}
             }

@@ -1,6 +1,6 @@
 //! Branches, jump tables and phis.
 
-use pipeproof_ir::{Block, Op, Terminator, Type, Value};
+use pipeproof_ir::{Block, Terminator, Value};
 
 use super::step::Exits;
 use super::{Expr, Lowering, Step};
@@ -81,10 +81,7 @@ impl<'e> Step<'e> {
             "which of {}",
             labels.map(Option::unwrap_or_default).collect::<Vec<_>>().join(", ")
         );
-        self.switch(
-            lowering.emitter.emit(Op::Opaque(name.into()), &[address], &[Type::int(32)])[0],
-            successors,
-        );
+        self.switch(self.unknown(&name, &[address], 32), successors);
     }
 
     fn switch(&self, index: Expr<'e>, blocks: &[u32]) {
@@ -196,39 +193,38 @@ impl<'e> Lowering<'e> {
             }
         }
         cutter.unwind();
-        let falls = cutter.pending.is_some_and(|(_, to, _)| !self.is_pad(to))
-            || self.falls_through(position);
-        let next = self.starts.get(position + 1).filter(|_| falls);
+        let next = self.starts.get(position + 1).filter(|_| self.falls_through(position));
         cutter.end(next.map_or(Terminator::Unreachable, |&next| Terminator::Jump(next)))
     }
 
-    fn is_pad(&self, block: Block) -> bool {
-        self.starts.binary_search(&block).is_ok_and(|at| self.body.blocks[at].is_landing_pad)
-    }
-
+    /// Whether control goes on from the end of the block at `position` to the next.
     fn falls_through(&self, position: usize) -> bool {
-        let block = &self.body.blocks[position];
-        if let Some(successors) = &block.successors {
-            return successors
-                .iter()
-                .any(|&it| self.source(it).is_some_and(|it| !it.is_landing_pad));
-        }
-        // The list is left out where it can be guessed: after a trap, say, that it is empty.
-        let may_end = |inst: &Inst| {
-            matches!(self.rules[inst.opcode].meaning, Meaning::Call | Meaning::Unknown)
+        let (block, Some(next)) = (&self.body.blocks[position], self.body.blocks.get(position + 1))
+        else {
+            return false;
         };
+        let meaning = |inst: &Inst| self.rules[inst.opcode].meaning;
+        let last = block.insts.iter().rfind(|it| !matches!(meaning(it), Meaning::Nothing));
+        let may_end =
+            last.is_some_and(|it| matches!(meaning(it), Meaning::Call | Meaning::Unknown));
+        let is_from_here =
+            |it: &Operand| matches!(it, Operand::Block(from) if *from == block.number);
         let is_unexpected = |phi: &Inst| {
-            matches!(self.rules[phi.opcode].meaning, Meaning::Phi)
-                && !phi
-                    .operands
-                    .iter()
-                    .any(|it| matches!(it, Operand::Block(from) if *from == block.number))
+            matches!(meaning(phi), Meaning::Phi) && !phi.operands.iter().any(is_from_here)
         };
-        let next = self.body.blocks.get(position + 1).and_then(|next| next.insts.first());
-        let is_pad_next =
-            self.body.blocks.get(position + 1).is_some_and(|next| next.is_landing_pad);
-        !(block.insts.last().is_some_and(may_end)
-            && (self.lists_all_successors || is_pad_next || next.is_some_and(is_unexpected)))
+        match &block.successors {
+            Some(listed) if may_end => listed.contains(&next.number) && !next.is_landing_pad,
+            Some(listed) => {
+                listed.iter().any(|&it| self.source(it).is_some_and(|it| !it.is_landing_pad))
+            }
+            // The list is left out where LLVM can guess it: after a trap, say, that it is empty.
+            None => {
+                !may_end
+                    || !(self.lists_all_successors && last.is_some_and(|it| !it.has_mask())
+                        || next.is_landing_pad
+                        || next.insts.first().is_some_and(is_unexpected))
+            }
+        }
     }
 
     /// Lowers a phi of the block that starts at `home`. `pieces` has what each block was cut into.

@@ -131,6 +131,10 @@ impl<'e> Expr<'e> {
         self.emitter.builder.borrow().function.constant(self.value)
     }
 
+    pub(super) fn is_undefined(self) -> bool {
+        self.emitter.builder.borrow().function.values[self.value].kind == ValueKind::Undefined
+    }
+
     /// A constant of the same width.
     pub(crate) fn like(self, number: i64) -> Self {
         self.emitter.constant(self.bits(), i128::from(number).cast_unsigned())
@@ -220,7 +224,7 @@ impl<'e> Expr<'e> {
         if bits == 0 || end > self.bits() {
             return self.emitter.fail();
         }
-        if self.emitter.builder.borrow().function.values[self.value].kind == ValueKind::Undefined {
+        if self.is_undefined() {
             return self.emitter.undefined(bits);
         }
         match self.shape() {

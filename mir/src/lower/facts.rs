@@ -93,7 +93,7 @@ impl Tracer<'_, '_> {
             match origin {
                 Origin::Argument(position) => bases.extend([self.argument(position)]),
                 Origin::Global(name) => bases.extend([self.global(name)]),
-                Origin::Local(name) => bases.extend(self.local(name, address)?),
+                Origin::Local(_) => bases.extend(self.local(address)?),
                 Origin::Allocation(_) => bases.extend([Base::Outside]),
                 Origin::Escaped => bases.extend(self.escaped().iter().copied()),
             }
@@ -117,12 +117,10 @@ impl Tracer<'_, '_> {
     }
 
     /// An `alloca` has no name in common with its stack object, and may share that with others.
-    fn local(&self, name: &str, address: Value) -> Option<Vec<Base>> {
-        let mut bases: Vec<_> =
+    fn local(&self, address: Value) -> Option<Vec<Base>> {
+        let bases: Vec<_> =
             self.private_objects().filter(|&it| self.flow().depends_on(address, it)).collect();
-        if !self.pointers.is_static(name) {
-            bases.push(Base::Outside);
-        }
+
         (!bases.is_empty()).then_some(bases)
     }
 
@@ -131,9 +129,9 @@ impl Tracer<'_, '_> {
     fn kept_object(&self, access: &Described, escaping: &BTreeSet<Origin>) -> Option<Base> {
         let origins =
             access.origins.as_ref().filter(|it| it.len() == 1 && it.is_disjoint(escaping))?;
-        let &Origin::Local(name) = origins.first()? else { return None };
-        match self.local(name, self.function.inst(access.site).args[0])?[..] {
-            [object @ Base::Object(_)] => Some(object),
+        let Origin::Local(_) = origins.first()? else { return None };
+        match self.local(self.function.inst(access.site).args[0])?[..] {
+            [object] => Some(object),
             _ => None,
         }
     }
@@ -148,13 +146,12 @@ impl Tracer<'_, '_> {
                     bases.push(Base::Param(param.value));
                 }
             }
-            if escaping.iter().any(|origin| matches!(origin, Origin::Local(_))) {
-                let forges = self.pointers.forges();
-                let kept: Vec<_> =
-                    self.accesses.iter().filter_map(|it| self.kept_object(it, &escaping)).collect();
-                let escapes = |&it: &Base| !kept.contains(&it) && (forges || self.flow().leaks(it));
-                bases.extend(self.private_objects().filter(escapes));
-            }
+            let forges =
+                escaping.iter().any(|it| matches!(it, Origin::Local(_))) && self.pointers.forges();
+            let kept: BTreeSet<_> =
+                self.accesses.iter().filter_map(|it| self.kept_object(it, &escaping)).collect();
+            let escapes = |&it: &Base| !kept.contains(&it) && (forges || self.flow().leaks(it));
+            bases.extend(self.private_objects().filter(escapes));
             bases
         })
     }

@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 
 use cranelift_entity::SecondaryMap;
 use pipeproof_ir::{Base, Cfg, Function, Kind, Op, Prim, Value, ValueKind};
+use rustc_hash::FxHashMap;
 
 /// A set of positions in [`Flow::bases`].
 type Sources = u128;
@@ -18,6 +19,7 @@ const OVERFLOW: Sources = 1 << (Sources::BITS - 1);
 
 pub(super) struct Flow {
     bases: Vec<Base>,
+    bits: FxHashMap<Base, Sources>,
     sources: SecondaryMap<Value, Sources>,
     /// The sources of whatever is stored or passed.
     leaked: Sources,
@@ -27,7 +29,12 @@ impl Flow {
     /// The first `arguments` parameters are those of the IR function. Any other may be a pointer
     /// argument that was not placed, and so may be based on anything.
     pub(super) fn new(function: &Function, cfg: &Cfg, arguments: usize) -> Self {
-        let mut this = Self { bases: vec![Base::Outside], sources: SecondaryMap::new(), leaked: 0 };
+        let mut this = Self {
+            bases: vec![Base::Outside],
+            bits: FxHashMap::default(),
+            sources: SecondaryMap::new(),
+            leaked: 0,
+        };
         let is_unplaced = |param: &pipeproof_ir::Param| {
             param.noalias && param.register.as_ref().is_some_and(|place| !place.starts_with('$'))
         };
@@ -52,7 +59,10 @@ impl Flow {
 
     fn add(&mut self, base: Base) -> Sources {
         self.bases.push(base);
-        1 << (self.bases.len() - 1).min(Sources::BITS as usize - 1)
+        *self
+            .bits
+            .entry(base)
+            .or_insert(1 << (self.bases.len() - 1).min(Sources::BITS as usize - 1))
     }
 
     /// Goes over the function once, and says whether anything changed.
@@ -109,8 +119,6 @@ impl Flow {
     }
 
     fn holds(&self, sources: Sources, base: Base) -> bool {
-        let position = self.bases.iter().position(|&known| known == base);
-        position
-            .is_some_and(|position| sources >> position.min(Sources::BITS as usize - 1) & 1 == 1)
+        self.bits.get(&base).is_some_and(|bit| sources & bit != 0)
     }
 }

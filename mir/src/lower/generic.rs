@@ -112,26 +112,30 @@ impl<'e> Step<'e> {
     /// An input of any kind, as operands for an opaque operation.
     pub(crate) fn any(&self, input: usize) -> Wide<'e> {
         match self.operand(input) {
-            Operand::NoRegister => Wide::new(),
+            // It keeps its place, so that no other operand can be taken for it.
+            Operand::NoRegister => [self.constant(1, 0)].into_iter().collect(),
             Operand::Int(_) => [self.sized(input, 64)].into_iter().collect(),
             _ => self.wide(input),
         }
     }
 
+    pub(super) fn implicit_inputs(&self) -> impl Iterator<Item = Expr<'e>> {
+        let is_read = |it: &&Register| {
+            it.is_implicit && !it.is_def && it.tied_to.is_none() && !self.is_incidental(it)
+        };
+        self.inst.registers().filter(is_read).flat_map(|it| self.lowering.read(it))
+    }
+
     /// Makes each result that has no value yet some function of `args` and the implicit operands.
     pub(crate) fn opaque_of(&self, mut args: Vec<Expr<'e>>) {
-        let is_read = |it: &&Register| it.is_implicit && !it.is_def && !self.is_incidental(it);
-        let implicit = self.inst.registers().filter(is_read);
-        args.extend(
-            implicit.filter(|it| it.tied_to.is_none()).flat_map(|it| self.lowering.read(it)),
-        );
+        args.extend(self.implicit_inputs());
         for (position, bits) in self.unwritten() {
             let piece = |(index, bits)| {
                 let name = match (position, index) {
-                    (0, 0) => self.opcode().into(),
-                    _ => format!("{}.{position}.{index}", self.opcode()).into(),
+                    (0, 0) => self.opcode().to_owned(),
+                    _ => format!("{}.{position}.{index}", self.opcode()),
                 };
-                self.lowering.emitter.emit(Op::Opaque(name), &args, &[Type::int(bits)])[0]
+                self.unknown(&name, &args, bits)
             };
             let pieces: Wide = piece_widths(bits).enumerate().map(piece).collect();
             self.assign(Destination::Operand(position), &pieces);
@@ -187,6 +191,11 @@ impl<'e> Step<'e> {
                     if is_call =>
                 {
                     write!(name, " @{callee}")
+                }
+                Operand::Symbol(Symbol { name: SymbolName::Global(text), .. })
+                    if position == 0 && self.opcode().starts_with("INLINEASM") =>
+                {
+                    write!(name, " `{text}`")
                 }
                 Operand::Symbol(symbol) => {
                     args.push(self.lowering.symbol(symbol));

@@ -3,6 +3,7 @@
 mod arguments;
 mod control;
 mod expr;
+mod extent;
 mod facts;
 mod finish;
 mod flow;
@@ -116,6 +117,8 @@ impl<'e> Lowering<'e> {
     /// Lowers `inst` by its row of the tables, or failing that as an effect of unknown meaning.
     fn lower_inst(&'e self, inst: &'e Inst<'e>) -> Exits {
         let Rule { meaning, parts, is_generic } = &self.rules[inst.opcode];
+        let synchronizes = inst.memory_operands().any(|operand| operand.synchronizes);
+        let meaning = if synchronizes { &Meaning::Call } else { meaning };
         let block = self.current();
         let (first_value, first_inst) = {
             let function = &self.emitter.builder.borrow().function;
@@ -131,7 +134,7 @@ impl<'e> Lowering<'e> {
         let has_read_all = step.has_read_all();
         step.write_the_rest();
         let is_ordered = matches!(meaning, Meaning::Call | Meaning::TailCall | Meaning::Unknown);
-        let is_strange = inst.registers().any(|it| !it.is_implicit && self.is_strange(it));
+        let is_strange = inst.registers().any(|it| self.is_strange(it));
         if !is_ordered
             && (is_strange
                 || !has_read_all
@@ -197,6 +200,8 @@ impl Step<'_> {
             Meaning::Value(formula) => self.set(0, formula(self)),
             Meaning::Custom(lower) => lower(self),
             Meaning::Pure => self.opaque(),
+            Meaning::Loads => self.load_somewhere(),
+            Meaning::Stores => self.store_somewhere(),
             Meaning::Jump => self.jump(0),
             Meaning::Return => {
                 (0..self.inputs()).for_each(|input| _ = self.operand(input));

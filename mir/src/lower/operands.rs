@@ -21,7 +21,8 @@ impl<'e> Lowering<'e> {
     /// Whether the target's module does not describe `register`, which may then be a timer, say.
     pub(super) fn is_strange(&self, register: &Register) -> bool {
         let is_other = |it| matches!(self.physicals[it].fields[0].unit, Unit::Other(..));
-        matches!(register.name, RegisterName::Physical(it) if is_other(it))
+        matches!(register.name, RegisterName::Physical(it) if !register.is_implicit && is_other(it))
+            || register.subregister.is_some_and(|name| self.subregister(name).is_none())
     }
 
     /// The position and the width of a sub-register.

@@ -52,6 +52,14 @@ impl<'e> Source<'e> {
         let mut reenters = false;
         for inst in body.insts() {
             let meaning = rules[inst.opcode].meaning;
+            if let (Meaning::Call, Some(Operand::Int(number))) =
+                (meaning, inst.operands.iter().find(|it| it.register().is_none()))
+            {
+                status_matters |= pattern::matches(
+                    spec.status_opcodes,
+                    &format!("{}:{number}", body.opcodes[inst.opcode]),
+                );
+            }
             for operand in &inst.operands {
                 if !matches!(meaning, Meaning::Phi | Meaning::Nothing) {
                     self.check_reference(inst, operand, &positions)?;
@@ -218,6 +226,9 @@ impl<'e> Source<'e> {
                         data.line,
                         format!("%{} has no register class", data.name),
                     ));
+                }
+                (Some("_"), _) => {
+                    return Err(ReadError::new(data.line, "this is MIR from within GlobalISel"));
                 }
                 (Some(class), _) => {
                     let cause = format!("`{class}` is not a register class of {}", spec.target);

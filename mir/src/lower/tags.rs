@@ -48,7 +48,10 @@ pub(super) fn attach<'e>(
         classify(function, classes, ScopeClass::name, apart);
     }
 
-    let is_fresh = |origin: &Origin| matches!(origin, Origin::Allocation(_));
+    let is_fresh = |origin: &Origin| match *origin {
+        Origin::Argument(position) => lowering.signature.arguments[position].has("byval"),
+        _ => matches!(origin, Origin::Allocation(_)),
+    };
     let origins = || accesses.iter().filter_map(|it| Some((it.site, it.origins.as_ref()?)));
     if origins().any(|(_, origins)| origins.iter().any(is_fresh)) {
         let escaping = pointers.escaping();

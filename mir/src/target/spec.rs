@@ -16,6 +16,9 @@ pub(crate) enum Meaning {
     Custom(fn(&mut Step)),
     /// Its results are some function of its operands, and it does nothing else.
     Pure,
+    /// It reads, or writes, some bytes that its operands select. It does not move a base on.
+    Loads,
+    Stores,
     /// It always goes to the block that is its first input.
     Jump,
     Return,
@@ -142,7 +145,8 @@ pub(crate) struct Spec {
     pub(crate) linkage: &'static str,
     /// The other units that a call leaves alone.
     pub(crate) preserved: &'static str,
-    /// The registers with modes and sticky bits, and the opcodes that get at them by name.
+    /// The registers with modes and sticky bits, and the opcodes that get at them. `OPCODE:7` is
+    /// a [`Meaning::Call`] whose first immediate is 7.
     pub(crate) status: &'static str,
     pub(crate) status_opcodes: &'static str,
     pub(crate) convention: &'static Convention,

@@ -241,6 +241,10 @@ fn no_access_or_branch_is_taken_for_pure() {
             }
             opaque += usize::from(has(|op| matches!(op, Op::Opaque(_))));
             let accesses = has(|op| matches!(op, Op::Load(_) | Op::Store(_)));
+            let stores = has(|op| matches!(op, Op::Store(_)));
+            if opcode.effects.contains("store") && accesses && !stores {
+                faults.push(format!("{} {} is taken for a load", machine.name, opcode.name));
+            }
             let touches = ["load", "store", "control"].iter().any(|it| opcode.effects.contains(it));
             // LLVM calls a read of this mode register a load.
             if touches

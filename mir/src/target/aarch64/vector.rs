@@ -2,7 +2,7 @@
 
 use super::width;
 use crate::lower::{Expr, Step};
-use crate::target::Meaning::{Custom, One, Pure, Three, Two, Unknown, Value};
+use crate::target::Meaning::{Custom, Loads, One, Pure, Stores, Three, Two, Unknown, Value};
 use crate::target::Table;
 use crate::target::arm_flags::float_immediate;
 
@@ -31,8 +31,15 @@ pub(super) const OPCODES: Table = &[
     ("{ZIP,UZP,TRN}{1,2}v#i#", Value(permute)),
     ("{FMUL,FMULX,FMLA,FMLS,MUL,MLA,MLS,SQDMULH,SQRDMULH}v#i#_indexed", Custom(by_element)),
     ("{SMULL,SMLAL,SMLSL,UMULL,UMLAL,UMLSL}v#i#_indexed", Custom(by_element)),
-    // Whatever else has these in its name touches memory, the first-fault register or a matrix.
-    ("LD* ST* GLD* SST* PRF* *FFR* *ZA* *_M* *ZT*", Unknown),
+    ("{CNT,INC,DEC}{B,H,W,D}_XPiI", Value(count_elements)),
+    ("RDVLI_XI", Value(|x| vector_bytes(x) * x.int(0))),
+    ("ADDVL_XXI", Value(|x| x.arg(0) + vector_bytes(x) * x.int(1))),
+    // These use a matrix, or a group of registers as streaming mode has them.
+    ("*_M* *ZA* *ZT* *_?Z_*", Unknown),
+    ("{G,}LD{NT,}#{R,}{S,}{B,H,W,D,Q} {G,}LD{NT,}#{R,}{S,}{B,H,W,D,Q,O}_* LDR_{Z,P}XI", Loads),
+    ("{S,}ST{NT,}#{B,H,W,D,Q} {S,}ST{NT,}#{B,H,W,D,Q}_* STR_{Z,P}XI", Stores),
+    // Whatever else has these in its name touches memory or the first-fault register.
+    ("LD* ST* GLD* SST* PRF* *FFR*", Unknown),
     ("*v#{i,f,b,d,s,h}* *v#bf16* TB{L,X}v#i8* BFM{LAL,MLA}* {S,U,US}MMLA", Pure),
     (
         "{SHL,SLI,SRI}d {S,U}{R,}S{HR,RA}d {S,U}Q{R,}SH{L,LU,RN,RUN}{b,h,s,d} SQDM{LAL,LSL,ULL}i#",
@@ -43,7 +50,7 @@ pub(super) const OPCODES: Table = &[
         "*_Z{Z,P,I,R}* *_PP{z,P}* *_VPZ* PTRUE{,S}_{B,H,S,D} PFALSE WHILE??_P{WW,XX}_? PTEST_PP* INDEX_??_?",
         Pure,
     ),
-    ("{CNT,INC,DEC}{B,H,W,D}_XPiI RDVLI_XI ADD{V,P}L_XXI", Pure),
+    ("*_PP *_PP_? *_RPZ_? {CNT,INC,DEC}P_XP* ADDPL_XXI", Pure),
 ];
 
 /// The number that is the opcode's part at `position`.
@@ -94,4 +101,25 @@ fn by_element(x: &mut Step) {
     let last = x.inputs().saturating_sub(2);
     let element = x.arg(last).lane(number(x, 2), x.index(last + 1));
     x.opaque_of((0..last).map(|input| x.arg(input)).chain([element]).collect());
+}
+
+/// The pattern that selects every element of a scalable vector.
+const ALL_ELEMENTS: i64 = 31;
+
+fn elements<'e>(x: &Step<'e>, size: &str, pattern: i64) -> Expr<'e> {
+    x.unknown(&format!("CNT{size}"), &[x.constant(64, pattern)], 64)
+}
+
+fn vector_bytes<'e>(x: &Step<'e>) -> Expr<'e> {
+    elements(x, "B", ALL_ELEMENTS)
+}
+
+fn count_elements<'e>(x: &Step<'e>) -> Expr<'e> {
+    let [operation, size] = x.parts();
+    let count = |input| elements(x, size, x.int(input)) * x.int(input + 1);
+    match operation {
+        "INC" => x.arg(0) + count(1),
+        "DEC" => x.arg(0) - count(1),
+        _ => count(0),
+    }
 }

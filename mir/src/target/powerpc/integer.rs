@@ -140,6 +140,7 @@ fn ones(first: u32, last: u32) -> u64 {
 
 /// `value` rotated left and masked: a plain shift, if the mask keeps only one side.
 fn rotated<'e>(value: Expr<'e>, amount: Expr<'e>, kept: u64) -> Expr<'e> {
+    let value = value.resize(value.bits().min(64));
     let all = mask(value.bits()) as u64;
     let (moved, possible) = match amount.number().map(|amount| amount as u32 % value.bits()) {
         Some(left) if kept & mask(left) as u64 == 0 => {

@@ -1,7 +1,8 @@
-//! 64-bit RISC-V. The vector extension has no meaning here, since its accesses have no fixed size.
+//! 64-bit RISC-V.
 
 mod float;
 mod integer;
+mod vector;
 
 use pipeproof_ir::Relation;
 
@@ -11,6 +12,7 @@ use crate::lower::{Expr, Step};
 
 static X: Bank = Bank::new("x", 32, 64);
 static F: Bank = Bank::new("f", 32, 64);
+static V: Bank = Bank::new("v", 32, 32);
 
 pub(super) static SPEC: Spec = Spec {
     target: Target::RiscV64,
@@ -22,14 +24,35 @@ pub(super) static SPEC: Spec = Spec {
         ("fpr32* gprf32*", 32),
         ("fpr128 gprpair*", 128),
         ("gpr* fpr64* sp sr07", 64),
-        // These bits only stand for a vector.
-        ("vr* vm* zzz_*", 128),
+        // Each vector register is 32 bits that stand for it.
+        ("vr{,nov0} vm{,v0} zzz_*", 32),
+        ("vr{m2,n2m1}*", 64),
+        ("vrn3m1*", 96),
+        ("vr{m4,n4m1,n2m2}*", 128),
+        ("vrn5m1*", 160),
+        ("vr{n6m1,n3m2}*", 192),
+        ("vrn7m1*", 224),
+        ("vr{m8,n8m1,n4m2,n2m4}*", 256),
     ],
     subregisters: &[
         ("sub_16", (0, 16)),
         ("sub_32", (0, 32)),
         ("sub_gpr_even", (0, 64)),
         ("sub_gpr_odd", (64, 64)),
+        ("sub_vrm1_0", (0, 32)),
+        ("sub_vrm1_1", (32, 32)),
+        ("sub_vrm1_2", (64, 32)),
+        ("sub_vrm1_3", (96, 32)),
+        ("sub_vrm1_4", (128, 32)),
+        ("sub_vrm1_5", (160, 32)),
+        ("sub_vrm1_6", (192, 32)),
+        ("sub_vrm1_7", (224, 32)),
+        ("sub_vrm2_0", (0, 64)),
+        ("sub_vrm2_1", (64, 64)),
+        ("sub_vrm2_2", (128, 64)),
+        ("sub_vrm2_3", (192, 64)),
+        ("sub_vrm4_0", (0, 128)),
+        ("sub_vrm4_1", (128, 128)),
     ],
     scale: |bits, _| bits,
     resize: |_, value, bits| value.resize(bits),
@@ -38,7 +61,7 @@ pub(super) static SPEC: Spec = Spec {
     linkage: "x1 x2 x3 x4",
     preserved: "{x,f}{8,9,18,19} {x,f}2{0,1,2,3,4,5,6,7}",
     status: "frm fflags fcsr vxsat",
-    status_opcodes: "{Read,Write,Swap,Set,Clear}F{RM,FLAGS,CSR}* CSRR*",
+    status_opcodes: "{Read,Write,Swap,Set,Clear}F{RM,FLAGS,CSR}* CSRR*:{1,2,3}",
     convention: &Convention {
         integers: &["x10", "x11", "x12", "x13", "x14", "x15", "x16", "x17"],
         pairs: &[],
@@ -58,22 +81,24 @@ pub(super) static SPEC: Spec = Spec {
     ],
     low_part: (true, 12),
     stem: |opcode| opcode,
-    opcodes: &[CONTROL, MEMORY, integer::OPCODES, float::OPCODES],
+    opcodes: &[CONTROL, MEMORY, integer::OPCODES, float::OPCODES, vector::OPCODES],
     around: |x, meaning| x.apply(meaning),
 };
 
 fn register(letters: &str, number: Option<u32>, suffix: &str) -> Option<Place> {
-    let bits = match suffix {
-        "" | "_d" => 64,
-        "_f" | "_w" => 32,
-        "_h" => 16,
+    Some(match (letters, number?, suffix) {
+        ("x", n, "") => X.at(n, 64),
+        ("x", n, "_w") => X.at(n, 32),
+        ("x", n, "_h") => X.at(n, 16),
+        ("f", n, "_d") => F.at(n, 64),
+        ("f", n, "_f") => F.at(n, 32),
+        ("f", n, "_h") => F.at(n, 16),
+        ("v", n, "") => V.at(n, 32),
+        ("v", n, "m2") => V.at(n, 64),
+        ("v", n, "m4") => V.at(n, 128),
+        ("v", n, "m8") => V.at(n, 256),
         _ => return None,
-    };
-    match letters {
-        "x" => Some(X.at(number?, bits)),
-        "f" => Some(F.at(number?, bits)),
-        _ => None,
-    }
+    })
 }
 
 /// The branches, in the order in which a conditional move numbers their conditions.
@@ -108,7 +133,7 @@ const CONTROL: Table = &[
     ("AUIPC", Value(|x| if x.is_symbol(0) { x.arg(0) } else { x.fail() })),
     ("PseudoMovAddr", Value(|x| x.both_parts())),
     ("Pseudo{LLA,LA,LGA}", Value(|x| x.global(0))),
-    ("PseudoAddTPRel PseudoReadVLENB", Pure),
+    ("PseudoAddTPRel", Pure),
 ];
 
 const MEMORY: Table = &[

@@ -1,7 +1,7 @@
-//! Loads and stores. Those of MVE have a meaning when they are contiguous and have no mask.
+//! Loads and stores.
 
 use crate::lower::{Expr, Step, Wide};
-use crate::target::Meaning::{Call, Custom, Value};
+use crate::target::Meaning::{Call, Custom, Loads, Stores, Value};
 use crate::target::Table;
 
 pub(super) const OPCODES: Table = &[
@@ -16,6 +16,8 @@ pub(super) const OPCODES: Table = &[
     ("VSTR{H,S,D}", Custom(|x| x.store(float_address(x, 1), x.arg(0)))),
     ("MVE_VLDR{B,H,W}{S,U}{8,16,32}{,_pre,_post}", Custom(load_vector)),
     ("MVE_VSTR{B,H,W}{U,}{8,16,32}{,_pre,_post}", Custom(store_vector)),
+    ("MVE_VLDR*_{rq,rq_u,qi} MVE_VLD{2,4}?_#", Loads),
+    ("MVE_VSTR*_{rq,rq_u,qi} MVE_VST{2,4}?_#", Stores),
     ("t2{LDREX,STREX,LDA,STL}* {t,}CMP_SWAP_*", Call),
 ];
 
@@ -71,9 +73,18 @@ fn vector_widths(x: &Step) -> (u32, u32) {
     (width(size), lane.parse().unwrap_or(32))
 }
 
+/// Whether a mask is left after the instruction's own `inputs`.
+fn is_masked(x: &Step, inputs: usize) -> bool {
+    x.inputs() > inputs
+}
+
 fn load_vector(x: &mut Step) {
     let ([_, sign, _, mode], (element, lane)) = (x.parts(), vector_widths(x));
-    let loaded = x.load(address(x, mode, 0, 0), 128 / lane * element);
+    let address = address(x, mode, 0, 0);
+    if is_masked(x, 2) {
+        return x.load_somewhere();
+    }
+    let loaded = x.load(address, 128 / lane * element);
     let widened = || loaded.lanes(element).map(|it| it.extend(sign == "S", lane)).collect();
     let lanes: Wide = if element == lane { [loaded].into_iter().collect() } else { widened() };
     x.set_wide(x.results().saturating_sub(1), &lanes);
@@ -81,7 +92,11 @@ fn load_vector(x: &mut Step) {
 
 fn store_vector(x: &mut Step) {
     let ([_, _, _, mode], (element, lane), vector) = (x.parts(), vector_widths(x), x.sized(0, 128));
+    let address = address(x, mode, 1, 0);
+    if is_masked(x, 3) {
+        return x.store_somewhere();
+    }
     let narrowed =
         || vector.lanes(lane).map(|it| it.low(element)).reduce(|low, high| high.above(low));
-    x.store(address(x, mode, 1, 0), (element != lane).then(narrowed).flatten().unwrap_or(vector));
+    x.store(address, (element != lane).then(narrowed).flatten().unwrap_or(vector));
 }
