@@ -59,6 +59,7 @@ fn each_fault_is_named_with_its_line() {
         ("%0:gpr32", "%0:_(s32)", 15, "GlobalISel"),
         ("PHI %0, %bb.0", "PHI %0", 18, "registers paired with blocks"),
         ("COPY $w0", "COPY $w0 $w1", 15, "expected a register"),
+        ("bb.1:", "bb.1 (align 4,\u{a0}landing-pad):", 17, "stray character \\u{a0}"),
         ("B %bb.1", "BUNDLE {", 16, "bundles"),
     ];
     for (old, new, line, cause) in edits {

@@ -83,6 +83,16 @@ impl<'a> Parser<'a> {
         if line.is_empty() || line.starts_with('#') || line.starts_with("DBG_") {
             return Ok(());
         }
+        // Text pasted from a page or a terminal may have these, and they would pass for parts of names.
+        let is_plain = line.bytes().all(|byte| (b' '..=b'~').contains(&byte));
+        let is_stray =
+            |it: &char| (it.is_control() || it.is_whitespace()) && !it.is_ascii_whitespace();
+        if let Some(stray) = (!is_plain).then(|| line.chars().find(is_stray)).flatten() {
+            return Err(ReadError::new(
+                self.line,
+                format!("stray character {}", stray.escape_unicode()),
+            ));
+        }
         if let Some(label) = line.strip_prefix("bb.") {
             let block = self.label(label).ok_or_else(|| self.expected("a block's label", line))?;
             self.body.blocks.push(block);

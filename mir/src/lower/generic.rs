@@ -121,7 +121,9 @@ impl<'e> Step<'e> {
 
     pub(super) fn implicit_inputs(&self) -> impl Iterator<Item = Expr<'e>> {
         let is_read = |it: &&Register| {
-            it.is_implicit && !it.is_def && it.tied_to.is_none() && !self.is_incidental(it)
+            // Under a guard, a tied operand is only what the result is when the guard fails.
+            let is_fallback = it.tied_to.is_some() && self.guard.is_some();
+            it.is_implicit && !it.is_def && !is_fallback && !self.is_incidental(it)
         };
         self.inst.registers().filter(is_read).flat_map(|it| self.lowering.read(it))
     }

@@ -35,7 +35,7 @@ pub(super) const OPCODES: Table = &[
     ("RDVLI_XI", Value(|x| vector_bytes(x) * x.int(0))),
     ("ADDVL_XXI", Value(|x| x.arg(0) + vector_bytes(x) * x.int(1))),
     // These use a matrix, or a group of registers as streaming mode has them.
-    ("*_M* *ZA* *ZT* *_?Z_*", Unknown),
+    ("*_M* *ZA* *ZT* *_{2,4}Z*", Unknown),
     ("{G,}LD{NT,}#{R,}{S,}{B,H,W,D,Q} {G,}LD{NT,}#{R,}{S,}{B,H,W,D,Q,O}_* LDR_{Z,P}XI", Loads),
     ("{S,}ST{NT,}#{B,H,W,D,Q} {S,}ST{NT,}#{B,H,W,D,Q}_* STR_{Z,P}XI", Stores),
     // Whatever else has these in its name touches memory or the first-fault register.

@@ -3,7 +3,7 @@
 use super::integer::combine;
 use super::tested;
 use crate::lower::{Expr, Step};
-use crate::target::Meaning::{Call, Custom, Stores};
+use crate::target::Meaning::{Call, Custom, Loads, Stores};
 use crate::target::Table;
 
 pub(super) const OPCODES: Table = &[
@@ -21,6 +21,7 @@ pub(super) const OPCODES: Table = &[
         "V6_vS32{U,}b{,_nt}{_ai,_pi,_ppu} PS_vstorer{}{v,w}{_ai} PS_vstorer{}{v_nt,w_nt}{_ai}",
         Custom(store_vector),
     ),
+    ("V6_vL32b{,_nt}_{,n}pred_ai", Loads),
     ("V6_vS32{U,}b{,_nt}_{,n}{q,}pred_ai", Stores),
     ("*_locked* L2_load?_aq L4_load?_aq S?_store?_rl_*", Call),
 ];
