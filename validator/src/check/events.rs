@@ -107,11 +107,6 @@ impl Action {
     pub(super) fn guard(&self) -> Option<Term> {
         self.place.and(self.operands.last().copied())
     }
-
-    /// `result`, with the lineage of a result of this action.
-    pub(super) fn result(&self, result: Term) -> Term {
-        self.place.map_or(result, |place| result.made_by(place.bytes, &[place.address]))
-    }
 }
 
 /// An action of BEFORE that is known to happen.

@@ -74,18 +74,17 @@ impl Walk<'_> {
             Some(place) => self.find_access(inst, action, place),
             None => self.find_call(inst, action),
         };
-        let results = match found {
-            Ok(position) => self.commit(position),
+        match found {
+            Ok(position) => Ok(self.commit(position)),
             Err(unmet) => {
                 let (terms, facts) = (self.pair.terms(), &self.window.facts);
                 let open_guard = action
                     .guard()
                     .filter(|&it| !terms.is_indefinite(it) && facts.truth(terms, it).is_none());
                 let results = self.switched_off(action).or_else(|| self.in_pieces(inst, action));
-                results.ok_or(Unmet { open_guard, ..unmet })?
+                results.ok_or(Unmet { open_guard, ..unmet })
             }
-        };
-        Ok(results.into_iter().map(|result| action.result(result)).collect())
+        }
     }
 
     /// Notes that AFTER has done the event at `position`, and gives its results.
@@ -98,7 +97,7 @@ impl Walk<'_> {
             while self.window.required.get(self.settled).is_some_and(|&next| self.is_done(next)) {
                 self.settled += 1;
             }
-        } else if self.pair.after.function.loose_volatile {
+        } else {
             self.loaded.insert(position);
         }
         event.results.clone()

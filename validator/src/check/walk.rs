@@ -25,7 +25,7 @@ pub(crate) struct Walk<'p> {
     pub(super) done: Vec<bool>,
     /// This many of the required events, from the first on, are all done.
     pub(super) settled: usize,
-    /// The plain loads that have been matched, where a volatile one may look just the same.
+    /// The plain loads that have been matched. They may be again, but a fresh one is likelier.
     pub(super) loaded: FxHashSet<usize>,
     /// The latest visit that an action of AFTER has been matched in.
     pub(crate) frontier: usize,

@@ -108,10 +108,9 @@ impl<'p> Window<'p> {
                 Event { visit: visits.len(), site, action, results: Results::new(), hidden };
             let result = |&value: &Value| {
                 let symbol = Symbol::Result { window: self.label, event: position as u32, value };
-                let known = self.loaded(visits, &event);
-                event
-                    .action
-                    .result(known.unwrap_or_else(|| terms.symbol(function.bits(value), symbol)))
+                let own = terms.symbol(function.bits(value), symbol);
+                self.loaded(visits, &event)
+                    .map_or(own, |known| Term { lineage: own.lineage, ..known })
             };
             let results: Results = inst.results.iter().map(result).collect();
             event.results = results.clone();

@@ -99,9 +99,13 @@ impl<'p> Guesser<'p> {
             rounds.push(walk.clone());
         }
         let mut best: Option<Draft> = None;
-        let mut span = walk.frontier.saturating_sub(entry) / ring + 3;
+        let reach = walk
+            .frontier
+            .saturating_sub(entry)
+            .max(self.pair.logic.by_form(|| certain_visits(&mut walk, entry, 0)));
+        let mut span = (reach / ring + 3).min(MAX_SPAN);
         // Matches have already shown about how far the loop reaches, unless it makes none.
-        let widest = if walk.frontier > rounds[0].frontier { 4 * span + 32 } else { MAX_SPAN };
+        let widest = if walk.frontier > rounds[0].frontier { 4 * span + 96 } else { MAX_SPAN };
         while best.as_ref().is_none_or(|best| best.misses + best.counters > 0) && span <= widest {
             while walk.window.visits.stay(entry) < span * ring {
                 if !self.pair.logic.by_form(|| rounds::stay_longer(&mut walk, entry)) {
@@ -205,7 +209,7 @@ impl<'p> Guesser<'p> {
         let drafted = binder.bind_all(&Classes::new(&binder, true));
         let mut comes_back = false;
         let mut invariant = Invariant {
-            known: certain_visits(&mut arrivals[0], first.window.visits.stay(*entry)),
+            known: certain_visits(&mut arrivals[0].0, *entry, first.window.visits.stay(*entry)),
             done: draft.done.clone(),
             bindings: drafted.bindings,
             ..Invariant::at(first.window.visits.block(*entry))
@@ -270,14 +274,14 @@ impl<'p> Guesser<'p> {
 
 /// How many visits BEFORE is sure to stay for, as a first guess: one that is too low cannot be put
 /// right. A constant trip count makes all of them sure, so then it stops at `enough`.
-fn certain_visits((walk, entry): &mut Arrival, enough: usize) -> usize {
+fn certain_visits(walk: &mut Walk, entry: usize, enough: usize) -> usize {
     let terms = walk.pair.terms();
     let mut visits = 0;
     while visits < MAX_SPAN
-        && walk.window.reaches(*entry + visits + 1)
-        && walk.window.visits.stay(*entry) > visits
+        && walk.window.reaches(entry + visits + 1)
+        && walk.window.visits.stay(entry) > visits
     {
-        let edges = walk.window.visits.edges_of(*entry + visits);
+        let edges = walk.window.visits.edges_of(entry + visits);
         if visits >= enough && edges.len() > 1 && terms.as_constant(edges[0].1).is_some() {
             break;
         }

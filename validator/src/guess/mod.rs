@@ -137,7 +137,9 @@ impl<'p> Guesser<'p> {
         if kernel.as_ref().is_none_or(|kernel| !kernel.is_confirmed)
             && let Some(invariant) = self.at_header(walks, kernel.is_some())
         {
-            self.misgivings.truncate(misgivings);
+            if self.pair.before.ring(invariant.anchor).is_none() {
+                self.misgivings.truncate(misgivings);
+            }
             return Some(invariant);
         }
         guess.periods.extend(kernel.as_ref().map(|kernel| (block, kernel.period)));

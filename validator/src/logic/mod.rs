@@ -22,6 +22,9 @@ use crate::budget::Budget;
 use crate::check::Rule;
 use crate::term::{Id, Term, Terms};
 
+/// After this many questions that were too hard, the solver is asked no more.
+const MAX_GIVE_UPS: u32 = 3;
+
 /// How many of the solver's models are kept.
 const MODELS_KEPT: usize = 12;
 
@@ -49,8 +52,8 @@ pub(crate) struct Logic<'b> {
     pub(crate) effort: Cell<Effort>,
     /// The obligations shown so far, while someone wants them.
     pub(crate) log: RefCell<Option<Vec<Obligation>>>,
-    /// Whether the solver has given up on a question.
-    pub(crate) solver_gave_up: Cell<bool>,
+    /// How many questions the solver has given up on.
+    pub(crate) give_ups: Cell<u32>,
     /// Whether to have the solver confirm each answer that form alone gives.
     distrusts_form: bool,
     contradictions: RefCell<FxHashMap<Vec<Id>, bool>>,
@@ -65,7 +68,7 @@ impl<'b> Logic<'b> {
             budget,
             effort: Cell::new(Effort::Form),
             log: RefCell::default(),
-            solver_gave_up: Cell::new(false),
+            give_ups: Cell::new(0),
             distrusts_form,
             contradictions: RefCell::default(),
             models: RefCell::new(VecDeque::from([Model::default()])),
@@ -167,7 +170,7 @@ impl<'b> Logic<'b> {
 
     fn contradicts(&self, conditions: Vec<Id>, undefined: Undefined) -> bool {
         *self.contradictions.borrow_mut().entry(conditions).or_insert_with_key(|conditions| {
-            if self.has_model(conditions) {
+            if self.give_ups.get() >= MAX_GIVE_UPS || self.has_model(conditions) {
                 return false;
             }
             match Query::new(&self.terms, conditions, undefined).solve(self.budget) {
@@ -179,7 +182,7 @@ impl<'b> Logic<'b> {
                     false
                 }
                 Answer::Unknown => {
-                    self.solver_gave_up.set(true);
+                    self.give_ups.set(self.give_ups.get() + 1);
                     false
                 }
             }

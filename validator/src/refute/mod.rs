@@ -7,7 +7,7 @@
 mod route;
 mod steer;
 
-use pipeproof_interp::{Comparison, Divergence, Doubt, Inputs, Limits, Sampler};
+use pipeproof_interp::{Comparison, Divergence, Doubt, DoubtReason, Inputs, Limits, Sampler};
 use pipeproof_ir::Block;
 
 use crate::Certificate;
@@ -92,7 +92,12 @@ impl<'p> Search<'p> {
             }
         }
         let steerings: Vec<_> = failures.iter().filter_map(Steering::new).collect();
-        if self.best.is_none() {
+        // More inputs will not make an instruction of unknown meaning any better known.
+        if self.best.is_none()
+            && self.doubt.as_ref().is_some_and(|it| it.reason == DoubtReason::AtEffect)
+        {
+            return Err(self.doubt.take());
+        } else if self.best.is_none() {
             self.sample_far();
         }
         for aim in [Steering::failed_step, Steering::short_runs] {

@@ -25,12 +25,14 @@ pub(super) struct Steering<'a, 'p> {
     pair: &'p Pair<'p>,
     failure: &'a Failure<'p>,
     window: &'a Window<'p>,
+    /// Once one question is too hard for the solver, the others about the same path will be.
+    is_stuck: std::cell::Cell<bool>,
 }
 
 impl<'a, 'p> Steering<'a, 'p> {
     pub(super) fn new(failure: &'a Failure<'p>) -> Option<Self> {
         let window = failure.window.as_deref()?;
-        Some(Self { pair: window.pair, failure, window })
+        Some(Self { pair: window.pair, failure, window, is_stuck: false.into() })
     }
 
     /// Runs the suspect loop once, twice and so on, with the overlap that the failure suggests.
@@ -209,10 +211,17 @@ impl<'a, 'p> Steering<'a, 'p> {
     }
 
     fn solve(&self, conditions: &[Term]) -> Option<Model> {
+        if self.is_stuck.get() {
+            return None;
+        }
         let ids: Vec<Id> = conditions.iter().map(|term| term.normal).collect();
         match Query::new(self.pair.terms(), &ids, Undefined::Fresh).solve(self.pair.logic.budget) {
             Answer::Possible(model) => Some(model),
-            Answer::Impossible | Answer::Unknown => None,
+            Answer::Impossible => None,
+            Answer::Unknown => {
+                self.is_stuck.set(true);
+                None
+            }
         }
     }
 

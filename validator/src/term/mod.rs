@@ -53,7 +53,7 @@ impl From<Id> for Term {
 
 impl Term {
     /// The same term, as the result of `operation` on `args`.
-    pub(crate) fn made_by(self, operation: impl Hash, args: &[Term]) -> Self {
+    fn made_by(self, operation: impl Hash, args: &[Term]) -> Self {
         let mut hasher = FxHasher::default();
         operation.hash(&mut hasher);
         args.iter().for_each(|arg| hasher.write_u32(arg.lineage));
