@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use arbitrary::Unstructured;
-use pipeproof_fuzzgen::{Rewrite, RewriteFault, Rewritten, entropy};
-use pipeproof_ir::{text, verify};
+use pipeproof_fuzzgen::{Rewrite, RewriteFault, Rewritten, entropy, seeded};
+use pipeproof_ir::{Cfg, Loops, UnrollHint, text, verify};
+use pipeproof_transform::Machine;
 use pipeproof_validator::Verdict;
 
 const BOTH: [Rewrite; 2] = [Rewrite::Unroll, Rewrite::Vectorize];
@@ -27,9 +28,22 @@ fn each_result_prints_stably_and_runs_as_its_original_does() {
 }
 
 #[test]
-fn each_vectorised_result_is_proved_and_so_is_its_pipelined_form() {
-    for case in cases(Rewrite::Vectorize).take(20) {
+fn each_result_is_proved_and_so_is_its_pipelined_form() {
+    for case in BOTH.into_iter().flat_map(|rewrite| cases(rewrite).take(20)) {
         case.check(PATIENCE).unwrap_or_else(|cause| panic!("; {cause}\n{case}"));
+    }
+}
+
+#[test]
+fn the_pipeliners_loops_run_the_same_when_unrolled_by_a_count() {
+    for seed in 0..300 {
+        let mut before = seeded(seed);
+        for ring in Loops::new(&Cfg::new(&before)).all() {
+            before.blocks[ring.header].unroll = Some(UnrollHint::Count(2 + seed as u32 % 4));
+        }
+        let case = Rewritten::new(before, Rewrite::Unroll, Machine::built_in("gpu").unwrap());
+        assert!(case.is_changed(), "{case}");
+        case.compare().unwrap_or_else(|cause| panic!("; {cause}\n{case}"));
     }
 }
 

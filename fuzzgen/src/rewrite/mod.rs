@@ -64,6 +64,11 @@ impl Rewritten {
             Rewrite::Unroll => nests::function(choices),
             Rewrite::Vectorize => sums::function(choices),
         };
+        Self::new(before, rewrite, machine)
+    }
+
+    /// Applies `rewrite` to a well-formed function.
+    pub fn new(before: Function, rewrite: Rewrite, machine: Machine) -> Self {
         let after = match rewrite {
             Rewrite::Unroll => unroll(&before).function,
             Rewrite::Vectorize => vectorize(&before, &machine).function,
