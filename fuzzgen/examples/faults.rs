@@ -16,8 +16,10 @@ use pipeproof_validator::{Options, Verdict, validate};
 const ATTEMPTS: usize = 6;
 /// The most faults of one kind that one turn of a pair gives.
 const PER_PAIR: u64 = 2;
-/// How many pairs in a row may yield no fault before the rest are given up.
-const PATIENCE: usize = 5000;
+/// The turns allowed for each fault that is wanted of a kind. MIR pairs are few, and run out of
+/// new faults of some kinds.
+const LOOP_TURNS: u64 = 20;
+const MIR_TURNS: u64 = 4;
 
 #[derive(Parser)]
 struct Arguments {
@@ -64,17 +66,20 @@ struct Sweep {
 }
 
 impl Sweep {
-    /// Breaks the pairs that `draw` gives until each of `kinds` has `wanted` faults that matter.
+    /// Breaks the pairs that `draw` gives until each of `kinds` has `wanted` faults that matter,
+    /// or has had its turns.
     fn run(
         &mut self,
         kinds: &[FaultKind],
         wanted: u64,
+        turns: u64,
         mut draw: impl FnMut(u64) -> Option<Specimen>,
     ) {
         let mut open: Vec<(FaultKind, u64)> = kinds.iter().map(|&kind| (kind, wanted)).collect();
-        let (mut seed, mut idle) = (self.arguments.from, 0);
-        while open.iter().any(|&(_, left)| left > 0) && idle < PATIENCE {
-            (seed, idle) = (seed + 1, idle + 1);
+        for seed in self.arguments.from + 1..=self.arguments.from + wanted * turns {
+            if open.iter().all(|&(_, left)| left == 0) {
+                break;
+            }
             if seed.is_multiple_of(50) {
                 eprintln!("seed {seed}: {} faults to go", open.iter().map(|it| it.1).sum::<u64>());
             }
@@ -84,8 +89,7 @@ impl Sweep {
             for (kind, left) in open.iter_mut().filter(|(_, left)| *left > 0) {
                 let faults = (0..ATTEMPTS).filter_map(|_| right.inject(*kind, &mut choices));
                 let checked = faults.filter(|broken| self.check(broken, seed));
-                let count = checked.take((*left).min(PER_PAIR) as usize).count() as u64;
-                (*left, idle) = (*left - count, if count > 0 { 0 } else { idle });
+                *left -= checked.take((*left).min(PER_PAIR) as usize).count() as u64;
             }
         }
     }
@@ -166,13 +170,13 @@ fn main() -> ExitCode {
         seen: HashSet::new(),
         hasher: RandomState::new(),
     };
-    sweep.run(&FaultKind::ALL, each_loop, |seed| {
+    sweep.run(&FaultKind::ALL, each_loop, LOOP_TURNS, |seed| {
         let case = Case::arbitrary(&mut Unstructured::new(&entropy(seed)));
         Specimen::of_case(&case).filter(|_| case.after.loops.iter().any(|it| it.outcome.is_ok()))
     });
     let kinds: Vec<_> =
         FaultKind::ALL.into_iter().filter(|&it| it != FaultKind::FarCounter).collect();
-    sweep.run(&kinds, each_mir, |seed| {
+    sweep.run(&kinds, each_mir, MIR_TURNS, |seed| {
         pairs.get((seed as usize).checked_rem(pairs.len())?).cloned()
     });
 
