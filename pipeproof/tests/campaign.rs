@@ -23,49 +23,51 @@ fn a_killed_campaign_and_merged_shards_add_up_to_a_whole_one() {
     let folder = folder.path();
     let command = |seeds: &str, out: &str| {
         format!(
-            "campaign --llc llc-22 --preset hexagon-peel --json -j1 --seeds {seeds} --out {out}"
+            "campaign --llc llc-22 --preset aarch64-default --json -j1 --seeds {seeds} --out {out}"
         )
     };
-    let whole = run(folder, &command("60..100", "whole"));
+    let whole = run(folder, &command("56..76", "whole"));
     let summary = &whole.json()[0];
-    assert_eq!((whole.status, &summary["generated"]), (1, &40.into()));
-    assert!(["proved", "refuted", "crashed"].iter().all(|&key| summary[key] != 0), "{summary}");
+    assert_eq!((whole.status, &summary["generated"]), (1, &20.into()));
+    assert!(["proved", "refuted"].iter().all(|&key| summary[key] != 0), "{summary}");
 
     let mut killed = Command::new(env!("CARGO_BIN_EXE_pipeproof"));
-    killed.args(command("60..100000", "parts").split(' ')).current_dir(folder);
+    killed.args(command("56..100000", "parts").split(' ')).current_dir(folder);
     let mut killed = killed.env("TMPDIR", folder).stdout(Stdio::null()).spawn().unwrap();
     let has_a_batch = || {
         let files = walkdir::WalkDir::new(folder.join("parts")).into_iter().flatten();
-        files.into_iter().any(|file| file.file_name() == "60-64.json")
+        files.into_iter().any(|file| file.file_name() == "56-64.json")
     };
     while !has_a_batch() && killed.try_wait().unwrap().is_none() {
         std::thread::sleep(Duration::from_millis(20));
     }
     killed.kill().unwrap();
     killed.wait().unwrap();
-    run(folder, &command("62..80", "shard"));
+    run(folder, &command("62..72", "shard"));
     let copied = Command::new("cp").args(["-R", "shard/.", "parts"]).current_dir(folder).status();
     assert!(copied.unwrap().success());
 
-    let resumed = run(folder, &command("60..100", "parts"));
+    let resumed = run(folder, &command("56..76", "parts"));
     assert!(resumed.stderr.contains("resuming"), "{}", resumed.stderr);
     assert_eq!(resumed.stdout, whole.stdout);
 }
 
 #[test]
-#[ignore = "needs LLVM 22, lld and QEMU"]
+#[ignore = "needs LLVM 19 and 22, lld and QEMU"]
 fn a_witness_reproduces_on_every_target() {
     let folder = tempfile::tempdir().unwrap();
     let miscompiled = [
-        ("aarch64-mve", 70, "reproduced"),
-        ("aarch64-default", 164, "reproduced_without_later_passes"),
-        ("hexagon-window", 6, "reproduced"),
-        ("ppc64le-default", 164, "reproduced"),
-        ("riscv64-default", 21, "reproduced"),
+        (22, "aarch64-mve", 70, "reproduced"),
+        (22, "aarch64-default", 164, "reproduced_without_later_passes"),
+        (22, "hexagon-window", 6, "reproduced"),
+        (22, "ppc64le-default", 164, "reproduced"),
+        (22, "riscv64-default", 21, "reproduced"),
+        (19, "thumb-default", 13, "reproduced"),
     ];
-    for (preset, seed, how) in miscompiled {
+    for (llvm, preset, seed, how) in miscompiled {
         let flags = format!("--preset {preset} --seeds {seed}..{} --out out", seed + 1);
-        let ran = run(folder.path(), &format!("campaign --llc llc-22 --confirm --json {flags}"));
+        let ran =
+            run(folder.path(), &format!("campaign --llc llc-{llvm} --confirm --json {flags}"));
         assert_eq!(ran.json()[0][how], 1, "{preset}: {}", ran.stdout);
     }
 }

@@ -85,7 +85,8 @@ fn faults_that_the_baseline_lacks_are_regressions() {
     };
     let (status, worse) = run("llc-19", "regression");
     assert_eq!(status, 1);
-    for fault in ["phi_swap_19", "store_store_19", "noalias_select_19", "store_load_19"] {
+    for fault in ["flags_19", "phi_swap_19", "store_store_19", "noalias_select_19", "store_load_19"]
+    {
         assert!(worse.contains(fault), "{fault} is not in {worse}");
     }
     let (status, known) = run("llc-22", "known");
@@ -103,4 +104,21 @@ fn mir_is_checked_and_what_is_kept_can_be_checked_again() {
     assert!(ran.stdout.contains("--> kept/aarch64-default/in.f.after.mir:"), "{}", ran.stdout);
     assert_eq!(pipeproof(folder.path(), ["check", "kept"]).status, 1);
     assert_eq!(gate(folder.path(), "in.mir --llc llc-19 --preset aarch64-default").status, 2);
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn each_listed_miscompile_is_still_one_and_spares_its_neighbour() {
+    let folder = tempfile::tempdir().unwrap();
+    let page = fs::read_to_string(root().join("docs/llvm-miscompiles.md")).unwrap();
+    let entries: Vec<_> = page.split("\n### ").skip(1).collect();
+    assert!(entries.len() >= 4);
+    for entry in entries {
+        let flags = entry.split('`').nth(1).unwrap();
+        let source = entry.split("```").nth(1).and_then(|it| it.strip_prefix('c')).unwrap();
+        fs::write(folder.path().join("loop.c"), format!("{source}void g(void) {{}}")).unwrap();
+        let rows = gate(folder.path(), &format!("loop.c --llc llc-22 --json {flags}")).json();
+        let fault = if entry.starts_with("llc crashes") { "crashed" } else { "refuted" };
+        assert_eq!(column(&rows, "verdict"), [fault, "not_pipelined"], "{entry}");
+    }
 }
