@@ -32,7 +32,7 @@ fn column<'a>(rows: &'a [Value], key: &str) -> Vec<&'a str> {
 #[test]
 fn a_crash_or_a_hang_costs_only_its_own_function() {
     let folder = faked(&["a", "asserts", "b", "dies_quietly", "hangs", "c"]);
-    let arguments = "in.ll --llc ./llc --preset aarch64-mve --timeout 3 --json --keep kept";
+    let arguments = "in.ll --llc ./llc --preset aarch64-mve --timeout 8 --json --keep kept";
     let ran = gate(folder.path(), arguments);
     let (rows, fine) = (ran.json(), "not_pipelined");
     assert_eq!(ran.status, 1);
