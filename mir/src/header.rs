@@ -114,6 +114,8 @@ pub(crate) struct StackObject {
     /// From the stack pointer at the entry, for an object that the caller has placed.
     pub(crate) offset: i64,
     pub(crate) is_immutable: bool,
+    /// Its place among the other such objects is settled, so it may be reached from one of them.
+    pub(crate) is_in_block: bool,
 }
 
 #[derive(Debug)]
@@ -142,6 +144,7 @@ impl Header {
             Ok(StackObject {
                 size: record.number("size")?.filter(|&size| size > 0 && !is_scalable),
                 offset: record.number("offset")?.unwrap_or(0),
+                is_in_block: record.get("local-offset").is_some(),
                 is_immutable: record.get("isImmutable") == Some("true"),
             })
         };

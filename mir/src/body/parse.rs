@@ -111,7 +111,8 @@ impl<'a> Parser<'a> {
                 self.body.blocks[last].successors.get_or_insert_default().push(number);
             }
             self.body.blocks[last].successors.get_or_insert_default();
-            self.body.blocks[last].lists_the_obvious = list.ends_with("(0x80000000)");
+            self.body.blocks[last].lists_the_obvious =
+                list.ends_with("(0x80000000)") && !list.contains(',');
         } else if let Some(list) = line.strip_prefix("liveins:") {
             for item in text::items(list) {
                 let name =

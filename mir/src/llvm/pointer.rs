@@ -132,7 +132,7 @@ impl<'a> Pointers<'a> {
             }
             let statement = &self.statements[*self.definitions.get(name)?];
             let Some(sources) = statement.sources() else {
-                let before_callee = statement.operands.split(['@', '%']).next()?;
+                let before_callee = statement.operands.split(['@', '%', '(']).next()?;
                 origins.insert(match statement.opcode {
                     "alloca" => self.allocated(name, statement),
                     "phi" | "select" | "getelementptr" | "bitcast" | "addrspacecast" => {
@@ -146,7 +146,8 @@ impl<'a> Pointers<'a> {
                 continue;
             };
             for source in sources {
-                let is_nothing = ["null", "undef", "poison"].iter().any(|it| source.ends_with(it));
+                let is_nothing =
+                    matches!(source.rsplit(' ').next(), Some("null" | "undef" | "poison"));
                 match local(source) {
                     Some(name) => pending.extend(seen.insert(name).then_some(name)),
                     // An offset from null is an integer made into a pointer.

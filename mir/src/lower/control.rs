@@ -1,15 +1,18 @@
 //! Branches, jump tables and phis.
 
-use pipeproof_ir::{Block, Terminator, Value};
+use pipeproof_ir::{Block, Op, Terminator, Value};
 
 use super::step::Exits;
 use super::{Expr, Lowering, Step};
-use crate::ReadError;
 use crate::body::{self, Inst, Operand, RegisterName, Symbol, SymbolName};
 use crate::target::Meaning;
+use crate::{ReadError, pattern};
 
 /// The most instructions that lie between a jump table's address and the jump.
 const TABLE_SEARCH: usize = 32;
+
+/// The opcodes after which control may not go on, other than calls and branches.
+const TRAPS: &str = "INLINEASM BRK HLT *UDF* *BKPT *TRAP* *trap* PS_crash *UNIMP *EBREAK";
 
 impl<'e> Step<'e> {
     pub(crate) fn target(&self, input: usize) -> Block {
@@ -207,6 +210,8 @@ impl<'e> Lowering<'e> {
         let last = block.insts.iter().rfind(|it| !matches!(meaning(it), Meaning::Nothing));
         let may_end =
             last.is_some_and(|it| matches!(meaning(it), Meaning::Call | Meaning::Unknown));
+        // A wrong guess that a block ends there would leave all that follows it unchecked.
+        let may_trap = |it: &Inst| pattern::matches(TRAPS, self.body.opcodes[it.opcode]);
         let is_from_here =
             |it: &Operand| matches!(it, Operand::Block(from) if *from == block.number);
         let is_unexpected = |phi: &Inst| {
@@ -220,7 +225,7 @@ impl<'e> Lowering<'e> {
             // The list is left out where LLVM can guess it: after a trap, say, that it is empty.
             None => {
                 !may_end
-                    || !(self.lists_all_successors && last.is_some_and(|it| !it.has_mask())
+                    || !(self.lists_all_successors && last.is_some_and(may_trap)
                         || next.is_landing_pad
                         || next.insts.first().is_some_and(is_unexpected))
             }
@@ -325,6 +330,24 @@ impl Cutter<'_> {
                 self.lowering.emitter.builder.borrow_mut().terminate(terminator);
             }
         }
+        self.mark_unlisted_edges();
         self.pieces
+    }
+
+    /// Later passes go by `successors`, so an edge that it omits may or may not survive them.
+    fn mark_unlisted_edges(&self) {
+        let Some(listed) = &self.lowering.source_block().successors else { return };
+        let builder = &mut *self.lowering.emitter.builder.borrow_mut();
+        let mut targets = self
+            .pieces
+            .iter()
+            .flat_map(|&piece| builder.function.blocks[piece].terminator.successors());
+        let is_listed = |to| {
+            self.pieces[1..].contains(&to) || listed.iter().any(|&it| self.lowering.block(it) == to)
+        };
+        if !targets.all(is_listed) {
+            drop(targets);
+            builder.define(&[], Op::Effect("an edge that `successors` omits".into()), &[]);
+        }
     }
 }

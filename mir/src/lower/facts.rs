@@ -11,6 +11,7 @@ use rustc_hash::FxHashMap;
 
 use super::Lowering;
 use super::flow::Flow;
+use super::symbols::global_name;
 use super::tags::{self, Described};
 use crate::body::{Inst, Pointee};
 use crate::llvm::{Origin, Pointers, Resolved};
@@ -43,6 +44,7 @@ pub(super) fn attach<'e>(lowering: &'e Lowering<'e>, function: &mut Function, cf
         cfg,
         pointers: &pointers,
         accesses: &accesses,
+        block: frame_block(lowering),
         flow: OnceCell::new(),
         escaped: OnceCell::new(),
     };
@@ -54,6 +56,18 @@ pub(super) fn attach<'e>(lowering: &'e Lowering<'e>, function: &mut Function, cf
             .for_each(|it| it.bases = listed.clone().unwrap_or(Bases::Unknown));
     }
     tags::attach(lowering, &pointers, &accesses, function, cfg);
+}
+
+/// The stack objects that LLVM may address as offsets from each other.
+fn frame_block(lowering: &Lowering) -> Vec<Base> {
+    let ids = lowering.header.stack.iter().filter(|(_, it)| it.is_in_block).map(|(id, _)| id);
+    match ids.clone().count() {
+        0 | 1 => Vec::new(),
+        _ => ids
+            .filter_map(|id| lowering.known_object(&format!("stack.{id}")))
+            .map(Base::Object)
+            .collect(),
+    }
 }
 
 pub(super) fn access_mut(function: &mut Function, site: Site) -> Option<&mut pipeproof_ir::Access> {
@@ -69,6 +83,7 @@ struct Tracer<'t, 'e> {
     cfg: &'t Cfg,
     pointers: &'t Pointers<'e>,
     accesses: &'t [Described<'e>],
+    block: Vec<Base>,
     flow: OnceCell<Flow>,
     escaped: OnceCell<Vec<Base>>,
 }
@@ -85,8 +100,19 @@ impl Tracer<'_, '_> {
         objects.filter(|(_, data)| data.kind == ObjectKind::Private).map(|(it, _)| Base::Object(it))
     }
 
+    /// Whatever the IR says, an address is also based on each object that it is computed from.
     fn bases(&self, access: &Described) -> Option<BTreeSet<Base>> {
         let address = self.function.inst(access.site).args[0];
+        let mut bases = self.stated_bases(access, address)?;
+        let objects = self.function.objects.keys().map(Base::Object);
+        bases.extend(objects.filter(|&object| self.flow().depends_on(address, object)));
+        if self.block.iter().any(|it| bases.contains(it)) {
+            bases.extend(&self.block);
+        }
+        Some(bases)
+    }
+
+    fn stated_bases(&self, access: &Described, address: Value) -> Option<BTreeSet<Base>> {
         let Some(origins) = &access.origins else { return self.flow().bases(address) };
         let mut bases = BTreeSet::new();
         for &origin in origins {
@@ -113,7 +139,9 @@ impl Tracer<'_, '_> {
         else {
             return Base::Outside;
         };
-        self.lowering.known_object(&global.object.name).map_or(Base::Outside, Base::Object)
+        self.lowering
+            .known_object(&global_name(global.object.name))
+            .map_or(Base::Outside, Base::Object)
     }
 
     /// An `alloca` has no name in common with its stack object, and may share that with others.
@@ -131,7 +159,7 @@ impl Tracer<'_, '_> {
             access.origins.as_ref().filter(|it| it.len() == 1 && it.is_disjoint(escaping))?;
         let Origin::Local(_) = origins.first()? else { return None };
         match self.local(self.function.inst(access.site).args[0])?[..] {
-            [object] => Some(object),
+            [object] if !self.block.contains(&object) => Some(object),
             _ => None,
         }
     }

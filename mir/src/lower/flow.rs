@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 
 use cranelift_entity::SecondaryMap;
-use pipeproof_ir::{Base, Cfg, Function, Kind, Op, Prim, Value, ValueKind};
+use pipeproof_ir::{Base, Cfg, Function, Kind, Op, Prim, Value, ValueKind, signed};
 use rustc_hash::FxHashMap;
 
 /// A set of positions in [`Flow::bases`].
@@ -17,10 +17,15 @@ const OUTSIDE: Sources = 1;
 /// Stands for the bases that there is no position left for.
 const OVERFLOW: Sources = 1 << (Sources::BITS - 1);
 
+/// Nothing is mapped in the first page.
+const LEAST_ADDRESS: u128 = 4096;
+
 pub(super) struct Flow {
     bases: Vec<Base>,
     bits: FxHashMap<Base, Sources>,
     sources: SecondaryMap<Value, Sources>,
+    /// The large constants, and their copies.
+    is_large: SecondaryMap<Value, bool>,
     /// The sources of whatever is stored or passed.
     leaked: Sources,
 }
@@ -33,6 +38,7 @@ impl Flow {
             bases: vec![Base::Outside],
             bits: FxHashMap::default(),
             sources: SecondaryMap::new(),
+            is_large: SecondaryMap::new(),
             leaked: 0,
         };
         let is_unplaced = |param: &pipeproof_ir::Param| {
@@ -49,6 +55,9 @@ impl Flow {
             };
         }
         for (value, data) in &function.values {
+            let magnitude = |bits| signed(bits, data.ty.bits()).unsigned_abs();
+            this.is_large[value] =
+                function.constant(value).is_some_and(|it| magnitude(it) >= LEAST_ADDRESS);
             if let ValueKind::Address(object) = data.kind {
                 this.sources[value] = this.add(Base::Object(object));
             }
@@ -70,13 +79,21 @@ impl Flow {
         let mut changed = false;
         for block in cfg.order().iter().map(|&block| &function.blocks[block]) {
             for phi in &block.phis {
-                let all = phi.inputs.iter().fold(0, |all, &(_, input)| all | self.sources[input]);
+                let all = phi.inputs.iter().fold(0, |all, &(_, input)| all | self.of_choice(input));
                 changed |= self.widen(phi.result, all);
             }
             for inst in &block.insts {
+                if let (Op::Prim(Prim::Copy | Prim::ZExt), [source], [result]) =
+                    (&inst.op, &inst.args[..], &inst.results[..])
+                {
+                    self.is_large[*result] = self.is_large[*source];
+                }
                 let of = |args: &[Value]| args.iter().fold(0, |all, &arg| all | self.sources[arg]);
                 let (leaked, found) = match inst.op {
                     Op::Prim(Prim::Compare(_)) => (0, 0),
+                    Op::Prim(Prim::Select) => {
+                        (0, self.of_choice(inst.args[1]) | self.of_choice(inst.args[2]))
+                    }
                     Op::Prim(_) => (0, of(&inst.args)),
                     Op::Opaque(_) => (0, of(&inst.args) | OUTSIDE),
                     Op::Load(_) => (0, loaded),
@@ -88,6 +105,12 @@ impl Flow {
             }
         }
         changed
+    }
+
+    /// The sources of one input of a phi or a select. A large number may be an address itself.
+    fn of_choice(&self, input: Value) -> Sources {
+        let is_address = self.sources[input] == 0 && self.is_large[input];
+        if is_address { OUTSIDE } else { self.sources[input] }
     }
 
     fn widen(&mut self, value: Value, by: Sources) -> bool {

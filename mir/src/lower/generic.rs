@@ -242,7 +242,16 @@ impl<'e> Step<'e> {
         let is_result = |it: &&Register| {
             it.is_implicit && !it.is_def && self.lowering.role(it) == Role::Ordinary
         };
-        let results = self.inst.registers().filter(is_result).flat_map(|it| self.lowering.read(it));
+        let mut registers: Vec<_> = self.inst.registers().filter(is_result).collect();
+        // The order of implicit operands means nothing.
+        registers.sort_by_key(|it| match it.name {
+            RegisterName::Physical(it) => {
+                let name = self.lowering.body.physicals[it];
+                (name.trim_matches(char::is_alphabetic).parse::<u32>().ok(), name)
+            }
+            RegisterName::Virtual(_) => (None, ""),
+        });
+        let results = registers.into_iter().flat_map(|it| self.lowering.read(it));
         self.end(Terminator::Return(results.map(|result| result.value).collect()));
     }
 }

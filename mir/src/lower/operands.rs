@@ -147,7 +147,9 @@ impl<'e> Lowering<'e> {
                     );
                     self.write_fields(&self.physicals[it], &pieces);
                     // Calls and returns depend on it, but are not given it as an operand.
-                    if self.role(register) == Role::Linkage && !register.is_implicit {
+                    let outlives = self.role(register) == Role::Linkage
+                        || pattern::matches(self.spec.preserved, name);
+                    if outlives && !register.is_implicit {
                         self.emitter.emit(Op::Effect(format!("set ${name}").into()), &pieces, &[]);
                     }
                 }

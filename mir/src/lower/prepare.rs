@@ -18,6 +18,24 @@ use crate::llvm::{self, Signature};
 use crate::target::{Meaning, Spec};
 use crate::{Options, ReadError, pattern};
 
+/// What inline assembly that reads or sets a mode or a sticky bit is sure to mention.
+const STATUS_WORDS: [&str; 14] = [
+    "fpcr",
+    "fpsr",
+    "fpscr",
+    "apsr",
+    "s3_3_c4_c4",
+    "usr",
+    "mtfs",
+    "mffs",
+    "vscr",
+    "csr",
+    "frrm",
+    "fsrm",
+    "frflags",
+    "fsflags",
+];
+
 /// All that the file says about one function.
 pub(super) struct Source<'e> {
     pub(super) name: &'e str,
@@ -83,6 +101,12 @@ impl<'e> Source<'e> {
                         }
                     },
                     Operand::Symbol(symbol) => {
+                        if let SymbolName::Global(text) = symbol.name
+                            && body.opcodes[inst.opcode].starts_with("INLINEASM")
+                        {
+                            let text = text.to_ascii_lowercase();
+                            status_matters |= STATUS_WORDS.iter().any(|word| text.contains(word));
+                        }
                         labelled.extend(inst.label.map(|label| (label, symbol)))
                     }
                     _ => {}

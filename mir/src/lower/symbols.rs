@@ -25,6 +25,14 @@ pub(super) struct Objects {
     incoming: FxHashMap<Object, i64>,
 }
 
+/// A global's name, kept apart from those that are made up for other objects.
+pub(super) fn global_name(name: pipeproof_ir::Name) -> pipeproof_ir::Name {
+    let is_taken = ["stack.", "fixed-stack", "const(", "jump-table.", "global "]
+        .iter()
+        .any(|it| name.starts_with(it));
+    if is_taken { format!("global {name}").into() } else { name }
+}
+
 impl Lowering<'_> {
     pub(super) fn object(&self, data: ObjectData) -> Object {
         let add = || self.emitter.builder.borrow_mut().object(data.clone());
@@ -40,7 +48,10 @@ impl Lowering<'_> {
         let pointer_bits = self.spec.pointer_bits;
         let (name, kind, size, alignment) = match name {
             SymbolName::Global(name) => match self.module.resolve(name, pointer_bits) {
-                Resolved::Into(global, offset) => return Some((global, offset)),
+                Resolved::Into(mut global, offset) => {
+                    global.object.name = global_name(global.object.name);
+                    return Some((global, offset));
+                }
                 Resolved::Anywhere => return None,
             },
             SymbolName::Stack(id) => {

@@ -48,8 +48,11 @@ pub(super) fn attach<'e>(
         classify(function, classes, ScopeClass::name, apart);
     }
 
+    // Stack objects that are reached from each other are told apart only by their allocas.
+    let shares_frame = lowering.header.stack.values().filter(|it| it.is_in_block).count() > 1;
     let is_fresh = |origin: &Origin| match *origin {
         Origin::Argument(position) => lowering.signature.arguments[position].has("byval"),
+        Origin::Local(_) => shares_frame,
         _ => matches!(origin, Origin::Allocation(_)),
     };
     let origins = || accesses.iter().filter_map(|it| Some((it.site, it.origins.as_ref()?)));

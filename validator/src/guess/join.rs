@@ -83,7 +83,7 @@ impl<'p> Guesser<'p> {
 }
 
 /// A visit to `anchor` at which AFTER has done just what BEFORE has. In an unrolled loop there are
-/// many, and the right one is the first by which BEFORE has made as many choices as AFTER.
+/// many, and the right one is the first by which BEFORE has made AFTER's loads and choices.
 fn stop_at(walk: &mut Walk, anchor: Block) -> Option<usize> {
     let in_step = |walk: &Walk, visit| {
         walk.window.visits.block(visit) == anchor
@@ -98,7 +98,7 @@ fn stop_at(walk: &mut Walk, anchor: Block) -> Option<usize> {
             choices < wanted && walk.window.visits.edges_of(visit - 1).iter().any(is_open),
         );
         if in_step(walk, visit) {
-            if choices == wanted {
+            if choices == wanted && (visit > walk.frontier || !walk.pair.may_be_unrolled) {
                 return Some(visit);
             }
             first = first.or(Some(visit));

@@ -114,7 +114,13 @@ impl<'p> Guesser<'p> {
             }
             rounds.iter_mut().for_each(|round| round.window = walk.window.clone());
             let index = Index::new(&Sample::new(&rounds[0], entry));
-            let periods = (1..=span / 2).map(|iterations| iterations * ring);
+            // Where the values fit several periods, the one that the accesses moved on by is right.
+            let advance = walk.frontier.saturating_sub(rounds[1].frontier).div_ceil(ring);
+            let periods = Some(advance)
+                .filter(|advance| (1..=span / 2).contains(advance))
+                .into_iter()
+                .chain(1..=span / 2);
+            let periods = periods.map(|iterations| iterations * ring);
             if let Some(((misses, counters), period)) =
                 self.best_period(&rounds, entry, &index, periods)
                 && best

@@ -134,7 +134,7 @@ impl<'p> Guesser<'p> {
         }
         // A loop that was around an unrolled one can pass for a kernel of that, until its first trip.
         let kernel = self.at_kernel(walks);
-        if kernel.as_ref().is_none_or(|kernel| !kernel.is_confirmed)
+        if kernel.as_ref().is_none_or(|kernel| !kernel.is_confirmed && self.pair.may_be_unrolled)
             && let Some(invariant) = self.at_header(walks, kernel.is_some())
         {
             if self.pair.before.ring(invariant.anchor).is_none() {

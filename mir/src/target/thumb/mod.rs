@@ -59,7 +59,7 @@ pub(super) static SPEC: Spec = Spec {
     linkage: "sp lr pc",
     preserved: "r{4,5,6,7,8,9,10,11} s1{6,7,8,9} s2? s3{0,1}",
     status: "fpscr fpscr_rm fpexc",
-    status_opcodes: "VM{RS,SR} VM{RS,SR}_FP*",
+    status_opcodes: "VM{RS,SR} VM{RS,SR}_FP* t2M{RS,SR}*",
     convention: &Convention {
         integers: &["r0", "r1", "r2", "r3"],
         pairs: &["r0_r1", "r2_r3"],

@@ -1,0 +1,18 @@
+//! What a proof costs, against what else could be done with the same pair.
+//!
+//! `scripts/cargo bench -p pipeproof` prints every figure of `docs/performance.md` from one run. It
+//! needs the corpus beside the checkout, clang-22, llc-22, ld.lld-22 and QEMU.
+
+mod bounded;
+mod corpus;
+mod measure;
+mod scale;
+
+fn main() {
+    let scratch = tempfile::TempDir::new().expect("a temporary folder");
+    println!("| Measure | Figure | Against | Ratio |\n|---|---|---|---|");
+    corpus::report(scratch.path());
+    scale::many_functions(scratch.path());
+    scale::long_loop();
+    scale::generated_loops();
+}
