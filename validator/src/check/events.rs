@@ -140,6 +140,8 @@ pub(super) fn are_apart(
             && (later.site.block == block
                 || (earlier.visit + 1..later.visit).any(|visit| visits.block(visit) == block))
     };
+    // The solver is slow to find that it knows nothing of an opaque address.
     pair.promises_apart(earlier.site, later.site, entered)
-        || pair.logic.shows(Rule::Apart, facts, goal())
+        || [a, b].iter().all(|place| !pair.terms().is_opaque(place.base))
+            && pair.logic.shows(Rule::Apart, facts, goal())
 }

@@ -93,20 +93,28 @@ impl<'p> Search<'p> {
         }
         let steerings: Vec<_> = failures.iter().filter_map(Steering::new).collect();
         // More inputs will not make an instruction of unknown meaning any better known.
-        if self.best.is_none()
-            && self.doubt.as_ref().is_some_and(|it| it.reason == DoubtReason::AtEffect)
-        {
+        let is_lasting =
+            |it: &Doubt| matches!(it.reason, DoubtReason::AtEffect | DoubtReason::OpaqueSteers);
+        if self.best.is_none() && self.doubt.as_ref().is_some_and(is_lasting) {
             return Err(self.doubt.take());
-        } else if self.best.is_none() {
+        }
+        self.steer(&steerings, Steering::failed_step);
+        if self.best.is_none() {
             self.sample_far();
         }
-        for aim in [Steering::failed_step, Steering::short_runs] {
-            for steering in &steerings {
-                self.overruns = 0;
-                aim(steering, self);
-            }
-        }
+        self.steer(&steerings, Steering::short_runs);
         self.witness(&failures[0]).ok_or_else(|| self.doubt.take())
+    }
+
+    fn steer<'a>(
+        &mut self,
+        steerings: &[Steering<'a, 'p>],
+        aim: impl Fn(&Steering<'a, 'p>, &mut Search),
+    ) {
+        for steering in steerings {
+            self.overruns = 0;
+            aim(steering, self);
+        }
     }
 
     /// Doubles the size until a sample is a witness, and then closes in on the least that is.

@@ -186,6 +186,10 @@ impl Terms {
         self.graph().is_indefinite(term.normal)
     }
 
+    pub(crate) fn is_opaque(&self, id: Id) -> bool {
+        matches!(self.graph().node(id), Node::Apply(Head::Opaque(_), _))
+    }
+
     /// `a - b`, if the two have one width and that is a constant.
     pub(crate) fn constant_gap(&self, a: Term, b: Term) -> Option<u128> {
         self.graph().constant_gap(a.normal, b.normal)
