@@ -69,6 +69,9 @@ pub struct Access {
     pub offset: i64,
     /// It is a side effect, ordered with the others. Relaxed atomic accesses are marked so too.
     pub volatile: bool,
+    /// Its address is opaque, and stands for bytes that lie in a range. The first two operands of
+    /// that address are the start and the length of the range, which is never empty.
+    pub bounded: bool,
     /// What its address may be based on.
     pub bases: Bases,
     /// The classes that it belongs to.

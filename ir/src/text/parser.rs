@@ -405,6 +405,8 @@ impl<'t> Parser<'t> {
         loop {
             if self.eat("volatile")? {
                 access.volatile = true;
+            } else if self.eat("bounded")? {
+                access.bounded = true;
             } else if self.eat("tags")? {
                 inst.tags.extend(self.list(["(", ")"], |this| this.name("a tag"))?);
             } else if !self.eat("based")? {

@@ -193,6 +193,9 @@ impl Printer<'_> {
         if access.volatile {
             write!(f, " volatile")?;
         }
+        if access.bounded {
+            write!(f, " bounded")?;
+        }
         if !access.tags.is_empty() {
             write!(f, " tags({})", commas(access.tags.iter().map(|&tag| self.names.tag(tag))))?;
         }

@@ -1,14 +1,17 @@
 //! Accesses whose bytes are not one run of a fixed length: scalable, masked, strided or gathered.
 //!
-//! Such an access is lowered to one at an opaque address, a function of all its operands. Nothing
-//! can be worked out about that address, so only an alias fact, which covers every byte of the real
-//! access, shows it apart from another. And two are the same access only if all their operands are
-//! the same. A proof therefore holds for any vector length. A run cannot follow it, so a fault
-//! that lies in such an access is not refuted.
+//! Such an access is lowered to one at an opaque address, a function of all its operands. So two are
+//! the same access only if all their operands are the same. Two are apart only by an alias fact,
+//! which covers every byte of the real access, or because each is known to stay in a range. A proof
+//! therefore holds for any vector length. A run cannot follow such an access, so a fault that lies
+//! in one is not refuted.
 
-use pipeproof_ir::{Op, Type};
+use pipeproof_ir::{Access, Op, Type};
 
-use super::{Expr, Step};
+use super::{Expr, Step, Wide};
+
+/// The start and the length of a range that holds all the bytes, if one is known.
+type Range<'e> = Option<[Expr<'e>; 2]>;
 
 impl<'e> Step<'e> {
     /// A number of `bits` bits that is known only to be a function of `args`.
@@ -17,24 +20,32 @@ impl<'e> Step<'e> {
     }
 
     /// All the operands, and the address that stands for the bytes which they select.
-    fn somewhere(&self) -> (Vec<Expr<'e>>, Expr<'e>) {
+    fn somewhere(&self, range: Range<'e>) -> (Vec<Expr<'e>>, Expr<'e>, Box<Access>) {
         let inputs: Vec<_> = (0..self.inputs()).flat_map(|input| self.any(input)).collect();
         let all = inputs.iter().copied().chain(self.implicit_inputs());
         // Undefined lanes are there to be overwritten, and choose no bytes.
-        let defined: Vec<_> = all.filter(|it| !it.is_undefined()).collect();
+        let defined = all.filter(|it| !it.is_undefined());
+        let args: Vec<_> = range.into_iter().flatten().chain(defined).collect();
         let name = format!("the bytes of {}", self.opcode());
-        (inputs, self.unknown(&name, &defined, self.lowering.spec.pointer_bits))
+        let address = self.unknown(&name, &args, self.lowering.spec.pointer_bits);
+        let (address, mut access) = self.access(address, Type::MAX_BITS);
+        access.bounded = range.is_some();
+        (inputs, address, access)
     }
 
     /// Makes the results that have no value yet some function of the operands and of memory.
-    pub(crate) fn load_somewhere(&self) {
-        let (mut inputs, address) = self.somewhere();
-        inputs.push(self.load(address, Type::MAX_BITS));
+    pub(crate) fn load_somewhere(&self, range: Range<'e>) {
+        let (mut inputs, address, access) = self.somewhere(range);
+        let args: Wide = [address].into_iter().chain(self.guard).collect();
+        let types = [Type::int(Type::MAX_BITS)];
+        inputs.extend(self.lowering.emitter.emit(Op::Load(access), &args, &types));
         self.opaque_of(inputs);
     }
 
-    pub(crate) fn store_somewhere(&self) {
-        let (inputs, address) = self.somewhere();
-        self.store(address, self.unknown(self.opcode(), &inputs, Type::MAX_BITS));
+    pub(crate) fn store_somewhere(&self, range: Range<'e>) {
+        let (inputs, address, access) = self.somewhere(range);
+        let value = self.unknown(self.opcode(), &inputs, Type::MAX_BITS);
+        let args: Wide = [address, value].into_iter().chain(self.guard).collect();
+        self.lowering.emitter.emit(Op::Store(access), &args, &[]);
     }
 }

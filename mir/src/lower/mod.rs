@@ -200,8 +200,8 @@ impl Step<'_> {
             Meaning::Value(formula) => self.set(0, formula(self)),
             Meaning::Custom(lower) => lower(self),
             Meaning::Pure => self.opaque(),
-            Meaning::Loads => self.load_somewhere(),
-            Meaning::Stores => self.store_somewhere(),
+            Meaning::Loads => self.load_somewhere(None),
+            Meaning::Stores => self.store_somewhere(None),
             Meaning::Jump => self.jump(0),
             Meaning::Return => {
                 (0..self.inputs()).for_each(|input| _ = self.operand(input));

@@ -225,11 +225,11 @@ impl<'e> Step<'e> {
         }
     }
 
-    fn access(&self, address: Expr<'e>, bits: u32) -> (Expr<'e>, Box<Access>) {
+    pub(super) fn access(&self, address: Expr<'e>, bits: u32) -> (Expr<'e>, Box<Access>) {
         self.require(address.bits() == self.lowering.spec.pointer_bits && bits.is_multiple_of(8));
         let (base, offset) = split(address);
         let volatile = self.inst.memory_operands().any(|operand| operand.is_ordered);
-        (base, Box::new(Access { offset, volatile, bases: Bases::Unknown, tags: Vec::new() }))
+        (base, Box::new(Access { offset, volatile, bases: Bases::Unknown, ..Access::default() }))
     }
 
     pub(crate) fn load(&self, address: Expr<'e>, bits: u32) -> Expr<'e> {

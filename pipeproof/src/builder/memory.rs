@@ -133,6 +133,6 @@ impl Builder {
         }
         let tags = access.tags.iter().filter_map(|tag| self.own(tag.0)).collect();
         let (offset, volatile) = (access.offset, access.volatile);
-        Box::new(ir::Access { offset, volatile, tags, bases: ir::Bases::Traced })
+        Box::new(ir::Access { offset, volatile, tags, ..ir::Access::default() })
     }
 }

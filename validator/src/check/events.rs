@@ -44,11 +44,33 @@ impl Place {
 
     /// The condition that the two share no byte.
     pub(crate) fn clear_of(self, other: Self, terms: &Terms) -> Term {
-        let ends_before = |first: Self, second: Self| {
-            let gap = terms.binary(Prim::Sub, second.address, first.address);
-            terms.compare(Relation::Uge, gap, terms.constant(terms.bits(gap), first.bytes.into()))
-        };
-        terms.binary(Prim::And, ends_before(self, other), ends_before(other, self))
+        ranges_are_apart(terms, self.range(terms), other.range(terms))
+    }
+
+    /// Its start and its length.
+    fn range(self, terms: &Terms) -> [Term; 2] {
+        [self.address, terms.constant(terms.bits(self.address), self.bytes.into())]
+    }
+}
+
+/// The condition that two ranges, each a start and a length, share no byte.
+fn ranges_are_apart(terms: &Terms, a: [Term; 2], b: [Term; 2]) -> Term {
+    let ends_before = |[start, length]: [Term; 2], [next, _]: [Term; 2]| {
+        terms.compare(Relation::Uge, terms.binary(Prim::Sub, next, start), length)
+    };
+    terms.binary(Prim::And, ends_before(a, b), ends_before(b, a))
+}
+
+/// A range that holds the real bytes of the access at `site`, unless its address is only opaque.
+fn real_range(pair: &Pair, site: Site, place: Place) -> Option<[Term; 2]> {
+    let (terms, function) = (pair.terms(), pair.before.function);
+    let is_address = |term| terms.bits(term) == function.pointer_bits;
+    match terms.opaque_operands(place.address).as_deref() {
+        None => Some(place.range(terms)),
+        Some(&[start, length, ..]) if is_address(start) && is_address(length) => {
+            function.inst(site).access()?.bounded.then_some([start, length])
+        }
+        Some(_) => None,
     }
 }
 
@@ -140,8 +162,9 @@ pub(super) fn are_apart(
             && (later.site.block == block
                 || (earlier.visit + 1..later.visit).any(|visit| visits.block(visit) == block))
     };
-    // The solver is slow to find that it knows nothing of an opaque address.
+    let ranges = || real_range(pair, earlier.site, a).zip(real_range(pair, later.site, b));
     pair.promises_apart(earlier.site, later.site, entered)
-        || [a, b].iter().all(|place| !pair.terms().is_opaque(place.base))
-            && pair.logic.shows(Rule::Apart, facts, goal())
+        || ranges().is_some_and(|(a, b)| {
+            pair.logic.shows(Rule::Apart, facts, ranges_are_apart(pair.terms(), a, b))
+        })
 }

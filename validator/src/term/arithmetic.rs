@@ -8,6 +8,9 @@ use super::{Graph, Id, Node, RangeTest, Symbol, negate};
 /// A longer sum is left as a tree, so that a chain of additions does not take quadratic time.
 const MAX_PARTS: usize = 256;
 
+/// A number of so few bits has each of its values tried.
+const MAX_TINY_BITS: u32 = 4;
+
 /// A constant plus multiples of nodes, which are sorted and distinct.
 #[derive(Clone, Debug)]
 pub(crate) struct Linear {
@@ -184,7 +187,37 @@ impl Graph {
         if same || self.as_constant(b) == Some(least) || self.as_constant(a) == Some(greatest) {
             return self.constant(1, 0);
         }
-        self.apply(Prim::Compare(relation), 1, &[a, b])
+        match self.by_every_case(relation, a, b) {
+            Some(outcome) => self.constant(1, outcome),
+            None => self.apply(Prim::Compare(relation), 1, &[a, b]),
+        }
+    }
+
+    /// The outcome of comparing two linear functions of one tiny number, such as a vector's
+    /// length, if it is the same for all its values.
+    fn by_every_case(&self, relation: Relation, a: Id, b: Id) -> Option<u128> {
+        let line = |id| match self.node(id) {
+            Node::Constant(value) => Some((*value, None)),
+            Node::Sum(constant, parts) if parts.len() == 1 => Some((*constant, Some(parts[0]))),
+            _ => None,
+        };
+        let (lines, bits) = ([line(a)?, line(b)?], self.bits(a));
+        let (part, _) = lines[0].1.or(lines[1].1)?;
+        let (Prim::Concat, [zeros, tiny, _]) = self.as_prim(part)? else { return None };
+        if self.as_constant(zeros) != Some(0)
+            || self.bits(tiny) > MAX_TINY_BITS
+            || lines[1].1.is_some_and(|(other, _)| other != part)
+        {
+            return None;
+        }
+        let outcome = |case: u128| {
+            let [a, b] = lines.map(|(constant, part)| {
+                let multiple = part.map_or(0, |(_, multiple)| multiple);
+                constant.wrapping_add(multiple.wrapping_mul(case)) & mask(bits)
+            });
+            Prim::Compare(relation).evaluate([a, b, 0], bits, 1)
+        };
+        Some(outcome(0)).filter(|&first| (1..=mask(self.bits(tiny))).all(|it| outcome(it) == first))
     }
 
     pub(super) fn as_range_test(&mut self, condition: Id) -> Option<RangeTest> {

@@ -186,8 +186,17 @@ impl Terms {
         self.graph().is_indefinite(term.normal)
     }
 
-    pub(crate) fn is_opaque(&self, id: Id) -> bool {
-        matches!(self.graph().node(id), Node::Apply(Head::Opaque(_), _))
+    /// The operands of `term`, if it was made by an opaque operation.
+    pub(crate) fn opaque_operands(&self, term: Term) -> Option<SmallVec<[Term; 4]>> {
+        let graph = self.graph();
+        let Node::Apply(Head::Opaque(_), normals) = graph.node(term.normal) else { return None };
+        let raws = match graph.node(term.raw) {
+            Node::Apply(Head::Opaque(_), raws) => raws,
+            _ => normals,
+        };
+        Some(
+            normals.iter().zip(raws).map(|(&normal, &raw)| Term { raw, ..normal.into() }).collect(),
+        )
     }
 
     /// `a - b`, if the two have one width and that is a constant.

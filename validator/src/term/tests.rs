@@ -11,7 +11,8 @@ use crate::budget::Budget;
 use crate::logic::{Answer, Query, Undefined};
 
 /// Each rewrite, as two terms that must have one normal form. `x`, `y` and `z` are as wide as the
-/// numbers; `h` and `g` half as wide; `b` and `c` are bits; `i` is an iteration count; `u` is undefined.
+/// numbers; `h` and `g` half as wide; `b` and `c` are bits; `m` and `n` have four; `i` is an
+/// iteration count; `u` is undefined.
 const RULES: &[(&str, &str)] = &[
     ("(add 3 4)", "7"),
     ("(add x (sub y x))", "y"),
@@ -75,6 +76,8 @@ const RULES: &[(&str, &str)] = &[
     ("(ult x x)", "false"),
     ("(ult x 0)", "false"),
     ("(ult -1 x)", "false"),
+    ("(ult (add (mul 3 (zext n)) 5) (add (zext n) 1))", "false"),
+    ("(slt (mul -2 (zext n)) 1)", "true"),
     ("(lo (add (cat (lo u) h) x))", "(add h (lo x))"),
     ("(lo (select b (cat (lo u) h) x))", "(select b h (lo x))"),
     ("(and (cat (lo u) h) 3)", "(zext (and h (lo 3)))"),
@@ -89,6 +92,7 @@ fn parse<'t>(terms: &Terms, bits: u32, tokens: &mut impl Iterator<Item = &'t str
         name @ ("x" | "y" | "z") => return Some(symbol(name, bits)),
         name @ ("h" | "g") => return Some(symbol(name, bits / 2)),
         name @ ("b" | "c") => return Some(symbol(name, 1)),
+        name @ ("m" | "n") => return Some(symbol(name, 4)),
         "i" => return Some(terms.symbol(bits, Symbol::Count(Block::new(0)))),
         "u" => return Some(terms.undefined(bits)),
         "half" => return Some(terms.constant(bits, (bits / 2).into())),
@@ -168,6 +172,9 @@ fn what_only_looks_like_a_rewrite_does_not_happen() {
         ("(xor u u)", "0"),
         ("(eq u u)", "true"),
         ("(add u u)", "(shl u 1)"),
+        ("(ult (mul 2 (zext n)) 30)", "true"),
+        ("(ult (add (zext n) 2) (add (zext m) 1))", "false"),
+        ("(ult (add (zext h) 1) 17)", "true"),
         ("(zext (add h g))", "(add (zext h) (zext g))"),
         ("(eq (add (zext b) (zext c)) 1)", "(and b (not c))"),
     ];

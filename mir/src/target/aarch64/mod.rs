@@ -3,6 +3,7 @@
 mod float;
 mod integer;
 mod memory;
+mod scalable;
 mod vector;
 
 use super::Meaning::{Call, Custom, Jump, Nothing, Pure, Return, TailCall, Value};
@@ -86,7 +87,14 @@ pub(super) static SPEC: Spec = Spec {
     ],
     low_part: (false, 12),
     stem: |opcode| opcode,
-    opcodes: &[CONTROL, integer::OPCODES, memory::OPCODES, float::OPCODES, vector::OPCODES],
+    opcodes: &[
+        CONTROL,
+        integer::OPCODES,
+        memory::OPCODES,
+        float::OPCODES,
+        scalable::OPCODES,
+        vector::OPCODES,
+    ],
     around: |x, meaning| x.apply(meaning),
 };
 

@@ -1,8 +1,8 @@
-//! NEON and SVE. What moves bits has a meaning, and arithmetic is opaque.
+//! NEON, and the arithmetic of SVE. What moves bits has a meaning, and arithmetic is opaque.
 
 use super::width;
 use crate::lower::{Expr, Step};
-use crate::target::Meaning::{Custom, Loads, One, Pure, Stores, Three, Two, Unknown, Value};
+use crate::target::Meaning::{Custom, One, Pure, Three, Two, Unknown, Value};
 use crate::target::Table;
 use crate::target::arm_flags::float_immediate;
 
@@ -31,13 +31,6 @@ pub(super) const OPCODES: Table = &[
     ("{ZIP,UZP,TRN}{1,2}v#i#", Value(permute)),
     ("{FMUL,FMULX,FMLA,FMLS,MUL,MLA,MLS,SQDMULH,SQRDMULH}v#i#_indexed", Custom(by_element)),
     ("{SMULL,SMLAL,SMLSL,UMULL,UMLAL,UMLSL}v#i#_indexed", Custom(by_element)),
-    ("{CNT,INC,DEC}{B,H,W,D}_XPiI", Value(count_elements)),
-    ("RDVLI_XI", Value(|x| vector_bytes(x) * x.int(0))),
-    ("ADDVL_XXI", Value(|x| x.arg(0) + vector_bytes(x) * x.int(1))),
-    // These use a matrix, or a group of registers as streaming mode has them.
-    ("*_M* *ZA* *ZT* *_{2,4}Z*", Unknown),
-    ("{G,}LD{NT,}#{R,}{S,}{B,H,W,D,Q} {G,}LD{NT,}#{R,}{S,}{B,H,W,D,Q,O}_* LDR_{Z,P}XI", Loads),
-    ("{S,}ST{NT,}#{B,H,W,D,Q} {S,}ST{NT,}#{B,H,W,D,Q}_* STR_{Z,P}XI", Stores),
     // Whatever else has these in its name touches memory or the first-fault register.
     ("LD* ST* GLD* SST* PRF* *FFR*", Unknown),
     ("*v#{i,f,b,d,s,h}* *v#bf16* TB{L,X}v#i8* BFM{LAL,MLA}* {S,U,US}MMLA", Pure),
@@ -101,25 +94,4 @@ fn by_element(x: &mut Step) {
     let last = x.inputs().saturating_sub(2);
     let element = x.arg(last).lane(number(x, 2), x.index(last + 1));
     x.opaque_of((0..last).map(|input| x.arg(input)).chain([element]).collect());
-}
-
-/// The pattern that selects every element of a scalable vector.
-const ALL_ELEMENTS: i64 = 31;
-
-fn elements<'e>(x: &Step<'e>, size: &str, pattern: i64) -> Expr<'e> {
-    x.unknown(&format!("CNT{size}"), &[x.constant(64, pattern)], 64)
-}
-
-fn vector_bytes<'e>(x: &Step<'e>) -> Expr<'e> {
-    elements(x, "B", ALL_ELEMENTS)
-}
-
-fn count_elements<'e>(x: &Step<'e>) -> Expr<'e> {
-    let [operation, size] = x.parts();
-    let count = |input| elements(x, size, x.int(input)) * x.int(input + 1);
-    match operation {
-        "INC" => x.arg(0) + count(1),
-        "DEC" => x.arg(0) - count(1),
-        _ => count(0),
-    }
 }

@@ -82,7 +82,7 @@ fn load_vector(x: &mut Step) {
     let ([_, sign, _, mode], (element, lane)) = (x.parts(), vector_widths(x));
     let address = address(x, mode, 0, 0);
     if is_masked(x, 2) {
-        return x.load_somewhere();
+        return x.load_somewhere(None);
     }
     let loaded = x.load(address, 128 / lane * element);
     let widened = || loaded.lanes(element).map(|it| it.extend(sign == "S", lane)).collect();
@@ -94,7 +94,7 @@ fn store_vector(x: &mut Step) {
     let ([_, _, _, mode], (element, lane), vector) = (x.parts(), vector_widths(x), x.sized(0, 128));
     let address = address(x, mode, 1, 0);
     if is_masked(x, 3) {
-        return x.store_somewhere();
+        return x.store_somewhere(None);
     }
     let narrowed =
         || vector.lanes(lane).map(|it| it.low(element)).reduce(|low, high| high.above(low));
