@@ -13,6 +13,7 @@ use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
 use crate::check::{Part, hidden_accesses, undefined_bits};
+use crate::guess::likely_volatility;
 use crate::logic::Logic;
 use crate::term::{Symbol, Term, Terms};
 
@@ -147,6 +148,8 @@ pub(crate) struct Pair<'f> {
     pub(crate) hidden: FxHashMap<Site, Object>,
     /// Whether AFTER may have unrolled a loop in full, so that BEFORE has far to go between matches.
     pub(crate) may_be_unrolled: bool,
+    /// A guess for some of AFTER's loads, by result. It only orders the search for their matches.
+    pub(crate) likely_volatile: FxHashMap<Value, bool>,
     aliasing: Aliasing<'f>,
     promised: RefCell<FxHashMap<(Site, Site), bool>>,
     facts_used: RefCell<BTreeSet<AliasFact>>,
@@ -159,8 +162,10 @@ impl<'f> Pair<'f> {
         let count = |side: &Side, straight| {
             side.loops.all().iter().filter(|it| it.is_straight == straight).count()
         };
+        // Pipelining adds straight loops only. Unrolling takes loops away, and copies inner ones.
         let may_be_unrolled = !hidden.is_empty()
-            || [true, false].into_iter().any(|it| count(after, it) < count(before, it));
+            || count(after, true) < count(before, true)
+            || count(after, false) != count(before, false);
         let (unpinned, promised, facts_used) = <_>::default();
         Self {
             before,
@@ -169,6 +174,7 @@ impl<'f> Pair<'f> {
             unpinned,
             hidden,
             may_be_unrolled,
+            likely_volatile: likely_volatility(before, after),
             aliasing,
             promised,
             facts_used,

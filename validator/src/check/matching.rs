@@ -211,8 +211,10 @@ impl Walk<'_> {
         let expected = &self.window.events[position].action;
         let stated =
             inst.access().filter(|access| access.volatile || access.bases != Bases::Unknown);
+        let likely = inst.results.first().and_then(|it| self.pair.likely_volatile.get(it));
+        let volatile = likely.copied().or(stated.map(|access| access.volatile));
         [
-            stated.is_some_and(|access| access.volatile != expected.volatile),
+            volatile.is_some_and(|volatile| volatile != expected.volatile),
             expected.place.is_some_and(|theirs| theirs.address.lineage != place.address.lineage),
             self.loaded.contains(&position),
         ]

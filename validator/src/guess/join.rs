@@ -14,6 +14,9 @@ use crate::term::Term;
 /// this many paths have piled up.
 const CROWD: usize = 24;
 
+/// How many iterations of BEFORE one trip of an unrolled outer loop may stand for.
+const MAX_COPIES: usize = 64;
+
 impl<'p> Guesser<'p> {
     /// An invariant with nothing in flight, for a loop's header. With `is_outer`, BEFORE's loop may not be a straight one.
     pub(super) fn at_header(&self, walks: &mut [Walk<'p>], is_outer: bool) -> Option<Invariant> {
@@ -68,10 +71,37 @@ impl<'p> Guesser<'p> {
     }
 
     fn in_step_at(&self, anchor: Block, walks: &mut [Walk<'p>]) -> Option<Invariant> {
-        let visits =
+        let mut visits =
             walks.iter_mut().map(|walk| stop_at(walk, anchor)).collect::<Option<Vec<_>>>()?;
-        let samples: Vec<_> =
-            walks.iter().zip(visits).map(|(walk, at)| Sample::new(walk, at)).collect();
+        let found = self.bind(anchor, walks.iter().zip(visits.iter().copied()));
+        if found.is_some()
+            || !self.pair.may_be_unrolled
+            || !self.pair.before.cfg.is_reentered(anchor)
+        {
+            return found;
+        }
+        // Copies of a body that only read the same cells again do not show how far BEFORE has got.
+        let (first, others) = walks.split_first_mut()?;
+        for (position, walk) in (1..).zip(others) {
+            let mut stops = [visits[position]].into_iter().chain(all_stops(walk, anchor));
+            let fits = |&visit: &usize| {
+                self.bind(anchor, [(&*first, visits[0]), (&*walk, visit)].into_iter()).is_some()
+            };
+            visits[position] = stops.find(fits)?;
+        }
+        self.bind(anchor, walks.iter().zip(visits))
+    }
+
+    /// An invariant that holds of each walk at its visit, if every live value has a meaning there.
+    fn bind<'w>(
+        &self,
+        anchor: Block,
+        stops: impl Iterator<Item = (&'w Walk<'p>, usize)>,
+    ) -> Option<Invariant>
+    where
+        'p: 'w,
+    {
+        let samples: Vec<_> = stops.map(|(walk, at)| Sample::new(walk, at)).collect();
         let binder = Binder { guesser: self, index: &Index::new(&samples[0]), samples };
         // Where cells have become phis, the first pass runs the first iteration as it really is,
         // since a back edge is all that can tell one cell from another.
@@ -82,13 +112,26 @@ impl<'p> Guesser<'p> {
     }
 }
 
-/// A visit to `anchor` at which AFTER has done just what BEFORE has. In an unrolled loop there are
-/// many, and the right one is the first by which BEFORE has made AFTER's loads and choices.
+/// Whether `visit` is to `anchor`, and by then BEFORE has done just what AFTER has.
+fn is_in_step(walk: &Walk, anchor: Block, visit: usize) -> bool {
+    walk.window.visits.block(visit) == anchor
+        && walk.done_from(visit).is_some_and(|done| done.is_empty())
+}
+
+/// The visits to `anchor` that are in step.
+fn all_stops(walk: &mut Walk, anchor: Block) -> Vec<usize> {
+    let (mut visit, mut stops) = (1, Vec::new());
+    while stops.len() < MAX_COPIES && walk.can_stop_at(visit) {
+        stops.extend(is_in_step(walk, anchor, visit).then_some(visit));
+        visit += 1;
+    }
+    stops
+}
+
+/// A visit to `anchor` that is in step. In an unrolled loop there are many, and the likeliest is
+/// the first by which BEFORE has made AFTER's loads and choices.
 fn stop_at(walk: &mut Walk, anchor: Block) -> Option<usize> {
-    let in_step = |walk: &Walk, visit| {
-        walk.window.visits.block(visit) == anchor
-            && walk.done_from(visit).is_some_and(|done| done.is_empty())
-    };
+    let in_step = |walk: &Walk, visit| is_in_step(walk, anchor, visit);
     let wanted = if walk.pair.may_be_unrolled { walk.choices } else { 0 };
     let (mut visit, mut choices, mut first) = (1, 0, None);
     while walk.can_stop_at(visit) {

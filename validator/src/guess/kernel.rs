@@ -54,7 +54,12 @@ impl<'p> Guesser<'p> {
         walks.sort_by_key(|walk| (walk.window.visits.enters_ring(0), walk.frontier));
         let (leader, others) = walks.split_first_mut()?;
         let (mut best, mut failures) = (None::<Draft>, Vec::new());
-        for entry in rounds::loop_entries(leader) {
+        let mut entries = rounds::loop_entries(leader);
+        // Two loops that only read may make the same accesses, and then names are all that differs.
+        entries.sort_by_key(|&entry| {
+            !self.likeness.are_namesakes(leader.window.visits.block(entry), leader.block)
+        });
+        for entry in entries {
             match self.draft(leader.clone(), entry, &cycle) {
                 Ok(draft) => best = best.filter(|best| best.misses <= draft.misses).or(Some(draft)),
                 Err(failure) => failures.push(failure),

@@ -140,7 +140,7 @@ impl Shapes<'_> {
 }
 
 /// A hash of the operation, and of an access's width.
-fn sort(side: &Side, inst: &Inst) -> u64 {
+pub(super) fn sort(side: &Side, inst: &Inst) -> u64 {
     let mut hasher = FxHasher::default();
     hash_op(&inst.op, &mut hasher);
     inst.accessed_value().map(|value| side.function.bits(value)).hash(&mut hasher);

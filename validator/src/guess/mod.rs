@@ -10,6 +10,7 @@ mod likeness;
 mod liveness;
 mod pins;
 mod rounds;
+mod volatility;
 
 use std::collections::BTreeMap;
 
@@ -20,6 +21,7 @@ use crate::check::{self, Cell, Checked, Cuts, Failure, Invariant, Meaning, Rule,
 use crate::pair::Pair;
 use likeness::Likeness;
 use liveness::Liveness;
+pub(crate) use volatility::likely_volatility;
 
 /// How often a loop that has no invariant is run, in case its trip count is a small constant.
 const MAX_PASSES: usize = 40;
