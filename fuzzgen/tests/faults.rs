@@ -49,7 +49,7 @@ fn a_broken_pipeline_is_never_proved() {
 #[test]
 fn a_broken_mir_pair_is_never_proved() {
     let pairs = mir_pairs();
-    assert!(for_seeds(24, |choices| is_refuted(choices.choose(&pairs).ok(), choices)) >= 8);
+    assert!(for_seeds(48, |choices| is_refuted(choices.choose(&pairs).ok(), choices)) >= 12);
 }
 
 #[test]

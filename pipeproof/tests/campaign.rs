@@ -2,7 +2,6 @@
 
 #![cfg(feature = "cli")]
 
-#[expect(dead_code, reason = "these tests read nothing from the checkout")]
 mod common;
 
 use std::fs;

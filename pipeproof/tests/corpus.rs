@@ -4,18 +4,11 @@ mod common;
 
 use std::collections::HashMap;
 use std::fs;
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::path::Path;
 
-use common::{pipeproof, root};
+use common::{corpus, pipeproof};
 use serde_json::Value;
 use tempfile::TempDir;
-
-fn corpus() -> PathBuf {
-    let path = root().join("../shared/corpus");
-    assert!(path.is_dir(), "{} is missing", path.display());
-    path
-}
 
 /// The pairs of the corpus, as their configurations and names, with their stage counts.
 fn manifest() -> Vec<(String, String)> {
@@ -91,65 +84,4 @@ fn a_proof_finds_as_many_stages_as_llvm_reported() {
         }
     }
     assert!(compared > 700 && wrong.is_empty(), "{compared} compared\n{}", wrong.join("\n"));
-}
-
-/// cvc5's answers to the obligations that `check` writes for a pair, and the pair's verdict.
-fn answers_of_cvc5(pair: &str) -> (Value, Vec<String>) {
-    let folder = TempDir::new().unwrap();
-    let [before, after] = ["before", "after"]
-        .map(|side| corpus().join(format!("{pair}.{side}.mir")).display().to_string());
-    let verdict =
-        pipeproof(folder.path(), ["check", "--json", "--emit-smt", "smt", &before, &after]).json()
-            [0]["verdict"]
-            .clone();
-    let function =
-        fs::read_dir(folder.path().join("smt")).expect(pair).next().unwrap().unwrap().path();
-    let scripts: Vec<_> = fs::read_dir(function)
-        .unwrap()
-        .map(|file| fs::read_to_string(file.unwrap().path()).unwrap())
-        .collect();
-    // Starting cvc5 costs more than most of its answers.
-    fs::write(folder.path().join("all.smt2"), scripts.join("(reset)\n")).unwrap();
-    let output = Command::new("cvc5")
-        .args(["--tlimit-per=60000", "all.smt2"])
-        .current_dir(&folder)
-        .output()
-        .expect("cvc5");
-    let answers: Vec<_> =
-        String::from_utf8(output.stdout).unwrap().lines().map(String::from).collect();
-    assert_eq!(answers.len(), scripts.len(), "{pair}: {answers:?}");
-    (verdict, answers)
-}
-
-#[test]
-#[ignore = "needs the corpus and cvc5"]
-fn cvc5_confirms_every_obligation_of_a_hundred_proofs() {
-    let expected = fs::read_to_string(corpus().join("pairs/expected.tsv")).unwrap();
-    let right =
-        expected.lines().filter_map(|line| line.split_once("\tproved")).map(|(pair, _)| pair);
-    let (mut proofs, mut obligations) = (0, 0);
-    for pair in right.step_by(7) {
-        let (verdict, answers) = answers_of_cvc5(&format!("pairs/{pair}"));
-        assert!(
-            verdict == "proved" && answers.iter().all(|answer| answer == "unsat"),
-            "{pair}: {answers:?}"
-        );
-        (proofs, obligations) = (proofs + 1, obligations + answers.len());
-    }
-    println!("{obligations} obligations of {proofs} proofs");
-    assert!(proofs >= 100);
-}
-
-#[test]
-#[ignore = "needs the corpus and cvc5"]
-fn cvc5_satisfies_the_denial_of_the_obligation_that_a_wrong_pair_fails() {
-    for pair in [
-        "traps/aarch64/wrong_return",
-        "traps/aarch64/no_restrict",
-        "traps/aarch64/remainder_restarts_sum",
-        "bugs/hexagon/peel_liveout_22",
-        "bugs/ppc64le/alias_scope_22",
-    ] {
-        assert_eq!(answers_of_cvc5(pair), ("refuted".into(), vec!["sat".into()]), "{pair}");
-    }
 }

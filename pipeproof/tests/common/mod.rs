@@ -1,5 +1,7 @@
 //! Runs the program as a user would.
 
+#![allow(dead_code, reason = "each test file uses its own part")]
+
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -34,4 +36,11 @@ pub(crate) fn pipeproof(
         stdout: text(output.stdout),
         stderr: text(output.stderr),
     }
+}
+
+/// The corpus of real LLVM output, which lies beside the checkout.
+pub(crate) fn corpus() -> PathBuf {
+    let path = root().join("../shared/corpus");
+    assert!(path.is_dir(), "{} is missing", path.display());
+    path
 }
