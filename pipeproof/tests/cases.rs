@@ -16,17 +16,18 @@ use std::fs;
 use std::path::Path;
 
 use pipeproof::{Format, Module, Options, Verdict};
+use rayon::prelude::*;
 
-struct Case<'a> {
+struct Case {
     texts: [String; 2],
     format: Format,
-    pure: Vec<&'a str>,
+    pure: Vec<String>,
 }
 
-impl<'a> Case<'a> {
-    fn edit(&mut self, line: &'a str) {
+impl Case {
+    fn edit(&mut self, line: &str) {
         let (sides, edit) = match line.split_once(": ").expect(line) {
-            ("pure", pattern) => return self.pure.push(pattern),
+            ("pure", pattern) => return self.pure.push(pattern.into()),
             ("before", edit) => (0..1, edit),
             ("after", edit) => (1..2, edit),
             ("both", edit) => (0..2, edit),
@@ -43,7 +44,7 @@ impl<'a> Case<'a> {
     fn verdict(&self, options: &Options) -> Verdict {
         let [before, after] = self.texts.each_ref().map(|text| {
             let mut module = Module::parse(text, self.format).unwrap();
-            self.pure.iter().for_each(|&pattern| module.assume_pure(pattern));
+            self.pure.iter().for_each(|pattern| module.assume_pure(pattern));
             module
         });
         before.validate(&after, &before.function_names()[0], options).unwrap()
@@ -52,7 +53,7 @@ impl<'a> Case<'a> {
 
 /// Runs every case whose expected verdict `is_wanted`, and fails with all those that differ.
 fn run_cases(options: &Options, is_wanted: impl Fn(&str) -> bool) {
-    let (mut count, mut failures) = (0, Vec::new());
+    let mut cases = Vec::new();
     for entry in fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases")).unwrap() {
         let path = entry.unwrap().path();
         if path.extension().is_none_or(|extension| extension != "expect") {
@@ -66,25 +67,32 @@ fn run_cases(options: &Options, is_wanted: impl Fn(&str) -> bool) {
         for paragraph in fs::read_to_string(&path).unwrap().split("\n\n") {
             let mut lines = paragraph.lines().filter(|line| !line.starts_with('#'));
             let expectation = lines.next().expect(paragraph);
-            let (expected, parts) = expectation.split_once(": ").unwrap_or((expectation, ""));
-            if !is_wanted(expected) {
-                continue;
+            if is_wanted(expectation.split(": ").next().unwrap()) {
+                let mut case =
+                    Case { texts: ["before", "after"].map(read), format, pure: Vec::new() };
+                lines.for_each(|line| case.edit(line));
+                cases.push((
+                    case,
+                    expectation.to_owned(),
+                    format!("{}:\n{paragraph}", path.display()),
+                ));
             }
-            let mut case = Case { texts: ["before", "after"].map(read), format, pure: Vec::new() };
-            lines.for_each(|line| case.edit(line));
-            let verdict = case.verdict(options);
-            let json = serde_json::to_string(&verdict).unwrap();
-            if verdict.name() != expected || !parts.split(" & ").all(|part| json.contains(part)) {
-                failures.push(format!("{}:\n{paragraph}\ngot {json}\n", path.display()));
-            }
-            count += 1;
         }
     }
-    assert!(count > 0);
+    let failure = |(case, expectation, source): &(Case, String, String)| {
+        let (expected, parts) = expectation.split_once(": ").unwrap_or((expectation, ""));
+        let verdict = case.verdict(options);
+        let json = serde_json::to_string(&verdict).unwrap();
+        (verdict.name() != expected || !parts.split(" & ").all(|part| json.contains(part)))
+            .then(|| format!("{source}\ngot {json}\n"))
+    };
+    let failures: Vec<_> = cases.par_iter().filter_map(failure).collect();
+    assert!(!cases.is_empty());
     assert!(
         failures.is_empty(),
-        "{} of {count} cases failed\n\n{}",
+        "{} of {} cases failed\n\n{}",
         failures.len(),
+        cases.len(),
         failures.join("\n")
     );
 }
