@@ -116,9 +116,12 @@ impl<'f> Side<'f> {
                     }
                 }
                 // These conditions use the subject many times, and the switch only once. So they
-                // allow too much, and must not pass for those of a branch that does.
+                // allow too much, and may pass only for those of the very same switch.
                 if terms.is_indefinite(subject) && edges.len() > 1 {
-                    let mark = terms.vague(1, Symbol::Switch);
+                    let cases: BTreeSet<u128> = cases.iter().map(|&(case, _)| case).collect();
+                    let cases = cases.into_iter().map(|it| terms.constant(terms.bits(subject), it));
+                    let operands: Vec<Term> = cases.chain([subject]).collect();
+                    let mark = terms.opaque(&"a switch".into(), 1, &operands);
                     edges
                         .iter_mut()
                         .for_each(|edge| edge.1 = terms.binary(Prim::And, edge.1, mark));

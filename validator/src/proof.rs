@@ -150,7 +150,7 @@ impl Certificate {
                 format!("{} from event {event}", before.spell(value))
             }
             Symbol::Cell(object, offset) => format!("@{}+{offset}", before.objects[object].name),
-            Symbol::Switch | Symbol::Fresh(_) => "anything".into(),
+            Symbol::Fresh(_) => "anything".into(),
         };
         let graph = pair.terms().graph();
         let mut script = Script::new(&graph, Undefined::Shared, &describe);

@@ -9,6 +9,7 @@ use super::step::{Destination, Outcome};
 use super::{Expr, Lowering, Wide, join};
 use crate::body::{Inst, Register, RegisterName};
 use crate::pattern;
+use crate::target::Bank;
 
 impl<'e> Lowering<'e> {
     pub(super) fn role(&self, register: &Register) -> Role {
@@ -98,6 +99,10 @@ impl<'e> Lowering<'e> {
                 _ => part.zext(field.unit.bits()),
             };
             self.registers.borrow_mut().write(self.current(), field.unit.clone(), whole.value);
+            if let Unit::InBank(&Bank { upper: Some(upper), .. }, index) = field.unit {
+                let zero = self.emitter.constant(upper.bits, 0).value;
+                self.registers.borrow_mut().write(self.current(), Unit::InBank(upper, index), zero);
+            }
             low += field.bits;
         }
     }

@@ -90,6 +90,15 @@ fn fields(name: &str, spec: &Spec) -> Option<SmallVec<[Field; 1]>> {
     let (prefix, rest) = text::span(name, |byte| byte.is_ascii_alphabetic() || byte == b'_');
     let (digits, suffix) = text::span(rest, |byte| byte.is_ascii_digit());
     let place = (spec.register)(prefix, digits.parse::<u8>().ok().map(u32::from), suffix)?;
+    if let Some(upper) = place.bank.upper.filter(|_| place.bits > place.bank.bits) {
+        let whole = |bank: &'static Bank| Field {
+            unit: Unit::InBank(bank, place.first),
+            low: 0,
+            bits: bank.bits,
+        };
+        return (place.first < upper.units)
+            .then(|| [place.bank, upper].map(whole).into_iter().collect());
+    }
     let units = place.first..place.first + place.bits.div_ceil(place.bank.bits);
     let bits = place.bits.min(place.bank.bits);
     let field = |index| Field { unit: Unit::InBank(place.bank, index), low: place.low, bits };

@@ -51,11 +51,13 @@ pub(crate) struct Bank {
     pub(crate) bits: u32,
     /// A write to part of a unit keeps the rest, rather than clearing it.
     pub(crate) merges: bool,
+    /// The rest of each unit of a scalable register. A write to the unit alone clears it.
+    pub(crate) upper: Option<&'static Bank>,
 }
 
 impl Bank {
     pub(super) const fn new(name: &'static str, units: u32, bits: u32) -> Self {
-        Self { name, units, bits, merges: false }
+        Self { name, units, bits, merges: false, upper: None }
     }
 
     /// The low `bits` bits from the unit `first` on.
@@ -64,7 +66,8 @@ impl Bank {
     }
 }
 
-/// Where a physical register lies: in part of one unit, or in several whole ones.
+/// Where a physical register lies: in part of one unit, in a unit and its upper part, or in
+/// several whole units.
 pub(crate) struct Place {
     pub(crate) bank: &'static Bank,
     pub(crate) first: u32,

@@ -7,7 +7,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use pipeproof_ir::{Block, Definition, Inst, Object, Op, Prim, Value, ValueKind};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Invariant, Part, Pin};
 use crate::pair::Pair;
@@ -142,7 +142,7 @@ impl<'p> Ambient<'p> {
     /// `next - phi`, if `next` is `phi` plus and minus values that the loop does not change.
     fn step(&self, header: Block, phi: Value, mut next: Value) -> Option<Term> {
         let terms = self.pair.terms();
-        let fixed = |value| self.is_invariant(header, value, MAX_STEP_DEPTH);
+        let fixed = |value| self.is_invariant(header, value, MAX_STEP_DEPTH, &mut <_>::default());
         let mut changes = Vec::new();
         while next != phi {
             let inst = self.pair.before.pure_definition(next)?;
@@ -164,9 +164,20 @@ impl<'p> Ambient<'p> {
         Some(changes.into_iter().fold(zero, apply)).filter(|&step| !terms.is_indefinite(step))
     }
 
-    fn is_invariant(&self, header: Block, value: Value, depth: u32) -> bool {
+    /// One failure ends the search, so a value that was `seen` before has passed.
+    fn is_invariant(
+        &self,
+        header: Block,
+        value: Value,
+        depth: u32,
+        seen: &mut FxHashSet<Value>,
+    ) -> bool {
+        if !seen.insert(value) {
+            return true;
+        }
         let from_invariants = |inst: &Inst| {
-            depth > 0 && inst.args.iter().all(|&arg| self.is_invariant(header, arg, depth - 1))
+            depth > 0
+                && inst.args.iter().all(|&arg| self.is_invariant(header, arg, depth - 1, seen))
         };
         self.pair.before.is_defined_above(value, header)
             || self.pair.before.pure_definition(value).is_some_and(from_invariants)

@@ -29,8 +29,6 @@ pub(crate) enum Symbol {
     Cell(Object, u64),
     /// One result of a load or call of BEFORE, which is this many events into a window.
     Result { window: u8, event: u32, value: Value },
-    /// Marks a condition as one of a switch on undefined bits.
-    Switch,
     /// Anything.
     Fresh(usize),
 }

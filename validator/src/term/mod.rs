@@ -113,6 +113,10 @@ impl Terms {
             return args[0];
         }
         if let Prim::Vector(op) = prim {
+            // One use of undefined bits is one choice, which the lanes could not share.
+            if args.iter().any(|&arg| self.is_indefinite(arg)) {
+                return self.opaque(&format!("{op:?}").into(), bits, args);
+            }
             let scalar = |prim, bits, args: &[Term]| self.prim(prim, bits, args);
             return op.expand(args, self.bits(args[0]), bits, &scalar);
         }
@@ -214,7 +218,7 @@ impl Terms {
 
     /// Whether every value of `actual` is one that the indefinite `expected` can take.
     pub(crate) fn refines(&self, actual: Term, expected: Term) -> bool {
-        self.graph.borrow_mut().refines(actual.normal, expected.normal, 8)
+        self.graph.borrow_mut().refines(actual.normal, expected.normal, 8, &mut <_>::default())
     }
 
     /// The comparison `condition` as a test that a term lies in a range that may wrap around.

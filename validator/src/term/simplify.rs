@@ -1,6 +1,7 @@
 //! The simplifier's front door: folds constants, and hands the rest to the rules for its family.
 
 use pipeproof_ir::{Prim, Relation};
+use rustc_hash::FxHashSet;
 
 use super::{Graph, Head, Id, Node};
 
@@ -139,9 +140,16 @@ impl Graph {
         if negated { self.not(less) } else { less }
     }
 
-    /// Whether each value of `actual` is a value of `expected`, looking `depth` levels down.
-    pub(super) fn refines(&mut self, actual: Id, expected: Id, depth: u32) -> bool {
-        if actual == expected {
+    /// Whether each value of `actual` is a value of `expected`, looking `depth` levels down. One
+    /// failure ends the search, so a pair that was `seen` before has passed.
+    pub(super) fn refines(
+        &mut self,
+        actual: Id,
+        expected: Id,
+        depth: u32,
+        seen: &mut FxHashSet<(Id, Id)>,
+    ) -> bool {
+        if actual == expected || !seen.insert((actual, expected)) {
             return true;
         }
         if depth == 0 || !self.is_indefinite(expected) || self.bits(actual) != self.bits(expected) {
@@ -153,12 +161,16 @@ impl Graph {
                 let (high_bits, low_bits) = (self.bits(halves[0]), self.bits(halves[1]));
                 let high = self.slice(actual, low_bits, high_bits);
                 let low = self.slice(actual, 0, low_bits);
-                self.refines(high, halves[0], depth - 1) && self.refines(low, halves[1], depth - 1)
+                self.refines(high, halves[0], depth - 1, seen)
+                    && self.refines(low, halves[1], depth - 1, seen)
             }
             (Node::Apply(ours, our_args), Node::Apply(theirs, their_args)) => {
                 ours == theirs
                     && our_args.len() == their_args.len()
-                    && our_args.iter().zip(their_args).all(|(&a, b)| self.refines(a, b, depth - 1))
+                    && our_args
+                        .iter()
+                        .zip(their_args)
+                        .all(|(&a, b)| self.refines(a, b, depth - 1, seen))
             }
             _ => false,
         }

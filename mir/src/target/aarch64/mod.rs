@@ -16,7 +16,8 @@ const NZCV: &str = "nzcv";
 static X: Bank = Bank::new("x", 32, 64);
 static ZERO: Bank = Bank::new("xzr", 1, 64);
 static SP: Bank = Bank::new("sp", 1, 64);
-static Q: Bank = Bank::new("q", 32, 128);
+static Q: Bank = Bank { upper: Some(&Z), ..Bank::new("q", 32, 128) };
+static Z: Bank = Bank::new("z", 32, 128);
 static FLAGS: Bank = Bank::new("nzcv.", 4, 1);
 
 pub(super) static SPEC: Spec = Spec {
@@ -103,7 +104,7 @@ fn register(letters: &str, number: Option<u32>, suffix: &str) -> Option<Place> {
         ("x", Some(n), "") => X.at(n, 64),
         ("w", Some(n), "") => X.at(n, 32),
         ("b" | "h" | "s" | "d" | "q", Some(n), "") => Q.at(n, width(&letters.to_ascii_uppercase())),
-        ("z", Some(n), "") => Q.at(n, 128),
+        ("z", Some(n), "") => Q.at(n, 256),
         ("fp", None, _) => X.at(29, 64),
         ("lr", None, _) => X.at(30, 64),
         ("sp", None, _) => SP.at(0, 64),

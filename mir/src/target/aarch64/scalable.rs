@@ -10,6 +10,8 @@ pub(super) const OPCODES: Table = &[
     ("ADDVL_XXI", Value(|x| x.arg(0) + per_vector(x, 1) * x.int(1))),
     // These use a matrix, or a group of registers as streaming mode has them.
     ("*_M* *ZA* *ZT* *_{2,4}Z*", Unknown),
+    // These talk to a device, and only look like SVE.
+    ("LD64B ST64B*", Unknown),
     ("LDR_ZXI", Custom(|x| x.load_somewhere(Some(whole_vector(x, 0))))),
     ("STR_ZXI", Custom(|x| x.store_somewhere(Some(whole_vector(x, 1))))),
     ("LD1{B,H,W,D,SB,SH,SW}{,_H,_S,_D}{,_IMM}", Custom(|x| x.load_somewhere(Some(elements(x, 1))))),

@@ -60,8 +60,8 @@ pub(super) static SPEC: Spec = Spec {
     zero: "x0 x0_{w,h}",
     linkage: "x1 x2 x3 x4",
     preserved: "{x,f}{8,9,18,19} {x,f}2{0,1,2,3,4,5,6,7}",
-    status: "frm fflags fcsr vxsat",
-    status_opcodes: "{Read,Write,Swap,Set,Clear}F{RM,FLAGS,CSR}* CSRR*:{1,2,3}",
+    status: "frm fflags fcsr vxsat vxrm",
+    status_opcodes: "{Read,Write,Swap,Set,Clear}F{RM,FLAGS,CSR}* CSRR*:{1,2,3,9,10,15}",
     convention: &Convention {
         integers: &["x10", "x11", "x12", "x13", "x14", "x15", "x16", "x17"],
         pairs: &[],

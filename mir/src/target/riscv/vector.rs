@@ -7,6 +7,8 @@ use crate::target::Table;
 pub(super) const OPCODES: Table = &[
     // A fault-only-first load has a length that depends on which pages exist.
     ("PseudoVL*FF_* PseudoV{RELOAD,SPILL}*", Unknown),
+    // LLVM 19's name for SiFive's coprocessor instructions.
+    ("PseudoVC_*", Unknown),
     ("PseudoVL* VL#RE#_V", Loads),
     ("PseudoVS{E,SE,SEG,SSEG,UXEI,OXEI,UXSEG,OXSEG}#* PseudoVSM_* VS#R_V", Stores),
     ("PseudoV* VMV#R_V WriteVXRMImm PseudoReadVLENB", Pure),

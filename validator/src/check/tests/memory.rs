@@ -51,6 +51,13 @@ fn a_load_repeats_a_value_only_when_it_must() {
         let body = |result| format!("{first}; %w = load i32 [%p]; ret {result}");
         assert_eq!(straight(&body("%w"), &body(other)), Err(Rule::Result), "{first}");
     }
+    for first in ["%v = load i32 [%p]", "%v = load i32 [%p] if %c", "%v = copy %x; store [%p], %v"]
+    {
+        let body = |last| format!("{first}; %w = {last}; ret %w");
+        let reloaded = body("load i32 [%p] if %c");
+        let kept = if first.ends_with("%c") { "copy %v" } else { "select %c, %v, 0" };
+        assert_eq!(straight(&reloaded, &body(kept)), Ok(()), "{first}");
+    }
     let masked = |result| format!("store [%p], %x if %c; %w = load i32 [%p] if %c; ret {result}");
     assert_eq!(straight(&masked("%w"), &masked("%x")), Err(Rule::Result));
 }

@@ -6,10 +6,11 @@
 mod memory;
 mod obligations;
 mod state;
+mod undefined;
 
 use std::time::Duration;
 
-use pipeproof_ir::{Function, text, verify};
+use pipeproof_ir::{Function, Value, text, verify};
 
 use super::{Cuts, Invariant, Rule, check};
 use crate::budget::Budget;
@@ -117,4 +118,10 @@ fn straight(before: &str, after: &str) -> Result<(), Rule> {
 /// The answer when AFTER runs two statements of BEFORE the other way round.
 fn swapped(first: &str, second: &str) -> Result<(), Rule> {
     straight(&format!("{first};{second};ret"), &format!("{second};{first};ret"))
+}
+
+/// The value with this name in the function at `position` of `text`.
+fn named(text: &str, position: usize, name: &str) -> Value {
+    let function = text::parse(text).unwrap().remove(position);
+    function.values.keys().find(|&value| function.spell(value) == name).expect(name)
 }

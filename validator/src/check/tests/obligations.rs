@@ -45,7 +45,13 @@ fn follows() {
 #[test]
 fn access() {
     assert_eq!(edited(PIPELINED, &[("[%source + 4]", "[%source + 8]")]), Err(Rule::Access));
+    assert_eq!(straight("store [@g], %x; ret", "store [@g], %x; ret"), Ok(()));
+    let aligned = |how| format!("{how}; %r = add %p, %d; store [%r], %x; ret");
+    let [masked, rounded] =
+        ["%d = and %q, -8", "%low = urem %q, 8; %d = sub %q, %low"].map(aligned);
+    assert_eq!(straight(&masked, &rounded), Ok(()));
     for (before, after) in [
+        ("store [@g], %x; ret", "store [@a], %x; ret"),
         ("ret", "%v = load i32 [%p]; ret"),
         ("%v = load i16 [%p]; ret", "%v = load i32 [%p]; ret"),
         ("%v = load i32 [%p]; ret", "store [%p], %x; ret"),

@@ -1,15 +1,9 @@
 //! What the checker takes to be true of values at a cut.
 
-use pipeproof_ir::{Value, text};
+use pipeproof_ir::text;
 
-use super::{edited, outcome, with_first_cut};
+use super::{PIPELINED, edited, named, outcome, with_first_cut};
 use crate::check::{Cuts, Meaning, Part, Pin, Rule};
-
-/// The value with this name in the function at `position` of `text`.
-fn named(text: &str, position: usize, name: &str) -> Value {
-    let function = text::parse(text).unwrap().remove(position);
-    function.values.keys().find(|&value| function.spell(value) == name).expect(name)
-}
 
 /// Sums for ever, and reports every second total. AFTER sums in the two lanes of one vector.
 const VECTORISED: &str = "
@@ -59,6 +53,21 @@ fn the_lanes_of_a_sum_are_free_apart_from_their_total() {
         edited(VECTORISED, &[("concat i64 %t1, %t0", "concat i64 %s1, %t0")]),
         Err(Rule::Binding)
     );
+}
+
+#[test]
+fn no_lanes_add_up_to_a_sum_that_is_undefined() {
+    let [sum, sums] =
+        [("i32 [entry: 0", "i32 [entry: undef"), ("i64 [entry: 0", "i64 [entry: undef")];
+    assert_eq!(edited(VECTORISED, &[sum, sums]), Err(Rule::Binding));
+    assert_eq!(edited(VECTORISED, &[sum]), Err(Rule::Known));
+}
+
+#[test]
+fn a_counter_of_afters_own_starts_from_a_fixed_value() {
+    let start = named(VECTORISED, 1, "%count");
+    let circular = (start, Meaning::Counter { start, step: 0 });
+    assert_eq!(with_first_cut(VECTORISED, |cut| cut.bindings.push(circular)), Err(Rule::Binding));
 }
 
 #[test]
@@ -241,4 +250,43 @@ fn a_pin_holds_and_is_about_the_state_at_the_anchor() {
     assert_eq!(edited(UNROLLED, &[("[entry: 3,", "[entry: 4,")]), Err(Rule::Binding));
     let below = (Part::Value(named(UNROLLED, 0, "%seven")), Pin::Constant(7));
     assert_eq!(with_first_cut(UNROLLED, |cut| cut.pins.push(below)), Err(Rule::Binding));
+}
+
+#[test]
+fn as_many_iterations_ran_from_the_start_as_are_known_to_run_now() {
+    let unless = |trips| {
+        let stored = format!(
+            "%few = eq %n, {trips}\n%kept = select %few, %y, %held\nstore [%target], %kept"
+        );
+        PIPELINED.replace("store [%target], %held", &stored)
+    };
+    assert_eq!(edited(&unless(1), &[]), Ok(()));
+    assert_eq!(edited(&unless(1), &[("%few = eq %n, 1", "%few = eq %n, 2")]), Err(Rule::Operand));
+}
+
+#[test]
+fn no_visit_is_known_ahead_in_a_loop_that_branches() {
+    let function = |name| {
+        format!(
+            "func @{name}(%c: i1) {{\nbr %c, exit, head\nhead:\nbr %c, left, right\nleft:\njump head\n\
+             right:\n%more = call i1 @f()\nbr %more, head, exit\nexit:\nret\n}}\n"
+        )
+    };
+    let text = function("before") + &function("after");
+    assert_eq!(edited(&text, &[]), Ok(()));
+    assert_eq!(with_first_cut(&text, |cut| cut.known = 1), Err(Rule::Known));
+}
+
+#[test]
+fn a_wide_and_deep_step_is_looked_at_once() {
+    let step =
+        |n| format!("%v{n} = opaque i32 @g({})\n", vec![format!("%v{}", n - 1); 300].join(","));
+    let function = |name| {
+        format!(
+            "func @{name}(%v0: i32) {{\njump body\nbody:\n%i = phi i32 [entry: 0, body: %j]\n{}\
+             %j = add %i, %v4\ncall @report(%j)\njump body\n}}\n",
+            (1..=4).map(step).collect::<String>()
+        )
+    };
+    assert_eq!(edited(&(function("before") + &function("after")), &[]), Ok(()));
 }
