@@ -11,8 +11,9 @@ mod scale;
 fn main() {
     let scratch = tempfile::TempDir::new().expect("a temporary folder");
     println!("| Measure | Figure | Against | Ratio |\n|---|---|---|---|");
-    corpus::report(scratch.path());
+    // A child's peak memory starts from its parent's, so this comes while that is small.
     scale::many_functions(scratch.path());
+    corpus::report(scratch.path());
     scale::long_loop();
     scale::generated_loops();
 }

@@ -7,7 +7,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use pipeproof_ir::{Function, text};
-use pipeproof_transform::{Expander, Machine, pipeline};
+use pipeproof_transform::{Expander, Machine, Unroll, pipeline};
 use pipeproof_validator::{Options, Verdict, validate};
 
 use crate::measure::{self, Cost};
@@ -85,8 +85,13 @@ fn machine() -> Machine {
     Machine::built_in("neoverse-v1").expect("it is built in")
 }
 
+/// With a fixed unroll, so that AFTER grows as BEFORE does.
 fn mve() -> pipeproof_transform::Options {
-    pipeproof_transform::Options { expander: Expander::Mve, ..<_>::default() }
+    pipeproof_transform::Options {
+        expander: Expander::Mve,
+        unroll: Unroll::Exactly(2),
+        ..<_>::default()
+    }
 }
 
 pub(crate) fn long_loop() {

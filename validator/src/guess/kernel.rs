@@ -104,10 +104,11 @@ impl<'p> Guesser<'p> {
             rounds.push(walk.clone());
         }
         let mut best: Option<Draft> = None;
-        let reach = walk
-            .frontier
-            .saturating_sub(entry)
-            .max(self.pair.logic.by_form(|| certain_visits(&mut walk, entry, 0)));
+        let certain = match rounds::has_overstayed(&walk, entry) {
+            true => 0,
+            false => self.pair.logic.by_form(|| certain_visits(&mut walk, entry, 0)),
+        };
+        let reach = walk.frontier.saturating_sub(entry).max(certain);
         let mut span = (reach / ring + 3).min(MAX_SPAN);
         // Matches have already shown about how far the loop reaches, unless it makes none.
         let widest = if walk.frontier > rounds[0].frontier { 4 * span + 96 } else { MAX_SPAN };

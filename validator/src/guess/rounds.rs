@@ -62,6 +62,17 @@ pub(super) fn stay_longer(walk: &mut Walk, entry: usize) -> bool {
     })
 }
 
+/// Whether BEFORE has been kept in its loop past an exit that it is known to take. A test for
+/// equality then never passes again, and the window would grow without end.
+pub(super) fn has_overstayed(walk: &Walk, entry: usize) -> bool {
+    let (terms, facts, visits) = (walk.pair.terms(), &walk.window.facts, &walk.window.visits);
+    (entry..entry + visits.stay(entry)).any(|visit| {
+        let taken =
+            visits.edges_of(visit).into_iter().find(|&(to, _)| to == visits.block(visit + 1));
+        taken.is_some_and(|(_, condition)| facts.truth(terms, condition) == Some(false))
+    })
+}
+
 /// Assumes `condition`, unless it is known to be false, as at the end of a constant trip count.
 fn suppose(walk: &mut Walk, condition: Term) {
     let (terms, facts) = (walk.pair.terms(), &mut walk.window.facts);
