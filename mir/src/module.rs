@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use crate::document::{Document, Documents};
 use crate::limits::MAX_FILE_BYTES;
-use crate::{ReadError, Target, header, llvm, lower};
+use crate::{ReadError, Target, header, llvm, lower, text};
 
 /// What the user says about opcodes.
 #[derive(Clone, Debug, Default)]
@@ -76,6 +76,11 @@ impl<'a> Module<'a> {
             let cause = "the target is unknown: give the IR module a `target triple`";
             return Err(ReadError::new(document.line, cause));
         };
+        // Its arguments would be inputs of their own, which no other function's correspond to.
+        if !name.is_empty() && !self.ir.has_function(name) && self.ir.has_definitions() {
+            let cause = format!("the IR module does not define {name}");
+            return Err(ReadError::new(document.line, cause));
+        }
         lower::function(name, document, &self.ir, target.spec(), options)
     }
 }
@@ -87,11 +92,21 @@ fn check_is_text(text: &str) -> Result<(), ReadError> {
     if text.trim_ascii().is_empty() {
         return Err(ReadError::new(0, "the file is empty"));
     }
-    match text.find('\0') {
-        Some(at) => {
-            let line = text[..=at].lines().count() as u32;
-            Err(ReadError::new(line, "the file is binary: it holds a NUL byte"))
-        }
-        None => Ok(()),
+    let line_of = |at: usize| text[..at].matches('\n').count() as u32 + 1;
+    if let Some(at) = text.find('\0') {
+        return Err(ReadError::new(line_of(at), "the file is binary: it holds a NUL byte"));
     }
+    // These look like nothing, and would make a word of the IR module another word.
+    let is_in_comment = |at: usize| {
+        let start = text[..at].rsplit('\n').next().unwrap_or_default();
+        start.contains(';') || start.trim_ascii_start().starts_with('#')
+    };
+    for (stray, name) in [('\u{a0}', "a no-break space"), ('\u{1b}', "a terminal's colour code")] {
+        let in_line = |(at, line): (usize, &str)| Some(at + line.find(stray)?);
+        let lines = text.contains(stray).then(|| text::lines(text)).into_iter().flatten();
+        if let Some(at) = lines.filter_map(in_line).find(|&at| !is_in_comment(at)) {
+            return Err(ReadError::new(line_of(at), format!("the line holds {name}")));
+        }
+    }
+    Ok(())
 }

@@ -38,6 +38,7 @@ fn assert_refused(text: &str, line: u32, cause: &str) {
 #[test]
 fn each_fault_is_named_with_its_line() {
     assert_eq!(read(GOOD), Ok(()));
+    assert_eq!(read(&GOOD.replace("ModuleID =", "ModuleID\u{a0}=")), Ok(()));
     let edits = [
         ("aarch64-", "x86_64-", 4, "x86_64-unknown-linux-gnu is not among the supported targets"),
         ("aarch64-", "riscv32-", 4, "not among the supported"),
@@ -45,6 +46,9 @@ fn each_fault_is_named_with_its_line() {
         ("aarch64-", "powerpc64-", 4, "big-endian"),
         ("\"e-m", "\"E-m", 3, "big-endian"),
         ("ret i32", "ret\0i32", 6, "binary"),
+        ("define i32", "define\u{a0}i32", 5, "no-break space"),
+        ("define", "\u{1b}[32mdefine", 5, "colour code"),
+        ("i32 @f(", "i32 @g(", 10, "the IR module does not define f"),
         ("name: f", "title: f", 10, "`name` is missing"),
         ("name: f", "name: f\nname: g", 11, "`name` is given twice"),
         ("RET_ReallyLR\n", "RET_ReallyLR\n...\n---\nname: f\n", 23, "f is defined twice"),
@@ -59,7 +63,7 @@ fn each_fault_is_named_with_its_line() {
         ("%0:gpr32", "%0:_(s32)", 15, "GlobalISel"),
         ("PHI %0, %bb.0", "PHI %0", 18, "registers paired with blocks"),
         ("COPY $w0", "COPY $w0 $w1", 15, "expected a register"),
-        ("bb.1:", "bb.1 (align 4,\u{a0}landing-pad):", 17, "stray character \\u{a0}"),
+        ("bb.1:", "bb.1 (align 4,\u{a0}landing-pad):", 17, "no-break space"),
         ("B %bb.1", "BUNDLE {", 16, "bundles"),
     ];
     for (old, new, line, cause) in edits {

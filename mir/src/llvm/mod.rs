@@ -79,6 +79,10 @@ impl<'a> Module<'a> {
         }
     }
 
+    pub(crate) fn has_function(&self, name: &str) -> bool {
+        self.functions.contains_key(name)
+    }
+
     /// Whether llc would have made a machine function of anything here.
     pub(crate) fn has_definitions(&self) -> bool {
         let is_emitted = |text: &str| !text.starts_with("define available_externally");

@@ -21,6 +21,9 @@ use steer::Steering;
 const SMALL_SIZES: u64 = 10;
 const SIZES: u64 = 96;
 
+/// One long run comes before the solver too, which takes seconds to fail on a fault so far out.
+const LONG_SIZE: u64 = 2047;
+
 /// Beyond those, the size doubles up to this.
 const LARGEST_SIZE: u64 = 1 << 16;
 
@@ -79,6 +82,9 @@ impl<'p> Search<'p> {
         } else {
             self.sample(0..SMALL_SIZES, VARIANTS);
         }
+        if self.best.is_none() && self.differs_at(LONG_SIZE, 2 * SAMPLE_STEPS) == Some(true) {
+            self.close_in(SIZES, LONG_SIZE);
+        }
         self.witness(&failures[0])
     }
 
@@ -117,26 +123,34 @@ impl<'p> Search<'p> {
         }
     }
 
-    /// Doubles the size until a sample is a witness, and then closes in on the least that is.
-    fn sample_far(&mut self) {
-        let mut differs = |size| match self.replay(self.sampler.sample(size, 0), LONG_STEPS / 8) {
+    /// Whether the plainest sample of this size is a witness, unless it runs out of steps.
+    fn differs_at(&mut self, size: u64, steps: u64) -> Option<bool> {
+        match self.replay(self.sampler.sample(size, 0), steps) {
             Comparison::Differs(_) => Some(true),
             Comparison::OutOfSteps(_) => None,
             _ => Some(false),
-        };
+        }
+    }
+
+    /// Doubles the size until a sample is a witness.
+    fn sample_far(&mut self) {
         let (mut low, mut high) = (SIZES, 2 * SIZES);
         loop {
-            match differs(high) {
-                Some(true) => break,
+            match self.differs_at(high, LONG_STEPS / 8) {
+                Some(true) => return self.close_in(low, high),
                 Some(false) if high < LARGEST_SIZE => (low, high) = (high, 2 * high + 1),
                 _ => return,
             }
         }
+    }
+
+    /// Looks for the least size above `low` that is a witness, given that `high` is one.
+    fn close_in(&mut self, mut low: u64, mut high: u64) {
         while low + 1 < high {
             let middle = low.midpoint(high);
             // A fault in one copy of a kernel shows only at some remainders, so try a few in a row.
             match (middle.saturating_sub(PHASES).max(low + 1)..=middle)
-                .find(|&size| differs(size) == Some(true))
+                .find(|&size| self.differs_at(size, LONG_STEPS / 8) == Some(true))
             {
                 Some(size) => high = size,
                 None => low = middle,

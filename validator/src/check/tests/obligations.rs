@@ -3,7 +3,7 @@
 use pipeproof_ir::text;
 
 use super::{PIPELINED, edited, outcome, straight, swapped, with_first_cut};
-use crate::check::{Invariant, Meaning, Part, Pin, Rule};
+use crate::check::{Cuts, Invariant, Meaning, Part, Pin, Rule};
 
 #[test]
 fn the_right_pair_passes() {
@@ -133,6 +133,38 @@ fn finished() {
 }
 
 #[test]
+fn a_store_that_is_done_ahead_is_counted_from_the_anchor() {
+    let text = "
+func @before(%a: ptr noalias, %b: ptr) {
+  call @start()
+  jump body
+body:
+  %i = phi i64 [entry: 0, body: %j]
+  %p = add %a, %i
+  %q = add %b, %i
+  store i8 [%p], 1
+  store i8 [%q], 2
+  %j = add %i, 1
+  jump body
+}
+func @after(%a: ptr noalias, %b: ptr) {
+  call @start()
+  store i8 [%a], 1
+  jump kernel
+kernel:
+  %k = phi i64 [entry: 0, kernel: %l]
+  %r = add %a, %k
+  %s = add %b, %k
+  store i8 [%r + 1], 1
+  store i8 [%s], 2
+  %l = add %k, 1
+  jump kernel
+}";
+    assert_eq!(with_first_cut(text, |cut| assert_eq!(cut.done, [0])), Ok(()));
+    assert_eq!(with_first_cut(text, |cut| cut.done = vec![1]), Err(Rule::Finished));
+}
+
+#[test]
 fn known() {
     assert_eq!(with_first_cut(PIPELINED, |cut| cut.known += 1), Err(Rule::Known));
     assert_eq!(edited(PIPELINED, &[("%again = ne %ahead", "%again = ne %l")]), Err(Rule::Known));
@@ -167,6 +199,12 @@ fn progress() {
     assert_eq!(
         outcome(text, &spin, |cuts| drop(cuts.insert(block, Invariant::at(block)))),
         Err(Rule::Progress)
+    );
+    let entry = text::parse(text).unwrap()[0].entry();
+    let stands_still = |cuts: &mut Cuts| drop(cuts.insert(block, Invariant::at(entry)));
+    assert_eq!(
+        outcome(text, &[("@before() {\njump spin\nspin:", "@before() {")], stands_still),
+        Ok(())
     );
     assert_eq!(straight("jump spin; spin:; jump spin", "ret"), Err(Rule::Progress));
 }

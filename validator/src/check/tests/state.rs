@@ -3,7 +3,7 @@
 use pipeproof_ir::text;
 
 use super::{PIPELINED, edited, named, outcome, with_first_cut};
-use crate::check::{Cuts, Meaning, Part, Pin, Rule};
+use crate::check::{Cell, Cuts, Meaning, Part, Pin, Rule};
 
 /// Sums for ever, and reports every second total. AFTER sums in the two lanes of one vector.
 const VECTORISED: &str = "
@@ -207,6 +207,16 @@ exit:
 #[test]
 fn each_cell_of_a_hidden_array_is_a_value_of_its_own() {
     assert_eq!(edited(PROMOTED, &[]), Ok(()));
+    let object = text::parse(PROMOTED).unwrap()[0].objects.keys().next().unwrap();
+    let in_cells = |offsets: [u64; 2]| {
+        let bind = |(name, offset)| {
+            (named(PROMOTED, 1, name), Meaning::Cell(Cell { object, offset, bytes: 4 }))
+        };
+        with_first_cut(PROMOTED, |cut| {
+            cut.bindings = ["%old", "%new"].into_iter().zip(offsets).map(bind).collect()
+        })
+    };
+    assert_eq!([in_cells([0, 4]), in_cells([4, 0])], [Ok(()), Err(Rule::Binding)]);
     assert_eq!(edited(PROMOTED, &[("ret %new", "ret %old")]), Err(Rule::Result));
     assert_eq!(edited(PROMOTED, &[("add %old, %new", "add %new, %new")]), Err(Rule::Binding));
 }
