@@ -43,8 +43,7 @@ impl Walk<'_> {
     /// Adds a visit to the window, if one more is certain and may hold a match.
     pub(super) fn look_further(&mut self) -> bool {
         let distance = self.window.visits.len().saturating_sub(self.frontier);
-        (distance <= SEARCH_DISTANCE
-            || distance <= UNROLLED_SEARCH_DISTANCE && self.pair.may_be_unrolled)
+        (distance <= SEARCH_DISTANCE || distance <= UNROLLED_SEARCH_DISTANCE && self.looks_far)
             && !self.pair.logic.budget.is_spent()
             && self.window.extend()
     }

@@ -31,6 +31,8 @@ pub(crate) struct Walk<'p> {
     pub(crate) frontier: usize,
     /// How many branches on something other than a constant the path has taken.
     pub(crate) choices: usize,
+    /// Whether the next match may lie past whole loops of BEFORE.
+    pub(crate) looks_far: bool,
     /// AFTER's values at the cut, as far as anyone has asked for them.
     at_cut: Rc<RefCell<FxHashMap<Value, Term>>>,
     /// Those that the path has defined since.
@@ -61,6 +63,7 @@ impl<'p> Walk<'p> {
             done,
             settled: 0,
             choices: 0,
+            looks_far: pair.may_be_unrolled,
             loaded,
             frontier,
             at_cut,

@@ -194,11 +194,15 @@ impl Binder<'_, '_> {
         };
         let strangers = self.samples.iter().filter(is_stranger).count();
         let Meaning::Before { value, visit } = meaning else {
-            return (strangers, false, [false, true, true, true], 0);
+            return (false, strangers, false, [false, true, true, true], 0);
         };
-        let same_side = before.is_defined_above(value, self.anchor())
-            == after.is_defined_above(ours, self.block());
-        (strangers, !same_side, self.guesser.likeness.distance(value, ours), visit)
+        let is_above = before.is_defined_above(value, self.anchor());
+        let same_side = is_above == after.is_defined_above(ours, self.block());
+        // Past the cut, nothing ties such a value to those that BEFORE goes on to use.
+        let is_spent = is_above
+            && self.guesser.pair.may_be_unrolled
+            && !self.guesser.before_liveness.at(self.anchor()).contains(&value);
+        (is_spent, strangers, !same_side, self.guesser.likeness.distance(value, ours), visit)
     }
 
     /// `value` as a counter of AFTER's own, if it grows by a constant between the first samples.

@@ -1,7 +1,7 @@
 //! Cuts at which the two functions are in step: the joins and loop headers of unchanged code.
 //! They keep the cost of a proof from growing with the number of paths.
 
-use pipeproof_ir::{Block, Op, Prim};
+use pipeproof_ir::{Block, Op, Prim, Site};
 use rustc_hash::FxHashSet;
 
 use super::Guesser;
@@ -47,7 +47,11 @@ impl<'p> Guesser<'p> {
         while walks[0].can_stop_at(visit) {
             let anchor = walks[0].window.visits.block(visit);
             visit += 1;
+            // A straight loop has no join. A block of an epilog may look like its body, and a cut
+            // there would forget the iterations that are still to finish.
+            let is_in_ring = before.loops.innermost(anchor).is_some_and(|found| found.is_straight);
             if before.cfg.is_reentered(anchor) != is_header
+                || is_in_ring && !is_header && !may_be_unrolled
                 || !is_wanted(anchor)
                 || !seen.insert(anchor)
             {
@@ -105,7 +109,13 @@ impl<'p> Guesser<'p> {
         let binder = Binder { guesser: self, index: &Index::new(&samples[0]), samples };
         // Where cells have become phis, the first pass runs the first iteration as it really is,
         // since a back edge is all that can tell one cell from another.
-        let takes_phis = !self.pair.before.cfg.is_reentered(anchor) || !self.cells.is_empty();
+        let before = self.pair.before;
+        let changes_a_cell = |site: &Site| {
+            before.loops.contains(anchor, site.block)
+                && matches!(before.function.inst(*site).op, Op::Store(_))
+        };
+        let takes_phis =
+            !before.cfg.is_reentered(anchor) || self.pair.hidden.keys().any(changes_a_cell);
         let classes = Classes::new(&binder, takes_phis);
         let Bound { bindings, unbound, .. } = binder.bind_all(&classes);
         (unbound == 0).then(|| Invariant { bindings, pins: classes.pins, ..Invariant::at(anchor) })

@@ -96,6 +96,8 @@ impl<'p> Guesser<'p> {
     fn draft(&self, mut walk: Walk<'p>, entry: usize, cycle: &[Block]) -> Checked<'p, Draft<'p>> {
         let (ring, done) =
             (rounds::ring_length(&walk, entry), walk.done_from(entry).unwrap_or_default());
+        // A loop that is made to go on past its end may never end again.
+        walk.looks_far = false;
         let mut rounds = vec![walk.clone()];
         for _ in 0..2 {
             if let Err(unmet) = rounds::go_round(&mut walk, entry, cycle) {

@@ -27,7 +27,14 @@ pub(super) fn cycle(side: &Side, header: Block) -> Option<Vec<Block>> {
     Some(cycle)
 }
 
-/// The visits at which BEFORE enters a straight loop that AFTER may be in, likeliest first.
+/// The start of the first iteration that AFTER has not touched, in the loop that the path began in.
+fn resumption(walk: &mut Walk) -> Option<usize> {
+    let ring = ring_length(walk, 0);
+    let visit = (walk.frontier / ring + 1) * ring;
+    (walk.can_stop_at(visit) && walk.window.visits.stay(0) >= visit).then_some(visit)
+}
+
+/// The visits at which BEFORE enters or resumes a straight loop that AFTER may be in, likeliest first.
 pub(super) fn loop_entries(walk: &mut Walk) -> Vec<usize> {
     let (mut visit, mut entries) = (0, Vec::new());
     while visit <= walk.frontier + MAX_GAP && walk.can_stop_at(visit) {
@@ -39,6 +46,10 @@ pub(super) fn loop_entries(walk: &mut Walk) -> Vec<usize> {
     entries.retain(|&entry| entry + walk.window.visits.stay(entry) >= walk.frontier);
     // The loop that the path started in comes last: only a fallback loop goes back into it.
     entries.sort_by_key(|&entry| entry == 0);
+    if entries.last() == Some(&0) {
+        let resumed = resumption(walk);
+        entries.splice(entries.len() - 1.., resumed.into_iter().chain([0]));
+    }
     entries
 }
 
