@@ -198,11 +198,14 @@ impl Binder<'_, '_> {
         };
         let is_above = before.is_defined_above(value, self.anchor());
         let same_side = is_above == after.is_defined_above(ours, self.block());
-        // Past the cut, nothing ties such a value to those that BEFORE goes on to use.
-        let is_spent = is_above
-            && self.guesser.pair.may_be_unrolled
-            && !self.guesser.before_liveness.at(self.anchor()).contains(&value);
-        (is_spent, strangers, !same_side, self.guesser.likeness.distance(value, ours), visit)
+        // Past the cut, nothing ties a dead value to those that BEFORE goes on to use, and a value
+        // of the anchor's own is computed anew.
+        let is_fleeting = self.guesser.pair.may_be_unrolled
+            && match before.definitions.of(value) {
+                Some(Definition::Inst(_)) if !is_above => !same_side,
+                _ => !self.guesser.before_liveness.at(self.anchor()).contains(&value),
+            };
+        (is_fleeting, strangers, !same_side, self.guesser.likeness.distance(value, ours), visit)
     }
 
     /// `value` as a counter of AFTER's own, if it grows by a constant between the first samples.
