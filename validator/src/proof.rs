@@ -106,12 +106,9 @@ impl LoopShape {
         let runs_it = |&(block, _): &(&Block, _)| guess.cuts[block].anchor == header;
         let mut loops: Vec<_> = guess.periods.iter().filter(runs_it).collect();
         // The kernel starts or holds the most iterations, wherever the fallback loop is laid out.
-        loops.sort_by_key(|&(block, period)| {
-            (Reverse((period, guess.cuts[block].known)), pair.after.cfg.position(*block))
-        });
-        let name = |position: usize| {
-            Some(pair.after.function.blocks[*loops.get(position)?.0].name.to_string())
-        };
+        let reach = |&(block, period): &(&Block, &usize)| (*period, guess.cuts[block].known);
+        loops.sort_by_key(|found| (Reverse(reach(found)), pair.after.cfg.position(*found.0)));
+        let name = |(block, _): &(&Block, _)| pair.after.function.blocks[**block].name.to_string();
         let (known, unroll) = loops.first().map_or((0, 1), |(block, period)| {
             (guess.cuts[block].known / length, **period / length)
         });
@@ -119,11 +116,12 @@ impl LoopShape {
         Self {
             header: data.name.to_string(),
             line: data.line,
-            kernel: name(0),
+            kernel: loops.first().map(name),
             // A trip needs the iterations that are in flight, and those that it starts.
             stages: (known + 2).saturating_sub(unroll).max(1),
             unroll,
-            fallback: name(1).filter(|_| known > 0 || unroll > 1),
+            // Where a nest was unrolled, the kernel has copies, which reach as far as it does.
+            fallback: loops.iter().find(|found| reach(found) < reach(&loops[0])).map(name),
         }
     }
 }
