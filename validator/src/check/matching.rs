@@ -170,7 +170,7 @@ impl Walk<'_> {
         let mut patience = PATIENCE;
         let barrier = loop {
             for position in self.window.accesses_to(place.address, searched) {
-                let misfit = self.misfit(inst, place, position);
+                let misfit = self.misfit(inst, action, position);
                 if best.is_some_and(|(least, _)| least <= misfit) {
                     continue;
                 }
@@ -206,15 +206,16 @@ impl Walk<'_> {
     }
 
     /// The ways in which the event at `position` does not look like `inst`, gravest first.
-    fn misfit(&self, inst: &Inst, place: Place, position: usize) -> [bool; 3] {
+    fn misfit(&self, inst: &Inst, action: &Action, position: usize) -> [bool; 3] {
         let expected = &self.window.events[position].action;
         let stated =
             inst.access().filter(|access| access.volatile || access.bases != Bases::Unknown);
         let likely = inst.results.first().and_then(|it| self.pair.likely_volatile.get(it));
         let volatile = likely.copied().or(stated.map(|access| access.volatile));
+        let lineage = |action: &Action| action.place.map(|place| place.address.lineage);
         [
             volatile.is_some_and(|volatile| volatile != expected.volatile),
-            expected.place.is_some_and(|theirs| theirs.address.lineage != place.address.lineage),
+            lineage(expected) != lineage(action) || expected.guard() != action.guard(),
             self.loaded.contains(&position),
         ]
     }
