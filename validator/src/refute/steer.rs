@@ -148,11 +148,16 @@ impl<'a, 'p> Steering<'a, 'p> {
         let Some(entry) = suspect_entry(self.failure) else { return (last, Vec::new()) };
         let header = visits.block(entry);
         let ring = self.pair.before.ring(header).map_or(1, |ring| ring.blocks.len());
-        let stays = Visits::stay_conditions(&visits.ambient, header, last, ring);
-        let stays = stays
-            .into_iter()
-            .fold(terms.boolean(true), |all, one| terms.binary(Prim::And, all, one));
-        let mut conditions = vec![terms.not(stays)];
+        let stays_in = |iteration| {
+            let all = Visits::stay_conditions(&visits.ambient, header, iteration, ring).into_iter();
+            all.fold(terms.boolean(true), |all, one| terms.binary(Prim::And, all, one))
+        };
+        let (stays, one) = (stays_in(last), terms.constant(COUNT_BITS, 1));
+        // A test such as `i < n` also fails in every iteration after the real last one.
+        let is_first = terms.compare(Relation::Ult, last, one);
+        let is_reached =
+            terms.binary(Prim::Or, is_first, stays_in(terms.binary(Prim::Sub, last, one)));
+        let mut conditions = vec![terms.not(stays), is_reached];
         if let Some(count) = visits.count(header, entry) {
             let reached = terms.plus(count, (visits.stay(entry) / ring) as u128);
             conditions.extend(
