@@ -40,8 +40,9 @@ impl<'s> Parsed<'s> {
     /// Why this and `before` cannot be versions of one program.
     pub(crate) fn mismatch(&self, before: &Parsed) -> Option<String> {
         let other = before.source.path.display();
-        if before.source.format() != self.source.format() {
-            return Some(format!("one of this and {other} is MIR, and the other is .loop text"));
+        let (theirs, ours) = (before.source.format(), self.source.format());
+        if theirs != ours {
+            return Some(format!("it is {ours}, but {other} is {theirs}"));
         }
         let (theirs, ours) = (before.module.target()?, self.module.target()?);
         (theirs != ours).then(|| format!("its target is {ours}, but that of {other} is {theirs}"))

@@ -69,12 +69,9 @@ impl Source {
     pub fn format(&self) -> Format {
         let is_yaml =
             || self.text.lines().any(|line| line.starts_with("---") || line.starts_with("name:"));
-        match self.path.extension().map(|extension| extension.to_ascii_lowercase()) {
-            Some(extension) if extension == "loop" => Format::Loop,
-            Some(extension) if extension == "mir" => Format::Mir,
-            _ if is_yaml() => Format::Mir,
-            _ => Format::Loop,
-        }
+        let extension = self.path.extension().and_then(|it| it.to_str());
+        let fallback = || if is_yaml() { Format::Mir } else { Format::Loop };
+        extension.and_then(Format::of_extension).unwrap_or_else(fallback)
     }
 
     /// Writes the whole text at its path, or nothing.

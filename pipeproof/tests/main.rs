@@ -7,6 +7,7 @@ mod cases;
 mod certificates;
 mod check;
 mod common;
+mod contracts;
 mod corpus;
 mod gate;
 mod layout;

@@ -11,16 +11,22 @@
 
 #![deny(clippy::print_stdout, clippy::print_stderr)]
 
+mod advice;
+mod contract;
 mod error;
+mod format;
 mod module;
 mod options;
 pub mod raw;
+mod reader;
 mod refutation;
 mod route;
 mod verdict;
 
+pub use contract::Contract;
 pub use error::Error;
-pub use module::{Format, Function, Module};
+pub use format::Format;
+pub use module::{Function, Module};
 pub use options::{Cancellation, Options};
 pub use pipeproof_interp::FaultKind;
 pub use refutation::{

@@ -4,9 +4,10 @@ use std::collections::HashMap;
 use std::fmt;
 use std::str::FromStr;
 
-use pipeproof_ir::text;
+use pipeproof_contract::{Clause, Contract};
 
-use crate::{Error, Options, Verdict, route};
+use crate::reader::{Reader, parse_loop};
+use crate::{Error, Format, Options, Verdict, route};
 
 /// One function, ready to be validated. It displays as `.loop` text, and parses from it.
 #[derive(Clone, Debug)]
@@ -42,21 +43,6 @@ impl FromStr for Function {
     }
 }
 
-fn parse_loop(source: &str) -> Result<Vec<pipeproof_ir::Function>, Error> {
-    text::parse(source)
-        .map_err(|fault| Error { span: Some(fault.span), ..Error::new(fault.line, fault.cause) })
-}
-
-/// A language that functions are written in.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Format {
-    /// pipeproof's own `.loop` text.
-    Loop,
-    /// LLVM's machine IR, in SSA form.
-    Mir,
-}
-
 /// The functions of one file.
 ///
 /// ```
@@ -72,47 +58,26 @@ pub enum Format {
 pub struct Module<'t> {
     names: Vec<String>,
     positions: HashMap<String, usize>,
-    contents: Contents<'t>,
-}
-
-#[derive(Debug)]
-enum Contents<'t> {
-    Loop(Vec<pipeproof_ir::Function>),
-    Mir(Box<pipeproof_mir::Module<'t>>, pipeproof_mir::Options),
+    pub(crate) reader: Reader<'t>,
 }
 
 impl<'t> Module<'t> {
     /// Reads a file's text. The bodies of MIR functions are read only when they are asked for.
     pub fn parse(source: &'t str, format: Format) -> Result<Self, Error> {
-        let (names, contents): (Vec<String>, _) = match format {
-            Format::Loop => {
-                let functions = parse_loop(source)?;
-                (functions.iter().map(|f| f.name.to_string()).collect(), Contents::Loop(functions))
-            }
-            Format::Mir => {
-                let module = pipeproof_mir::Module::parse(source)
-                    .map_err(|e| Error::new(e.line, e.cause))?;
-                let names = module.function_names().map(String::from).collect();
-                (names, Contents::Mir(Box::new(module), <_>::default()))
-            }
-        };
-        Ok(Self { positions: names.iter().cloned().zip(0..).collect(), names, contents })
+        let reader = Reader::new(source, format)?;
+        let names = reader.function_names();
+        Ok(Self { positions: names.iter().cloned().zip(0..).collect(), names, reader })
     }
 
     /// Takes the MIR opcodes that match `pattern`, in which `*` and `?` are wildcards, to depend on
     /// their operands alone and to do nothing else. It applies only to those that are not known.
     pub fn assume_pure(&mut self, pattern: impl Into<String>) {
-        if let Contents::Mir(_, options) = &mut self.contents {
-            options.assume_pure.push(pattern.into());
-        }
+        self.reader.assume_pure(pattern.into());
     }
 
     /// The name of the instruction set, if the file is MIR and tells.
     pub fn target(&self) -> Option<String> {
-        match &self.contents {
-            Contents::Mir(module, _) => module.target().map(|target| target.to_string()),
-            Contents::Loop(_) => None,
-        }
+        self.reader.target()
     }
 
     /// The names of the functions, in the file's order.
@@ -122,21 +87,53 @@ impl<'t> Module<'t> {
 
     /// The function with this name, if there is one.
     pub fn function(&self, name: &str) -> Option<Result<Function, Error>> {
-        self.position(name).map(|position| self.lower(position))
+        let lower = |position| self.lower(position, &self.contract(position, &<_>::default())?);
+        self.position(name).map(lower)
     }
 
     pub(crate) fn position(&self, name: &str) -> Option<usize> {
         self.positions.get(name).copied()
     }
 
-    pub(crate) fn lower(&self, position: usize) -> Result<Function, Error> {
-        match &self.contents {
-            Contents::Loop(functions) => Ok(Function(functions[position].clone())),
-            Contents::Mir(module, options) => {
-                let lowered = module.lower(&self.names[position], options);
-                lowered.map(Function).map_err(|e| Error::new(e.line, e.cause))
+    pub(crate) fn lower(&self, position: usize, contract: &Contract) -> Result<Function, Error> {
+        self.reader.lower((position, &self.names[position]), contract).map(Function)
+    }
+
+    /// All that covers the function at `position`: the file's comments, its own, and `flags`.
+    pub(crate) fn contract(&self, position: usize, flags: &Contract) -> Result<Contract, Error> {
+        let comments = self.reader.comments().transpose()?;
+        let of_file = comments.map(|it| it.of_file().clone()).unwrap_or_default();
+        let own = comments.map(|it| it.of_function(position)).unwrap_or_default();
+        let contract =
+            self.narrow(of_file, position).and(&own).and(&self.narrow(flags.clone(), position));
+        match contract.clauses.iter().find(|it| matches!(it.clause, Clause::Returns(_))) {
+            Some(stated) if !self.reader.takes_returns() => {
+                Err(Error::new(stated.line, "`returns` is only for assembly"))
             }
+            _ => Ok(contract),
         }
+    }
+
+    /// Leaves out of a contract for the whole file the inputs that only other functions have.
+    fn narrow(&self, mut shared: Contract, position: usize) -> Contract {
+        if shared.clauses.is_empty() || self.names.len() == 1 {
+            return shared;
+        }
+        let lower = |position| self.lower(position, &<_>::default()).ok();
+        let has = |function: &Function, name: &str| self.reader.input(&function.0, name).is_some();
+        let Some(own) = lower(position) else { return shared };
+        let belongs = |name: &String| {
+            has(&own, name) || !(0..self.names.len()).filter_map(lower).any(|it| has(&it, name))
+        };
+        shared.clauses.retain_mut(|it| match &mut it.clause {
+            Clause::Noalias(names) => {
+                names.retain(belongs);
+                true
+            }
+            Clause::Assume(assumption) => belongs(&assumption.name),
+            Clause::Returns(_) => true,
+        });
+        shared
     }
 
     /// Validates this module's function `name` against the one of that name in `after`, if this

@@ -4,6 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use crate::Contract;
+
 /// Settings for [`validate`](crate::validate).
 ///
 /// ```
@@ -27,6 +29,8 @@ pub struct Options {
     pub keep_obligations: bool,
     /// Fill in [`Proof::certificate`](crate::Proof::certificate).
     pub keep_certificate: bool,
+    /// What callers promise, beside any contract in BEFORE's comments.
+    pub contract: Contract,
 }
 
 impl Default for Options {
@@ -38,6 +42,7 @@ impl Default for Options {
             no_shortcuts: false,
             keep_obligations: false,
             keep_certificate: false,
+            contract: Contract::default(),
         }
     }
 }

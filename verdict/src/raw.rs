@@ -6,6 +6,8 @@ use pipeproof_ir as ir;
 use pipeproof_validator as validator;
 pub use pipeproof_validator::Witness as Found;
 
+pub use crate::advice::advise;
+pub use crate::format::EXTENSIONS;
 pub use crate::route::{Decision, Grounds, decide, guarded};
 use crate::{Error, Function, Refutation, Witness};
 

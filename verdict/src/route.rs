@@ -2,6 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use pipeproof_contract::{Contract, Input};
 use pipeproof_ir::IllFormed;
 use pipeproof_validator as validator;
 
@@ -18,6 +19,12 @@ pub struct Decision {
     pub grounds: Option<Grounds>,
 }
 
+impl Decision {
+    fn early(verdict: Verdict) -> Self {
+        Self { verdict, functions: None, grounds: None }
+    }
+}
+
 /// Why a pair did not pass, before it was put into words.
 #[derive(Debug)]
 pub enum Grounds {
@@ -32,29 +39,77 @@ pub enum Grounds {
 /// Decides whether `after` does what `before` does, on every input on which `before` has defined
 /// behaviour.
 pub fn validate(before: &Function, after: &Function, options: &Options) -> Verdict {
-    guarded(|| judge(before, after, options).0)
+    let contract = &options.contract.0;
+    guarded(|| {
+        if contract.clauses.is_empty() {
+            return judge(before, after, options).0;
+        }
+        let (mut before, mut after) = (before.clone(), after.clone());
+        let applied = match contract.returns() {
+            Some(_) => Err(Error::new(0, "`returns` is only for a module of assembly")),
+            None => {
+                contract.apply([&mut before.0, &mut after.0], Input::named).map_err(Error::from)
+            }
+        };
+        match applied {
+            Ok(()) => resting_on(contract, judge(&before, &after, options).0),
+            Err(error) => Verdict::Error { side: Side::Before, error },
+        }
+    })
 }
 
 /// Lowers the function `name` of each module and validates the two, if `before` has it.
 pub fn decide(before: &Module, after: &Module, name: &str, options: &Options) -> Option<Decision> {
-    let (mut functions, mut grounds) = (None, None);
     let position = before.position(name)?;
+    Some(match catch_unwind(AssertUnwindSafe(|| before.contract(position, &options.contract.0))) {
+        Ok(Ok(contract)) => decide_under([before, after], name, &contract, options),
+        Ok(Err(error)) => Decision::early(Verdict::Error { side: Side::Before, error }),
+        Err(_) => Decision::early(internal_failure()),
+    })
+}
+
+/// The same under `contract` alone. BEFORE has the function.
+pub(crate) fn decide_under(
+    modules: [&Module; 2],
+    name: &str,
+    contract: &Contract,
+    options: &Options,
+) -> Decision {
+    let (mut functions, mut grounds) = (None, None);
     let verdict = guarded(|| {
-        let before = match before.lower(position) {
-            Ok(before) => before,
-            Err(error) => return Verdict::Error { side: Side::Before, error },
+        let [before, after] = match lower(modules, name, contract) {
+            Ok(lowered) => functions.insert(lowered),
+            Err(verdict) => return verdict,
         };
-        let after = match after.function(name) {
-            Some(Ok(after)) => after,
-            Some(Err(error)) => return Verdict::Error { side: Side::After, error },
-            None => return Verdict::missing(&before.0),
-        };
-        let [before, after] = functions.insert([before, after]);
         let verdict;
         (verdict, grounds) = judge(before, after, options);
-        verdict
+        resting_on(contract, verdict)
     });
-    Some(Decision { verdict, functions, grounds })
+    Decision { verdict, functions, grounds }
+}
+
+/// The two functions with the contract on them, or the verdict on a pair that does not get so far.
+fn lower(
+    [before, after]: [&Module; 2],
+    name: &str,
+    contract: &Contract,
+) -> Result<[Function; 2], Verdict> {
+    let blame = |side| move |error| Verdict::Error { side, error };
+    let position = before.position(name).expect("the caller has looked");
+    let mut ours = before.lower(position, contract).map_err(blame(Side::Before))?;
+    let position = after.position(name).ok_or_else(|| Verdict::missing(&ours.0))?;
+    let mut theirs = after.lower(position, contract).map_err(blame(Side::After))?;
+    let find = |function: &_, name: &str| before.reader.input(function, name);
+    let applied = contract.apply([&mut ours.0, &mut theirs.0], find);
+    applied.map_err(Error::from).map_err(blame(Side::Before))?;
+    Ok([ours, theirs])
+}
+
+fn resting_on(contract: &Contract, mut verdict: Verdict) -> Verdict {
+    if let Verdict::Proved(proof) = &mut verdict {
+        proof.assumptions.splice(..0, contract.premises());
+    }
+    verdict
 }
 
 fn judge(before: &Function, after: &Function, options: &Options) -> (Verdict, Option<Grounds>) {
@@ -77,10 +132,12 @@ fn judge(before: &Function, after: &Function, options: &Options) -> (Verdict, Op
 
 /// Makes a panic `unknown`. A fault of ours in one function should not cost the rest of a long run.
 pub fn guarded(decide: impl FnOnce() -> Verdict) -> Verdict {
-    catch_unwind(AssertUnwindSafe(decide)).unwrap_or_else(|_| {
-        let reason = "pipeproof failed internally, which is a bug: please report this pair".into();
-        Verdict::Unknown(Unknown { reason, line: None, category: UnknownKind::Internal })
-    })
+    catch_unwind(AssertUnwindSafe(decide)).unwrap_or_else(|_| internal_failure())
+}
+
+fn internal_failure() -> Verdict {
+    let reason = "pipeproof failed internally, which is a bug: please report this pair".into();
+    Verdict::Unknown(Unknown { reason, line: None, category: UnknownKind::Internal })
 }
 
 /// The name and version of the solver that is linked, or what to do if it is too old.

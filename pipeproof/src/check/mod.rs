@@ -146,7 +146,8 @@ impl Checker {
         let illustrator = self.illustrate.then(|| Illustrator::new(sources));
         let check = |(position, name): (usize, &&String)| {
             let decision = raw::decide(&before.module, &after.module, name, &options)?;
-            let hint = looks_swapped(&decision).then_some(SWAPPED);
+            let advice = raw::advise([&before.module, &after.module], name, &options, &decision);
+            let hint = advice.as_deref().or(looks_swapped(&decision).then_some(SWAPPED));
             let Decision { verdict, functions, .. } = decision;
             let mut checked =
                 meter.count(Checked::new(sources, Some(name), verdict, hint, self.illustrate));

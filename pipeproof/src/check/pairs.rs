@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use pipeproof_verdict::raw::EXTENSIONS;
 use walkdir::WalkDir;
 
-use crate::Diagnostic;
+use crate::{Diagnostic, Format};
 
 /// Where the two files of a pair are.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -50,7 +51,9 @@ impl Pair {
             pairs.extend(pair_of(folder, path));
         }
         if pairs.is_empty() {
-            let wanted = "NAME.before.mir with NAME.after.mir, or the same in .loop";
+            let known: Vec<_> = EXTENSIONS.iter().map(|it| it.0).collect();
+            let wanted =
+                format!("NAME.before.EXT with NAME.after.EXT, for an EXT of {}", known.join(", "));
             let cause = format!("there is no pair here: expected {wanted}");
             return Err(Diagnostic::about(folder, cause));
         }
@@ -59,9 +62,8 @@ impl Pair {
 }
 
 fn pair_of(root: &Path, path: &Path) -> Option<Pair> {
-    let extension = path
-        .extension()
-        .filter(|it| it.eq_ignore_ascii_case("mir") || it.eq_ignore_ascii_case("loop"))?;
+    let extension =
+        path.extension().filter(|it| it.to_str().and_then(Format::of_extension).is_some())?;
     let sided = path.with_extension("");
     sided.extension().filter(|&side| side == "before" || side == "after")?;
     // macOS keeps a file's attributes in a `._` twin when it is archived.

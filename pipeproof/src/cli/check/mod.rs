@@ -1,11 +1,13 @@
 //! `pipeproof check`.
 
+mod contract;
 mod output;
 
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use pipeproof::Format;
 use pipeproof::check::{Checker, Pair, Progress};
 
 use crate::progress;
@@ -52,6 +54,8 @@ pub(crate) struct Arguments {
     /// Have the solver confirm every obligation, even those that simplification settles
     #[arg(long)]
     no_shortcuts: bool,
+    #[command(flatten)]
+    contract: contract::Arguments,
 }
 
 const EXAMPLES: &str = "\
@@ -69,7 +73,7 @@ pub(crate) fn seconds(text: &str) -> Result<Duration, String> {
 }
 
 impl Arguments {
-    fn checker(&self) -> Checker {
+    fn checker(&self) -> Result<Checker, Failure> {
         let mut checker = Checker::default();
         checker.options.timeout = self.timeout;
         checker.options.prove_unchanged = self.prove_unchanged;
@@ -79,11 +83,13 @@ impl Arguments {
         checker.obligations = self.emit_smt.clone();
         checker.certificates = self.certificates.clone();
         checker.illustrate = self.report.is_some();
-        checker
+        checker.options.contract = self.contract.contract()?;
+        Ok(checker)
     }
 }
 
 pub(crate) fn run(arguments: &Arguments) -> Result<Status, Failure> {
+    let checker = arguments.checker()?;
     let pairs = match &arguments.after {
         Some(after) => vec![Pair::new(&arguments.before, after)],
         None => Pair::find(&arguments.before)?,
@@ -100,15 +106,14 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Status, Failure> {
         rayon::ThreadPoolBuilder::new().num_threads(arguments.jobs.map_or(0, usize::from));
     let pool = threads.use_current_thread().build().map_err(Failure::new)?;
     let print = |checked| bar.suspend(|| output.print(checked));
-    pool.install(|| arguments.checker().check_all(&pairs, show, print))?;
+    pool.install(|| checker.check_all(&pairs, show, print))?;
     bar.finish_and_clear();
     output.finish(&arguments.function)
 }
 
 /// Refuses, before a long run rather than after it, a place that the page should not be put in.
 fn check_destination(path: &Path) -> Result<(), Failure> {
-    let is_input =
-        |it: &std::ffi::OsStr| ["mir", "loop"].iter().any(|e| it.eq_ignore_ascii_case(e));
+    let is_input = |it: &std::ffi::OsStr| it.to_str().and_then(Format::of_extension).is_some();
     let cause = if path.extension().is_some_and(is_input) {
         "that is the name of an input, not of an HTML page"
     } else if path.is_dir() {
