@@ -19,6 +19,19 @@ pub struct Inputs {
     pub memory: Vec<Cell>,
     /// Results, by the position of a call or effect in the run and the position of the result.
     pub call_results: BTreeMap<(usize, usize), u128>,
+    /// How the function has to have been lowered. A run does not read this.
+    pub lowering: Lowering,
+}
+
+/// One of the ways in which a reader may lower a function. The default is as for a proof.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Lowering {
+    /// Lanes, masks and exception flags are spelt out.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub for_runs: bool,
+    /// The length of its scalable vectors, if it has any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub vector_bits: Option<u32>,
 }
 
 /// Some bytes of initial memory.
@@ -56,6 +69,8 @@ struct Stored {
     memory: Vec<Cell>,
     #[serde(default)]
     call_results: Vec<StoredResult>,
+    #[serde(flatten)]
+    lowering: Lowering,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -66,19 +81,25 @@ struct StoredResult {
 }
 
 impl From<Inputs> for Stored {
-    fn from(Inputs { params, seed, memory, call_results }: Inputs) -> Self {
+    fn from(Inputs { params, seed, memory, call_results, lowering }: Inputs) -> Self {
         let call_results = (call_results.into_iter())
             .map(|((call, result), value)| StoredResult { call, result, value: Hex(value) })
             .collect();
-        Self { params: params.into_iter().map(Hex).collect(), seed, memory, call_results }
+        Self { params: params.into_iter().map(Hex).collect(), seed, memory, call_results, lowering }
     }
 }
 
 impl From<Stored> for Inputs {
-    fn from(Stored { params, seed, memory, call_results }: Stored) -> Self {
+    fn from(Stored { params, seed, memory, call_results, lowering }: Stored) -> Self {
         let call_results = (call_results.into_iter())
             .map(|StoredResult { call, result, value }| ((call, result), value.0))
             .collect();
-        Self { params: params.into_iter().map(|hex| hex.0).collect(), seed, memory, call_results }
+        Self {
+            params: params.into_iter().map(|hex| hex.0).collect(),
+            seed,
+            memory,
+            call_results,
+            lowering,
+        }
     }
 }

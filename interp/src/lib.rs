@@ -43,7 +43,7 @@ pub use comparison::{
     Suspect, TripCount, Trips, Violation,
 };
 pub use explain::{Counterpart, Explanation, Fault, FaultKind, Instance, Note, Timeline, Work};
-pub use inputs::{Cell, Inputs, Limits};
+pub use inputs::{Cell, Inputs, Limits, Lowering};
 pub use layout::object_address;
 pub use pair::Pair;
 pub use program::Program;

@@ -117,7 +117,8 @@ impl<'a> Referee<'a> {
             let least = bound.distance.least + i128::from(location.offset);
             let past = (i128::from(access.address) - i128::from(param) - least).cast_unsigned();
             let span = bound.distance.greatest.abs_diff(bound.distance.least);
-            past & mask(pointer.bits) < span + u128::from(bytes)
+            let vscale = location.vscale.map_or(1, |it| it.greatest.cast_unsigned());
+            past & mask(pointer.bits) < span + u128::from(bytes) * vscale
         };
         !location.is_exact
             || layout.object_at(access.address).is_none_or(has_room)

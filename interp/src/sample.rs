@@ -7,7 +7,7 @@ use pipeproof_ir::{
     Aliasing, Base, Cfg, Function, Kind, Loops, ObjectKind, Op, Prim, Sources, Value, mask, signed,
 };
 
-use crate::inputs::Inputs;
+use crate::inputs::{Inputs, Lowering};
 use crate::layout::Layout;
 use crate::seed::{mix, tame_bits};
 
@@ -43,6 +43,7 @@ pub struct Sampler<'f> {
     alignments: Vec<u64>,
     /// The distances that a pointer may go in one iteration, the likeliest first.
     strides: Vec<i64>,
+    lowering: Lowering,
 }
 
 impl<'f> Sampler<'f> {
@@ -89,7 +90,17 @@ impl<'f> Sampler<'f> {
             globals,
             sizes,
             strides,
+            lowering: Lowering::default(),
         }
+    }
+
+    /// The same, for a function that was lowered in this way. Pointers may then also be a few
+    /// scalable vectors apart.
+    pub fn for_lowering(mut self, lowering: Lowering) -> Self {
+        let bytes =
+            lowering.vector_bits.into_iter().flat_map(|bits| [bits / 8, bits / 4].map(u64::from));
+        self.sizes.extend(bytes.cycle().take(self.sizes.len() + 1));
+        Self { lowering, ..self }
     }
 
     /// The same as [`sample`].
@@ -134,7 +145,7 @@ impl<'f> Sampler<'f> {
         for (bits, param) in params.iter_mut().zip(&self.function.params) {
             *bits &= mask(self.function.bits(param.value));
         }
-        Inputs { params, seed: variant, ..Inputs::default() }
+        Inputs { params, seed: variant, lowering: self.lowering, ..Inputs::default() }
     }
 
     fn positions(&self, wanted: impl Fn(Role) -> bool) -> impl Iterator<Item = usize> {

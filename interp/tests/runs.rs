@@ -55,6 +55,7 @@ fn a_run_uses_the_given_memory_and_results_and_records_what_it_did() {
         memory: vec![Cell { address: 511, bytes: vec![1, 2] }],
         call_results: [((0, 0), 42)].into(),
         seed: 0,
+        ..Inputs::default()
     };
     let run = Program::new(&parse(FILL)).run(&inputs, &Limits::steps(100));
     assert!(matches!(&run.outcome, Outcome::Returned(results) if results[0].bits == 42));
@@ -71,6 +72,7 @@ fn inputs_survive_json() {
         memory: vec![Cell { address: u64::MAX, bytes: vec![7] }],
         call_results: [((3, 1), 1 << 100)].into(),
         seed: u64::MAX,
+        ..Inputs::default()
     };
     let json = serde_json::to_value(&inputs).unwrap();
     assert_eq!(serde_json::from_value::<Inputs>(json).unwrap(), inputs);

@@ -86,7 +86,8 @@ macro_rules! evaluate_as {
             FloatOp::Mul => number(a * b),
             FloatOp::Div => number(a / b),
             FloatOp::Fma => number(a.mul_add(b, c)),
-            FloatOp::Sqrt => number(a.sqrt()),
+            // The optimiser would fold the test for a NaN away, and leave the host's.
+            FloatOp::Sqrt => number(std::hint::black_box(a.sqrt())),
             FloatOp::Neg => (-a).to_bits().into(),
             FloatOp::Abs => a.abs().to_bits().into(),
             FloatOp::Min if a == b => (a.to_bits() | b.to_bits()).into(),

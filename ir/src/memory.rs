@@ -71,7 +71,7 @@ pub struct Access {
     /// It is a side effect, ordered with the others. Relaxed atomic accesses are marked so too.
     pub volatile: bool,
     /// Its address is opaque, and stands for bytes that lie in a range. The first two operands of
-    /// that address are the start and the length of the range, which is never empty.
+    /// that address are the start and the length of the range.
     pub bounded: bool,
     /// This many low bits of its address are zero, or else it may fault.
     pub alignment: u8,

@@ -143,10 +143,6 @@ impl<'e> Expr<'e> {
         self.emitter.builder.borrow().function.constant(self.value)
     }
 
-    pub(crate) fn is_undefined(self) -> bool {
-        self.emitter.builder.borrow().function.values[self.value].kind == ValueKind::Undefined
-    }
-
     /// A constant of the same width.
     pub(crate) fn like(self, number: i64) -> Self {
         self.emitter.constant(self.bits(), i128::from(number).cast_unsigned())

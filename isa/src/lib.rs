@@ -16,11 +16,15 @@
 //! Every proof rests on these meanings. One that is only approximate stands behind a
 //! [`pipeproof_ir::Prim::Barrier`], which a run sees through and a proof does not.
 //!
+//! Some opcodes have a second meaning, which no proof sees: [`Spec::meaning_in_runs`]. It spells out
+//! the lanes of a scalable or masked instruction at one length, or gets at the exception flags.
+//!
 //! Opcodes and registers have LLVM's names, and operands come in LLVM's order. Whether an operand
 //! can be encoded is for the reader to check, with [`tables`].
 
 mod expr;
 mod idioms;
+mod lanes;
 mod operand;
 pub mod pattern;
 mod reader;
@@ -35,4 +39,4 @@ pub use operand::{Operand, Physical, Register, RegisterName, Symbol, SymbolName,
 pub use reader::{Instruction, Reader};
 pub use register::{Field, PhysicalRegister, Role, Unit};
 pub use step::{Destination, Exits, Outcome, Step, UNMET_EXPECTATION};
-pub use target::{Bank, Convention, Meaning, Relocation, Spec, Target};
+pub use target::{Bank, Convention, FloatStatus, Meaning, Relocation, Scalable, Spec, Target};

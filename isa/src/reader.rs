@@ -68,6 +68,16 @@ pub trait Reader {
         true
     }
 
+    /// The length of a scalable vector, if there is only one to allow for.
+    fn vector_bits(&self) -> Option<u32> {
+        None
+    }
+
+    /// Whether the width of an operand depends on that length.
+    fn is_scalable(&self, _register: &Register) -> bool {
+        false
+    }
+
     /// Whether the function reads or sets a mode or a sticky status bit.
     fn status_matters(&self) -> bool {
         true

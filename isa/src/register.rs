@@ -4,11 +4,14 @@
 //! units.
 
 use pipeproof_ir::Name;
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
-use crate::pattern;
 use crate::tables::PhysicalFacts;
 use crate::target::{Bank, Spec};
+use crate::{pattern, piece_widths};
+
+/// Where a run keeps all that [`crate::FloatStatus`] describes.
+static FLOAT_STATUS: Bank = Bank::new("status", 1, 64);
 
 /// Storage that overlaps no other.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -30,7 +33,23 @@ impl Unit {
 
     /// What the register of its own name is for.
     pub fn role(&self, spec: &Spec) -> Role {
-        role(&self.name()[1..], spec)
+        match self {
+            Self::InBank(bank, _) if **bank == FLOAT_STATUS => Role::Status,
+            _ => role(&self.name()[1..], spec),
+        }
+    }
+
+    /// The units that it stands for, where scalable vectors have `vector_bits` bits.
+    pub fn stretched(&self, spec: &Spec, vector_bits: u32) -> Vec<Self> {
+        match (self, spec.scalable) {
+            (Self::InBank(bank, _), Some(scalable)) if bank.is_scalable => {
+                let widths = piece_widths(vector_bits + bank.bits - scalable.stand_in);
+                let piece =
+                    |(at, bits)| Self::Other(format!("{}.{at}", &self.name()[1..]).into(), bits);
+                widths.enumerate().map(piece).collect()
+            }
+            _ => vec![self.clone()],
+        }
     }
 
     /// Its name, which starts with `$`.
@@ -110,6 +129,30 @@ impl PhysicalRegister {
         let fields =
             fields(name, spec).or_else(|| Some(tuple()?.into_iter().flatten().collect()))?;
         Some(Self { fields, role: role(name, spec), is_described: true, facts: None })
+    }
+
+    /// The modes and the exception flags, as a run follows them.
+    pub fn float_status() -> Self {
+        let field = Field { unit: Unit::InBank(&FLOAT_STATUS, 0), low: 0, bits: FLOAT_STATUS.bits };
+        Self { fields: smallvec![field], role: Role::Status, is_described: true, facts: None }
+    }
+
+    /// The same register with all its bits, where scalable vectors have `vector_bits` bits.
+    pub fn stretched(mut self, spec: &Spec, vector_bits: u32) -> Self {
+        let stretch = |field: Field| match field.unit {
+            Unit::InBank(bank, _) if bank.is_scalable => {
+                let whole = |unit: Unit| Field { low: 0, bits: unit.bits(), unit };
+                field.unit.stretched(spec, vector_bits).into_iter().map(whole).collect()
+            }
+            _ => vec![field],
+        };
+        self.fields = self.fields.into_iter().flat_map(stretch).collect();
+        self
+    }
+
+    /// Whether some of its bits stand for those of a scalable vector.
+    pub fn is_scalable(&self) -> bool {
+        self.fields.iter().any(|it| matches!(it.unit, Unit::InBank(bank, _) if bank.is_scalable))
     }
 
     /// Whether each bit of `other` is one of its own.

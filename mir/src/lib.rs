@@ -14,8 +14,10 @@
 //! which the other function of a pair has to share. Broken SSA is lowered as it stands, for
 //! [`pipeproof_ir::verify`] to report.
 //!
-//! It reads SSA machine code only. An access with no fixed extent (SVE, RISC-V vectors, masks,
-//! gathers) is kept apart from others by alias facts alone.
+//! A run cannot follow what a proof makes of scalable vectors, masks and exception flags. So a
+//! function that has any can be lowered a second time, for runs alone: see [`Options::is_for_runs`].
+//!
+//! It reads SSA machine code only.
 
 mod body;
 mod document;
@@ -32,5 +34,5 @@ use pipeproof_isa::{pattern, tables};
 
 pub use error::ReadError;
 pub use limits::MAX_FILE_BYTES;
-pub use module::{Module, Options};
+pub use module::{Lowered, Module, Options};
 pub use pipeproof_isa::Target;

@@ -9,12 +9,29 @@ use crate::document::{Document, Documents};
 use crate::limits::MAX_FILE_BYTES;
 use crate::{ReadError, Target, header, llvm, lower, target, text};
 
-/// What the user says about opcodes.
+/// How to lower.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     /// Patterns, with `*` and `?`, for unlisted opcodes whose results depend on their operands
     /// alone and that do nothing else.
     pub assume_pure: Vec<String>,
+    /// The one length of scalable vectors to allow for: one of [`Lowered::vector_lengths`].
+    pub vector_bits: Option<u32>,
+    /// Spell out lanes, masks and exception flags, as one legal processor has them. Nothing may be
+    /// proved of the result. Scalable vectors need [`Self::vector_bits`] for it.
+    pub is_for_runs: bool,
+}
+
+/// A function, and the other ways in which it can be lowered.
+#[derive(Debug)]
+pub struct Lowered {
+    /// The function. It may be ill-formed: see [`pipeproof_ir::verify`].
+    pub function: Function,
+    /// The lengths that its scalable vectors may have, the least first. There are none if it has no
+    /// such vectors, or if it changes their length.
+    pub vector_lengths: Vec<u32>,
+    /// [`Options::is_for_runs`] makes a difference to it.
+    pub differs_in_runs: bool,
 }
 
 /// A file of MIR, cut into functions that can be lowered apart from each other.
@@ -82,6 +99,11 @@ impl<'a> Module<'a> {
 
     /// Lowers one function. The result may be ill-formed: see [`pipeproof_ir::verify`].
     pub fn lower(&self, name: &str, options: &Options) -> Result<Function, ReadError> {
+        self.lower_and_describe(name, options).map(|lowered| lowered.function)
+    }
+
+    /// The same, with what else it could be lowered to.
+    pub fn lower_and_describe(&self, name: &str, options: &Options) -> Result<Lowered, ReadError> {
         let Some(&position) = self.positions.get(name) else {
             return Err(ReadError::new(0, format!("there is no function {name}")));
         };

@@ -100,6 +100,7 @@ pub(crate) fn evidence(witness: &Witness) -> Vec<String> {
     let path: Vec<_> = witness.path.iter().map(stretch).collect();
     let notes = [
         (!arguments.is_empty()).then(|| format!("inputs: {}", arguments.join(", "))),
+        witness.vector_bits.map(|bits| format!("vector length: {bits} bits")),
         Some(format!("path: {}", path.join(" > "))),
         Some(witness.difference.description.clone()),
         (!witness.opaque.is_empty())

@@ -11,7 +11,7 @@
 //! What follows the verdict's colon must appear in its JSON, each part between ` & ` by itself. For
 //! `unknown` there must be some, and it must appear in the reason. An edit starts with `before:`,
 //! `after:` or `both:`, and replaces every occurrence, of which there must be one. `\n` stands for a
-//! line break. `pure: PATTERN` is `--assume-pure`. `timeout: SECONDS` cuts short a search for a
+//! line break. `pure: PATTERN` is `--assume-pure`, and `vector-bits: N` is that flag. `timeout: SECONDS` cuts short a search for a
 //! witness that would otherwise go on for a minute.
 
 use std::fs;
@@ -33,6 +33,7 @@ struct Case<'f> {
     format: Format,
     pure: Vec<&'f str>,
     timeout: Option<Duration>,
+    vector_bits: Option<u32>,
 }
 
 impl<'f> Case<'f> {
@@ -45,7 +46,15 @@ impl<'f> Case<'f> {
         });
         let mut lines = paragraph.lines().filter(|line| !line.starts_with('#'));
         let expectation = lines.next().unwrap_or_else(|| file.refuse(paragraph, "no verdict"));
-        let mut case = Self { file, expectation, texts, format, pure: Vec::new(), timeout: None };
+        let mut case = Self {
+            file,
+            expectation,
+            texts,
+            format,
+            pure: Vec::new(),
+            timeout: None,
+            vector_bits: None,
+        };
         if !VERDICTS.contains(&case.expected()) {
             file.refuse(expectation, "not a verdict");
         }
@@ -60,6 +69,10 @@ impl<'f> Case<'f> {
             Some(("timeout", seconds)) => {
                 let seconds = seconds.parse().unwrap_or_else(|why| file.refuse(line, why));
                 return self.timeout = Some(Duration::from_secs(seconds));
+            }
+            Some(("vector-bits", bits)) => {
+                return self.vector_bits =
+                    Some(bits.parse().unwrap_or_else(|why| file.refuse(line, why)));
             }
             Some(("before", edit)) => (0..1, edit),
             Some(("after", edit)) => (1..2, edit),
@@ -86,7 +99,9 @@ impl<'f> Case<'f> {
             self.pure.iter().for_each(|&pattern| module.assume_pure(pattern));
             module
         });
-        before.validate(&after, &before.function_names()[0], options).unwrap()
+        let mut options = options.clone();
+        options.vector_bits = self.vector_bits;
+        before.validate(&after, &before.function_names()[0], &options).unwrap()
     }
 
     /// The verdict within the case's own limit, unless a busy machine did not finish the proof in it.

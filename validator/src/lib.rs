@@ -39,5 +39,6 @@ pub use goal::Goal;
 pub use options::{MAX_INSTRUCTIONS, Options};
 pub use pipeproof_checker::logic::{UnsupportedSolver, solver_version};
 pub use proof::{LoopSummary, Proof};
-pub use validate::validate;
+pub use refute::{Runnable, Runnables};
+pub use validate::{validate, validate_with};
 pub use verdict::{Refutation, Unknown, Verdict, Witness};

@@ -8,13 +8,23 @@ use pipeproof_ir::{
 use crate::attempt::{Outcome, attempt};
 use crate::options::{MAX_INSTRUCTIONS, Options};
 use crate::pair::Pair;
-use crate::refute::Refuter;
+use crate::refute::{Runnables, Search};
 use crate::renaming;
 use crate::solver::CachingSolver;
 use crate::verdict::{Refutation, Unknown, Verdict};
 
 /// Decides whether `after` does what `before` does.
 pub fn validate(before: &Function, after: &Function, options: &Options) -> Verdict {
+    validate_with(before, after, Box::new(std::iter::empty()), options)
+}
+
+/// The same, where witnesses are looked for in other lowerings of the two.
+pub fn validate_with(
+    before: &Function,
+    after: &Function,
+    runnables: Runnables,
+    options: &Options,
+) -> Verdict {
     let size = |function: &Function| -> usize {
         function.blocks.values().map(|block| block.phis.len() + block.insts.len()).sum()
     };
@@ -49,16 +59,16 @@ pub fn validate(before: &Function, after: &Function, options: &Options) -> Verdi
     }
     let _span = tracing::debug_span!("validate", function = %before.function.name).entered();
     let solver = CachingSolver::new(Budget::new(options.timeout, options.cancelled));
-    decide(&Pair::new(&before, &after, &solver, options.keeps_obligations), options)
+    decide(&Pair::new(&before, &after, &solver, options.keeps_obligations), runnables, options)
 }
 
 /// Takes the cheap attempt at each answer before the dear one.
-fn decide<'p>(pair: &'p Pair<'p>, options: &Options) -> Verdict {
+fn decide<'p, 'f: 'p>(pair: &'p Pair<'p>, runnables: Runnables<'f>, options: &Options) -> Verdict {
     let quick_failures = match attempt(pair, options) {
         Outcome::Decided(verdict) => return verdict,
         Outcome::Failed(failures) => failures,
     };
-    let mut refuter = Refuter::new(pair, options.keeps_obligations);
+    let mut refuter = Search::new(pair, runnables, options.keeps_obligations);
     if let Some(witness) = refuter.quick_search(&quick_failures) {
         return Verdict::Refuted(Refutation::Witness(Box::new(witness)));
     }

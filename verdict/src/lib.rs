@@ -15,12 +15,14 @@ mod advice;
 mod contract;
 mod error;
 mod format;
+mod lowerings;
 mod module;
 mod options;
 pub mod raw;
 mod reader;
 mod refutation;
 mod route;
+mod variants;
 mod verdict;
 
 pub use contract::Contract;

@@ -3,15 +3,17 @@
 use std::collections::HashMap;
 use std::fmt;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use pipeproof_contract::{Clause, Contract};
 
+use crate::lowerings::Lowerings;
 use crate::reader::{Reader, parse_loop};
 use crate::{Error, Format, Options, Verdict, route};
 
 /// One function, ready to be validated. It displays as `.loop` text, and parses from it.
 #[derive(Clone, Debug)]
-pub struct Function(pub(crate) pipeproof_ir::Function);
+pub struct Function(pub(crate) pipeproof_ir::Function, pub(crate) Option<Arc<Lowerings>>);
 
 impl Function {
     /// Its name.
@@ -37,7 +39,7 @@ impl FromStr for Function {
     /// Reads `.loop` text that holds exactly one function.
     fn from_str(source: &str) -> Result<Self, Error> {
         match <[_; 1]>::try_from(parse_loop(source)?) {
-            Ok([only]) => Ok(Self(only)),
+            Ok([only]) => Ok(Self(only, None)),
             Err(all) => Err(Error::new(all.get(1).map_or(0, |f| f.line), "expected one function")),
         }
     }
@@ -96,7 +98,7 @@ impl<'t> Module<'t> {
     }
 
     pub(crate) fn lower(&self, position: usize, contract: &Contract) -> Result<Function, Error> {
-        self.reader.lower((position, &self.names[position]), contract).map(Function)
+        self.reader.lower((position, &self.names[position]), contract)
     }
 
     /// All that covers the function at `position`: the file's comments, its own, and `flags`.

@@ -31,6 +31,9 @@ pub struct Options {
     pub keep_certificate: bool,
     /// What callers promise, beside any contract in BEFORE's comments.
     pub contract: Contract,
+    /// Allow only for scalable vectors of this many bits, rather than for every length. It is an
+    /// error if a function has such vectors and they cannot be that long.
+    pub vector_bits: Option<u32>,
 }
 
 impl Default for Options {
@@ -43,6 +46,7 @@ impl Default for Options {
             keep_obligations: false,
             keep_certificate: false,
             contract: Contract::default(),
+            vector_bits: None,
         }
     }
 }

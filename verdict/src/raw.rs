@@ -1,7 +1,7 @@
 //! The public types in terms of the internal ones. These are functions and not methods so that
 //! re-exporting a type promises none of them.
 
-use pipeproof_interp::{Comparison, Difference, Divergence, Inputs, Limits, Pair};
+use pipeproof_interp::{Comparison, Difference, Divergence, Inputs, Limits, Lowering, Pair};
 use pipeproof_ir as ir;
 use pipeproof_validator as validator;
 pub use pipeproof_validator::Witness as Found;
@@ -9,7 +9,7 @@ pub use pipeproof_validator::Witness as Found;
 pub use crate::advice::advise;
 pub use crate::format::EXTENSIONS;
 pub use crate::route::{Decision, Grounds, decide, guarded};
-use crate::{Error, Function, Refutation, Witness};
+use crate::{Error, Function, Refutation, Witness, lowerings};
 
 /// The representation behind `function`.
 pub fn ir(function: &Function) -> &ir::Function {
@@ -18,7 +18,17 @@ pub fn ir(function: &Function) -> &ir::Function {
 
 /// The function that this represents.
 pub fn function(function: ir::Function) -> Function {
-    Function(function)
+    Function(function, None)
+}
+
+/// How to lower `functions` so that they can be run together: at `vector_bits`, or the least length.
+pub fn for_runs(functions: &[&Function], vector_bits: Option<u32>) -> Lowering {
+    lowerings::for_runs(functions, vector_bits)
+}
+
+/// The representation of `function` that is lowered in this way.
+pub fn lowered(function: &Function, lowering: Lowering) -> Result<&ir::Function, Error> {
+    function.lowered(lowering)
 }
 
 /// An error on a line, or with 0 on none.
@@ -44,7 +54,8 @@ pub fn relocated(found: &Found, before: &Function, after: &Function) -> Option<R
     if found.explanation.is_none() && !is_misleading {
         return None;
     }
-    let pair = Pair::new(&before.0, &after.0);
+    let lowering = found.inputs.lowering;
+    let pair = Pair::new(before.lowered(lowering).ok()?, after.lowered(lowering).ok()?);
     let Comparison::Differs(divergence) = pair.compare(&found.inputs, &Limits::steps(u64::MAX))
     else {
         return None;

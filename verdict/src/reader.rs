@@ -5,12 +5,13 @@
 use pipeproof_contract::{Comments, Contract, Input};
 use pipeproof_ir::{Function, text};
 
+use crate::lowerings::MirFile;
 use crate::{Error, Format};
 
 #[derive(Debug)]
 pub(crate) enum Reader<'t> {
     Loop(Vec<Function>),
-    Mir(Box<pipeproof_mir::Module<'t>>, pipeproof_mir::Options),
+    Mir(Box<MirFile<'t>>, pipeproof_mir::Options),
 }
 
 pub(crate) fn parse_loop(source: &str) -> Result<Vec<Function>, Error> {
@@ -22,17 +23,14 @@ impl<'t> Reader<'t> {
     pub(crate) fn new(source: &'t str, format: Format) -> Result<Self, Error> {
         match format {
             Format::Loop => parse_loop(source).map(Self::Loop),
-            Format::Mir => match pipeproof_mir::Module::parse(source) {
-                Ok(module) => Ok(Self::Mir(Box::new(module), <_>::default())),
-                Err(error) => Err(Error::new(error.line, error.cause)),
-            },
+            Format::Mir => Ok(Self::Mir(Box::new(MirFile::parse(source)?), <_>::default())),
         }
     }
 
     pub(crate) fn function_names(&self) -> Vec<String> {
         match self {
             Self::Loop(functions) => functions.iter().map(|it| it.name.to_string()).collect(),
-            Self::Mir(module, _) => module.function_names().map(String::from).collect(),
+            Self::Mir(file, _) => file.module.function_names().map(String::from).collect(),
         }
     }
 
@@ -46,7 +44,7 @@ impl<'t> Reader<'t> {
     pub(crate) fn target(&self) -> Option<String> {
         match self {
             Self::Loop(_) => None,
-            Self::Mir(module, _) => module.target().map(|target| target.to_string()),
+            Self::Mir(file, _) => file.module.target().map(|target| target.to_string()),
         }
     }
 
@@ -76,12 +74,10 @@ impl<'t> Reader<'t> {
         &self,
         (position, name): (usize, &str),
         _contract: &Contract,
-    ) -> Result<Function, Error> {
+    ) -> Result<crate::Function, Error> {
         match self {
-            Self::Loop(functions) => Ok(functions[position].clone()),
-            Self::Mir(module, options) => {
-                module.lower(name, options).map_err(|error| Error::new(error.line, error.cause))
-            }
+            Self::Loop(functions) => Ok(crate::Function(functions[position].clone(), None)),
+            Self::Mir(file, options) => file.lower(name, options),
         }
     }
 }

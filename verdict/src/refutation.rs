@@ -78,6 +78,9 @@ pub struct Witness {
     pub trip_count: u64,
     /// BEFORE's parameters.
     pub arguments: Vec<Argument>,
+    /// The length of scalable vectors in the run, if the functions have any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub vector_bits: Option<u32>,
     /// The first observable difference.
     pub difference: Difference,
     /// The blocks that AFTER runs.
@@ -257,6 +260,7 @@ impl Witness {
         Self {
             trip_count,
             arguments: before.params.iter().zip(&inputs.params).map(argument).collect(),
+            vector_bits: inputs.lowering.vector_bits,
             difference: Difference::new(&divergence.difference),
             path: divergence.path.0.into_iter().map(stretch).collect(),
             stops_at_call: divergence.stops_at_call,

@@ -6,6 +6,7 @@ use pipeproof_contract::{Contract, Input};
 use pipeproof_ir::IllFormed;
 use pipeproof_validator as validator;
 
+use crate::variants::Variants;
 use crate::{Error, Function, Module, Options, Side, Unknown, UnknownKind, Verdict};
 
 /// A verdict, with what it was made from, so that nothing need be lowered or validated again.
@@ -13,7 +14,7 @@ use crate::{Error, Function, Module, Options, Side, Unknown, UnknownKind, Verdic
 pub struct Decision {
     /// The verdict.
     pub verdict: Verdict,
-    /// BEFORE and AFTER, if both could be lowered.
+    /// BEFORE and AFTER, if both could be lowered: as they were run, if there is a witness.
     pub functions: Option<[Function; 2]>,
     /// What the validator found, unless the pair passed or did not reach it.
     pub grounds: Option<Grounds>,
@@ -42,7 +43,7 @@ pub fn validate(before: &Function, after: &Function, options: &Options) -> Verdi
     let contract = &options.contract.0;
     guarded(|| {
         if contract.clauses.is_empty() {
-            return judge(before, after, options).0;
+            return judge(before, after, contract, options).verdict;
         }
         let (mut before, mut after) = (before.clone(), after.clone());
         let applied = match contract.returns() {
@@ -52,7 +53,7 @@ pub fn validate(before: &Function, after: &Function, options: &Options) -> Verdi
             }
         };
         match applied {
-            Ok(()) => resting_on(contract, judge(&before, &after, options).0),
+            Ok(()) => resting_on(contract, judge(&before, &after, contract, options).verdict),
             Err(error) => Verdict::Error { side: Side::Before, error },
         }
     })
@@ -81,9 +82,10 @@ pub(crate) fn decide_under(
             Ok(lowered) => functions.insert(lowered),
             Err(verdict) => return verdict,
         };
-        let verdict;
-        (verdict, grounds) = judge(before, after, options);
-        resting_on(contract, verdict)
+        let decision = judge(before, after, contract, options);
+        grounds = decision.grounds;
+        functions = decision.functions.or(functions.take());
+        resting_on(contract, decision.verdict)
     });
     Decision { verdict, functions, grounds }
 }
@@ -112,10 +114,21 @@ fn resting_on(contract: &Contract, mut verdict: Verdict) -> Verdict {
     verdict
 }
 
-fn judge(before: &Function, after: &Function, options: &Options) -> (Verdict, Option<Grounds>) {
+/// The two have `contract` on them. The decision has functions only if others were run.
+fn judge(before: &Function, after: &Function, contract: &Contract, options: &Options) -> Decision {
     use validator::Refutation::{IllFormed, Witness};
-    let (before, after) = (&before.0, &after.0);
-    let found = validator::validate(before, after, &options.for_validator());
+    let variants = match Variants::new([before, after], contract, options.vector_bits) {
+        Ok(variants) => variants,
+        Err((side, error)) => return Decision::early(Verdict::Error { side, error }),
+    };
+    let [before, after] = variants.for_proof.each_ref().map(|it| &**it);
+    let found =
+        validator::validate_with(before, after, variants.runnables(), &options.for_validator());
+    let run = match &found {
+        validator::Verdict::Refuted(Witness(it)) => variants.runnable(it.inputs.lowering),
+        _ => None,
+    };
+    let (before, after) = run.map_or((before, after), |it| (it.before, it.after));
     let grounds = match &found {
         validator::Verdict::Proved(_) | validator::Verdict::Unchanged => None,
         validator::Verdict::Refuted(Witness(it)) => Some(Grounds::Witness(it.clone())),
@@ -127,7 +140,13 @@ fn judge(before: &Function, after: &Function, options: &Options) -> (Verdict, Op
         }
         validator::Verdict::Unknown(it) => Some(Grounds::Obstacle(it.clone())),
     };
-    (Verdict::new(found, before, after, options), grounds)
+    let mut verdict = Verdict::new(found, before, after, options);
+    if let (Verdict::Proved(proof), Some(bits)) = (&mut verdict, variants.vector_bits) {
+        proof.vector_bits = Some(bits);
+        proof.assumptions.insert(0, format!("scalable vectors have {bits} bits"));
+    }
+    let functions = run.map(|_| [before, after].map(|it| Function(it.clone(), None)));
+    Decision { verdict, functions, grounds }
 }
 
 /// Makes a panic `unknown`. A fault of ours in one function should not cost the rest of a long run.

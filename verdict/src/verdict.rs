@@ -45,6 +45,10 @@ pub struct Proof {
     pub assumptions: Vec<String>,
     /// The opcodes that were taken to be pure functions of their operands.
     pub opaque: Vec<String>,
+    /// It holds only for scalable vectors of this many bits, as
+    /// [`Options::vector_bits`](crate::Options::vector_bits) or the function's `vscale_range` says.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub vector_bits: Option<u32>,
     /// Empty, unless [`Options::keep_obligations`](crate::Options::keep_obligations) is set.
     #[serde(skip)]
     pub obligations: Vec<Obligation>,
@@ -212,6 +216,7 @@ impl Proof {
             loops: proof.loops.into_iter().map(summary).collect(),
             assumptions: proof.alias_facts.into_iter().chain(opaque).chain(effects).collect(),
             opaque: proof.opaque,
+            vector_bits: None,
             obligations: proof.obligations.into_iter().map(Obligation::new).collect(),
             certificate,
         }

@@ -1,7 +1,9 @@
 //! One instruction in the course of being lowered: all that a row of an opcode table can see and do.
 
 mod control;
+mod exceptions;
 mod extent;
+mod lanes;
 mod memory;
 mod opaque;
 mod symbols;
@@ -11,6 +13,7 @@ use std::cell::{Cell, RefCell, RefMut};
 use pipeproof_ir::{Block, Name, Op, Prim, Terminator};
 use smallvec::{SmallVec, smallvec};
 
+pub(crate) use self::extent::Range;
 use crate::{
     Emitter, Expr, Instruction, Meaning, Operand, PhysicalRegister, Reader, Register, RegisterName,
     Role, Spec, Wide, join, total_bits,
@@ -45,6 +48,8 @@ pub struct Outcome {
     pub exits: Exits,
     /// A result of a call that stands for the call itself.
     pub token: Option<pipeproof_ir::Value>,
+    /// It accesses memory, and its opcode alone does not say how many bytes.
+    pub is_masked: bool,
 }
 
 /// Inputs are the explicit operands that are not written, and results those that are. Each is
@@ -117,8 +122,8 @@ impl<'e> Step<'e> {
             Meaning::Value(formula) => self.set(0, formula(self)),
             Meaning::Custom(lower) => lower(self),
             Meaning::Pure => self.opaque(),
-            Meaning::Loads => self.load_somewhere(None),
-            Meaning::Stores => self.store_somewhere(None),
+            Meaning::Loads => self.load_somewhere(None, None),
+            Meaning::Stores => self.store_somewhere(None, 0),
             Meaning::Jump => self.jump(0),
             Meaning::Return => self.reader.leave(self),
             Meaning::TailCall => {
@@ -204,6 +209,10 @@ impl<'e> Step<'e> {
 
     pub(crate) fn is_big_endian(&self) -> bool {
         self.spec.is_big_endian
+    }
+
+    pub(crate) fn attributes(&self) -> &'e str {
+        self.reader.attributes()
     }
 
     pub(crate) fn is_labelled(&self) -> bool {

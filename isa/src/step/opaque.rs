@@ -10,6 +10,11 @@ impl<'e> Step<'e> {
         self.opaque_of(inputs);
     }
 
+    /// All that the instruction reads, as operands for an opaque operation.
+    pub(crate) fn all_inputs(&self) -> Vec<Expr<'e>> {
+        (0..self.inputs()).flat_map(|input| self.any(input)).chain(self.implicit_inputs()).collect()
+    }
+
     /// Makes whatever else the instruction writes, such as flags, some function of its operands.
     pub(super) fn write_the_rest(&self) {
         if self.outcome.borrow().exits.end.is_none() && !self.unwritten().is_empty() {
@@ -30,7 +35,7 @@ impl<'e> Step<'e> {
         }
     }
 
-    pub(super) fn implicit_inputs(&self) -> impl Iterator<Item = Expr<'e>> {
+    pub(crate) fn implicit_inputs(&self) -> impl Iterator<Item = Expr<'e>> {
         let is_read = |it: &&Register| {
             // Under a guard, a tied operand is only what the result is when the guard fails.
             let is_fallback = it.tied_to.is_some() && self.guard.is_some();

@@ -105,14 +105,18 @@ pub(super) fn float_immediate<'e>(x: &Step<'e>, input: usize, bits: u32) -> Expr
     x.constant(bits, top << (bits - exponent_bits - 5))
 }
 
-/// The first input, rounded as the opcode's first part says.
-pub(super) fn rounded<'e>(x: &Step<'e>) -> Expr<'e> {
-    let rounding = match x.parts() {
+/// The rounding that the opcode's first part names.
+pub(super) fn rounding(x: &Step) -> Rounding {
+    match x.parts() {
         ["A"] => Rounding::Away,
         ["M"] => Rounding::Down,
         ["P"] => Rounding::Up,
         ["Z"] => Rounding::Zero,
         _ => Rounding::Even,
-    };
-    x.arg(0).float(FloatOp::Round(rounding), &[])
+    }
+}
+
+/// The first input, so rounded.
+pub(super) fn rounded<'e>(x: &Step<'e>) -> Expr<'e> {
+    x.arg(0).float(FloatOp::Round(rounding(x)), &[])
 }

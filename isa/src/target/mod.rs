@@ -5,12 +5,14 @@ mod arm_flags;
 mod hexagon;
 mod powerpc;
 mod riscv;
+mod scalable;
 mod spec;
 mod thumb;
 
 use std::fmt;
 
-pub use spec::{Bank, Convention, Meaning, Relocation, Spec};
+pub use scalable::Scalable;
+pub use spec::{Bank, Convention, FloatStatus, Meaning, Relocation, Spec};
 use spec::{RegisterLocation, Table};
 
 /// An instruction set whose code can be read.

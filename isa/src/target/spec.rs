@@ -1,6 +1,6 @@
 //! The description of a target. `docs/adding-a-target.md` walks through one.
 
-use super::Target;
+use super::{Scalable, Target};
 use crate::pattern::{self, Parts};
 use crate::tables::{Class, Description, Extent, Range, Tables};
 use crate::{Expr, Step};
@@ -20,9 +20,9 @@ pub enum Meaning {
     Custom(fn(&mut Step)),
     /// Its results are some function of its operands, and it does nothing else.
     Pure,
-    /// It reads, or writes, some bytes that its operands select. It does not move a base on.
+    /// It reads some bytes that its operands select. It does not move a base on.
     Loads,
-    /// As [`Self::Loads`].
+    /// It writes its first input to some bytes that the others select.
     Stores,
     /// It always goes to the block that is its first input.
     Jump,
@@ -56,11 +56,13 @@ pub struct Bank {
     pub merges: bool,
     /// The rest of each unit of a scalable register. A write to the unit alone clears it.
     pub upper: Option<&'static Bank>,
+    /// A unit stands for as many bits as the length of a vector makes it.
+    pub(crate) is_scalable: bool,
 }
 
 impl Bank {
-    pub(super) const fn new(name: &'static str, units: u32, bits: u32) -> Self {
-        Self { name, units, bits, merges: false, upper: None }
+    pub(crate) const fn new(name: &'static str, units: u32, bits: u32) -> Self {
+        Self { name, units, bits, merges: false, upper: None, is_scalable: false }
     }
 
     /// The low `bits` bits from the unit `first` on.
@@ -135,6 +137,16 @@ pub struct Convention {
     pub may_be_soft: bool,
 }
 
+/// Where the modes and the exception flags of floats lie in one word. A run starts with it clear.
+pub struct FloatStatus {
+    /// The positions of the flags: invalid, division by zero, overflow, underflow and inexact.
+    pub(crate) flags: [u32; 5],
+    /// While these bits are clear, arithmetic rounds to nearest, keeps small numbers, and never traps.
+    pub(crate) modes: u64,
+    /// Arithmetic may change these too.
+    pub(crate) unfollowed: u64,
+}
+
 /// Strings here are lists of patterns, as `pattern` describes them.
 pub struct Spec {
     /// The target that this describes.
@@ -149,6 +161,8 @@ pub struct Spec {
     pub is_big_endian: bool,
     /// The width of each register class, where that is not LLVM's.
     pub(crate) classes: &'static [(&'static str, u32)],
+    /// Its vectors whose length only the processor knows.
+    pub scalable: Option<&'static Scalable>,
     /// Adjusts a width from that table to a function's attributes.
     pub(crate) scale: fn(u32, &str) -> u32,
     /// The position and the width of a sub-register that is less than a lane, from its name, the
@@ -188,6 +202,8 @@ pub struct Spec {
     pub status_opcodes: &'static str,
     /// The opcodes with a meaning that set a sticky bit, and have no operand to say so.
     pub saturating: &'static str,
+    /// How a run follows floats, in a function that gets at their status.
+    pub(crate) float_status: FloatStatus,
     /// Where arguments arrive.
     pub convention: &'static Convention,
     /// A symbol with a flag that is not listed is a number that only the linker knows.
@@ -197,6 +213,8 @@ pub struct Spec {
     /// The part of an opcode's name that the tables list.
     pub(crate) stem: fn(&str) -> &str,
     pub(crate) opcodes: &'static [Table],
+    /// The meanings that come before those in a function that is lowered only to be run.
+    pub(crate) in_runs: &'static [Table],
     /// Applies a meaning, after and before whatever all the target's opcodes share.
     pub(crate) around: fn(&mut Step, Meaning),
 }
@@ -216,7 +234,14 @@ impl Spec {
     /// The width of a class, in a function with these attributes.
     pub fn class_bits(&self, class: &str, attributes: &str) -> Option<u32> {
         let listed = pattern::look_up(self.classes, outer_class(class));
-        listed.map(|bits| (self.scale)(bits, attributes)).or_else(|| Some(self.class(class)?.bits))
+        (listed.map(|bits| (self.scale)(bits, attributes)))
+            .or_else(|| self.scalable_bits(class, None))
+            .or_else(|| Some(self.class(class)?.bits))
+    }
+
+    /// The width of a class if it is scalable: at a length of vectors, or else as a proof has it.
+    pub fn scalable_bits(&self, class: &str, vector_bits: Option<u32>) -> Option<u32> {
+        self.scalable?.class_bits(outer_class(class), vector_bits)
     }
 
     /// The position and the width of a sub-register, in a register of `class` that has `bits` bits.
@@ -251,13 +276,7 @@ impl Spec {
 
     /// What `opcode` means, and what the choices and wildcards of its row matched.
     pub fn meaning<'n>(&self, opcode: &'n str) -> Option<(Meaning, Parts<'n>)> {
-        let stem = (self.stem)(opcode);
-        let mut rows = self.opcodes.iter().copied().flatten();
-        let (meaning, parts) = rows.find_map(|&(patterns, meaning)| {
-            let parts =
-                patterns.split_ascii_whitespace().find_map(|it| pattern::parts(it, stem))?;
-            Some((meaning, parts))
-        })?;
+        let (meaning, parts) = self.row(self.opcodes, opcode)?;
         // A family's pattern takes in whatever LLVM adds to it, so each member needs LLVM's word too.
         let is_vouched_for = match meaning {
             Meaning::Pure => self.tables.opcode(opcode)?.is_pure(),
@@ -266,5 +285,20 @@ impl Spec {
             _ => true,
         };
         is_vouched_for.then_some((meaning, parts))
+    }
+
+    /// What `opcode` means in a function that is lowered only to be run, if that is something else.
+    /// Where its operands are not as this expects, [`Self::meaning`] holds.
+    pub fn meaning_in_runs<'n>(&self, opcode: &'n str) -> Option<(Meaning, Parts<'n>)> {
+        self.row(self.in_runs, opcode).filter(|(meaning, _)| !matches!(meaning, Meaning::Unknown))
+    }
+
+    fn row<'n>(&self, tables: &[Table], opcode: &'n str) -> Option<(Meaning, Parts<'n>)> {
+        let stem = (self.stem)(opcode);
+        tables.iter().copied().flatten().find_map(|&(patterns, meaning)| {
+            let parts =
+                patterns.split_ascii_whitespace().find_map(|it| pattern::parts(it, stem))?;
+            Some((meaning, parts))
+        })
     }
 }

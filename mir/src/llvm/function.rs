@@ -52,6 +52,16 @@ const PLACEMENT: [&str; 7] =
     [" section ", " partition ", " comdat", " gc ", " prefix ", " prologue ", " personality "];
 
 impl Signature<'_> {
+    /// What its `vscale_range` allows.
+    pub(crate) fn vscale(&self) -> Option<std::ops::RangeInclusive<u32>> {
+        let range = attribute(self.attributes, "vscale_range")?;
+        let (least, greatest) = range.split_once(',').unwrap_or((range, range));
+        let [least, greatest] = [least, greatest].map(|it| it.trim_ascii().parse::<u32>().ok());
+        // Zero stands for no bound.
+        let range = least?..=if greatest? == 0 { u32::MAX } else { greatest? };
+        (*range.start() > 0 && !range.is_empty()).then_some(range)
+    }
+
     /// What its first line says of how it is laid out and linked.
     pub(crate) fn linkage(&self) -> impl Iterator<Item = &str> {
         let words =

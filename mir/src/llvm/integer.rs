@@ -271,15 +271,9 @@ impl<'a> Body<'a> {
 
     /// How many times longer than its least length a scalable vector may be.
     pub(crate) fn vscale(&self) -> Interval {
-        let stated = || {
-            let (least, greatest) =
-                attribute(self.signature.attributes, "vscale_range")?.split_once(',')?;
-            let number = |text: &str| {
-                text.trim_ascii().parse().ok().filter(|it| (1..=MAX_VSCALE).contains(it))
-            };
-            Some(Interval::new(number(least)?, number(greatest)?))
-        };
-        stated().filter(|it| it.least <= it.greatest).unwrap_or(Interval::new(1, MAX_VSCALE))
+        let stated = self.signature.vscale().map(|it| [*it.start(), *it.end()].map(i128::from));
+        let [least, greatest] = stated.filter(|it| it[1] <= MAX_VSCALE).unwrap_or([1, MAX_VSCALE]);
+        Interval::new(least, greatest)
     }
 
     pub(super) fn vscale_index(&self) -> Linear {

@@ -71,6 +71,15 @@ impl Reader for Context<'_> {
         self.inst.memory_operands().any(|operand| operand.is_ordered)
     }
 
+    fn vector_bits(&self) -> Option<u32> {
+        self.lowering.has_asked_length.set(true);
+        self.lowering.length.bits
+    }
+
+    fn is_scalable(&self, register: &Register) -> bool {
+        self.lowering.is_scalable(register)
+    }
+
     fn status_matters(&self) -> bool {
         self.lowering.status_matters
     }

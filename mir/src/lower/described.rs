@@ -94,8 +94,9 @@ impl<'e> Descriptions<'e> {
             let insts: Vec<_> = function.insts(block).collect();
             for steps in insts.chunk_by(|(_, a), (_, b)| a.line == b.line) {
                 let Some(&(source, label)) = by_line.get(&steps[0].1.line) else { continue };
+                let is_opaque = lowering.masked.borrow().contains(&source.line);
                 for stores in [false, true] {
-                    let group = Group { function, steps, source, label, stores };
+                    let group = Group { function, steps, source, label, stores, is_opaque };
                     group.describe(&at_home, &mut accesses);
                 }
             }
@@ -187,26 +188,24 @@ struct Group<'g, 'e> {
     source: &'e Inst<'e>,
     label: Option<&'e str>,
     stores: bool,
+    is_opaque: bool,
 }
 
 impl<'e> Group<'_, 'e> {
     fn describe(&self, at_home: &FxHashSet<(&str, &str)>, accesses: &mut Vec<Described<'e>>) {
-        let &Self { function, steps, source, label, stores } = self;
+        let &Self { function, steps, source, label, stores, is_opaque } = self;
         let is_piece = |inst: &pipeproof_ir::Inst| {
             inst.access().is_some() && matches!(inst.op, Op::Store(_)) == stores
         };
         let pieces = || steps.iter().filter(|(_, inst)| is_piece(inst));
-        let Some((_, first)) = pieces().next() else { return };
+        if pieces().next().is_none() {
+            return;
+        }
         let is_own =
             |it: &MemoryOperand| it.unread.is_none() && if stores { it.stores } else { it.loads };
         let operands: Rc<[_]> = source.memory_operands().filter(is_own).collect();
         let values = pieces().filter_map(|(_, inst)| inst.accessed_value());
         let bytes: u64 = values.map(|value| u64::from(function.ty(value).bytes())).sum();
-        // The size of an access at an opaque address is only a stand-in.
-        let is_opaque = |(_, it): &(_, &pipeproof_ir::Inst)| {
-            matches!(it.op, Op::Opaque(_)) && it.results[0] == first.args[0]
-        };
-        let is_opaque = steps.iter().any(is_opaque);
         let (has_stated_size, is_at_home) = match &*operands {
             [MemoryOperand { size: Some(size), offset: 0..MAX_PIECE_OFFSET, pointee, .. }] => (
                 size.bytes(function.pointer_bits) == bytes && !size.is_scalable || is_opaque,

@@ -67,9 +67,19 @@ impl<'e> Tracer<'_, 'e> {
         objects.filter(|(_, data)| data.kind == ObjectKind::Private).map(|(it, _)| Base::Object(it))
     }
 
+    /// The address of `access`. That of one in a range is based on what its start is, and not on
+    /// what its mask and its length are.
+    fn address(&self, access: &Described<'e>) -> Value {
+        let inst = self.function.inst(access.site);
+        let earlier = &self.function.blocks[access.site.block].insts[..access.site.index as usize];
+        let mut steps = earlier.iter().rev().take_while(|it| it.line == inst.line);
+        let range = steps.find(|it| it.results[..] == inst.args[..1]);
+        range.filter(|_| inst.access().is_some_and(|it| it.bounded)).unwrap_or(inst).args[0]
+    }
+
     /// Whatever the IR says, an address is also based on each object that it is computed from.
     fn bases(&self, access: &Described<'e>) -> Option<BTreeSet<Base>> {
-        let address = self.function.inst(access.site).args[0];
+        let address = self.address(access);
         let mut bases = self.stated_bases(access, address)?;
         let objects = self.function.objects.keys().map(Base::Object);
         bases.extend(objects.filter(|&object| self.flow().depends_on(address, object)));
@@ -125,7 +135,7 @@ impl<'e> Tracer<'_, 'e> {
         let origins =
             self.all.origins(access).filter(|it| it.len() == 1 && it.is_disjoint(escaping))?;
         let Origin::Local(_) = origins.first()? else { return None };
-        match self.local(self.function.inst(access.site).args[0])?[..] {
+        match self.local(self.address(access))?[..] {
             [object] if !self.block.contains(&object) => Some(object),
             _ => None,
         }

@@ -5,7 +5,7 @@ use pipeproof_isa::{Meaning, Spec, piece_widths, slice, splice, total_bits};
 
 use self::Generic::{Means, Pseudo};
 use super::origins::Origin;
-use super::{Context, Expr, Step, Wide};
+use super::{Context, Expr, Step, Wide, unspecified};
 use crate::Options;
 use crate::body::{Operand, Register, RegisterName};
 use crate::pattern::{self, Parts};
@@ -21,7 +21,7 @@ pub(super) enum Generic {
 
 const OPCODES: &[(&str, Generic)] = &[
     ("COPY COPY_TO_REGCLASS ARITH_FENCE", Pseudo(copy)),
-    ("IMPLICIT_DEF INIT_UNDEF", Pseudo(|at, x| x.set_wide(0, &at.lowering.undefined(x.bits(0))))),
+    ("IMPLICIT_DEF INIT_UNDEF", Pseudo(undefined)),
     ("INSERT_SUBREG", Pseudo(insert)),
     ("SUBREG_TO_REG", Pseudo(zero_extend)),
     ("EXTRACT_SUBREG", Pseudo(extract)),
@@ -47,6 +47,8 @@ pub(super) struct Rule<'n> {
     /// How a [`Meaning::Pseudo`] is lowered.
     pub(super) pseudo: Option<Lower>,
     pub(super) parts: Parts<'n>,
+    /// What comes before that meaning, if the function is lowered for runs.
+    pub(super) in_runs: Option<(Meaning, Parts<'n>)>,
     /// It is none of the target's own, so what those share does not apply.
     pub(super) is_generic: bool,
     /// Its meaning rests on the user's word.
@@ -62,6 +64,7 @@ impl<'n> Rule<'n> {
             meaning,
             pseudo: None,
             parts: Parts::new(),
+            in_runs: options.is_for_runs.then(|| spec.meaning_in_runs(opcode)).flatten(),
             is_generic: true,
             is_assumed: false,
             description,
@@ -92,6 +95,14 @@ fn moved<'e>(at: &Context, x: &Step<'e>, pieces: Wide<'e>, bits: u32) -> Wide<'e
         return pieces;
     }
     [(at.lowering.spec.resize)(x, x.single(&pieces), bits)].into_iter().collect()
+}
+
+fn undefined(at: &Context, x: &mut Step) {
+    let lowering = at.lowering;
+    if !lowering.is_for_runs && x.result_register(0).is_some_and(|it| lowering.is_scalable(it)) {
+        return x.set_wide(0, &unspecified::lanes(x, x.bits(0)));
+    }
+    x.set_wide(0, &lowering.undefined(x.bits(0)));
 }
 
 fn copy(at: &Context, x: &mut Step) {

@@ -18,11 +18,13 @@ mod origins;
 mod prepare;
 mod registers;
 mod rules;
+mod runs;
 mod source;
 mod status;
 mod successors;
 mod symbols;
 mod tags;
+mod unspecified;
 
 use std::borrow::Cow;
 use std::cell::{Cell, OnceCell, RefCell};
@@ -37,13 +39,14 @@ use self::calls::Frame;
 use self::context::Context;
 use self::generic::Rule;
 use self::registers::{Preserved, RegisterFile};
+use self::runs::Length;
 use self::source::Caveats;
 use crate::body::{Body, Inst, Opcode, Physical, Symbol, Virtual};
 use crate::document::Document;
 use crate::header::Header;
 use crate::llvm::{self, Signature};
 use crate::tables::Class;
-use crate::{Options, ReadError, pattern, text};
+use crate::{Lowered, Options, ReadError, pattern, text};
 
 /// The class of a virtual register.
 struct VirtualClass<'e> {
@@ -52,6 +55,7 @@ struct VirtualClass<'e> {
     facts: Option<Class>,
     /// Otherwise its width is a guess.
     is_known: bool,
+    is_scalable: bool,
 }
 
 struct Lowering<'e> {
@@ -78,6 +82,14 @@ struct Lowering<'e> {
     unencodable: FxHashSet<Line>,
     /// The function reads or sets a mode or a sticky status bit, so that arithmetic has an order.
     status_matters: bool,
+    /// It does, and is lowered for runs. Arithmetic then sets the flags, and has no order.
+    follows_status: bool,
+    is_for_runs: bool,
+    length: Length,
+    has_asked_length: Cell<bool>,
+    scalable_physicals: Vec<Physical>,
+    /// The lines of the accesses whose opcodes do not say how many bytes they touch.
+    masked: RefCell<FxHashSet<Line>>,
     /// The position in the layout of the block with each number, and where each block starts.
     positions: FxHashMap<u32, usize>,
     starts: Vec<Block>,
@@ -111,13 +123,14 @@ pub(crate) fn function(
     module: &llvm::Module,
     spec: &'static Spec,
     options: &Options,
-) -> Result<Function, ReadError> {
+) -> Result<Lowered, ReadError> {
     let header = Header::read(document)?;
     let signature = module.signature(name).unwrap_or_default();
     let source =
         prepare::Source { name, document, module, signature: &signature, header: &header, body };
     let lowering = source.prepare(spec, options)?;
     lowering.receive_arguments();
+    lowering.clear_float_status();
     let pieces: Vec<_> =
         (0..body.blocks.len()).map(|position| lowering.lower_block(position)).collect();
     for (block, &start) in body.blocks.iter().zip(&lowering.starts) {
@@ -125,7 +138,7 @@ pub(crate) fn function(
             lowering.lower_phi(phi, start, &pieces)?;
         }
     }
-    Ok(lowering.finish(document))
+    Ok(lowering.describe(lowering.finish(document)))
 }
 
 impl<'e> Lowering<'e> {
@@ -142,16 +155,31 @@ impl<'e> Lowering<'e> {
         (builder.current, builder.line) = (block, line);
     }
 
-    /// Lowers `inst` by its row of the tables, or failing that as an effect of unknown meaning.
     fn lower_inst(&'e self, inst: &'e Inst<'e>) -> Exits {
+        let first_value = self.emitter.builder.borrow().function.values.len();
+        let context = Context { lowering: self, inst };
+        let in_runs = self.is_for_runs.then(|| context.step_in_runs()).flatten();
+        let step = in_runs.unwrap_or_else(|| self.step(&context, first_value));
+        if self.follows_status {
+            let is_ordered = step.has_emitted(|op| matches!(op, Op::Call(_) | Op::Effect(_)));
+            context.follow_status(&step, is_ordered);
+        }
+        let outcome = step.into_outcome();
+        self.masked.borrow_mut().extend(outcome.is_masked.then_some(inst.line));
+        self.commit(inst, &outcome, first_value);
+        outcome.exits
+    }
+
+    /// Lowers an instruction by its row of the tables, or failing that as an effect of unknown
+    /// meaning. Its new values are numbered `first_value` or above.
+    fn step<'s>(&'s self, context: &'s Context<'e>, first_value: usize) -> Step<'s> {
+        let inst = context.inst;
         let Rule { meaning, pseudo, parts, is_generic, .. } = &self.rules[inst.opcode];
         let synchronizes = inst.memory_operands().any(|operand| operand.synchronizes);
         let meaning = if synchronizes { Meaning::Call } else { *meaning };
-        let first_value = self.emitter.builder.borrow().function.values.len();
-        let context = Context { lowering: self, inst };
         let mut step = context.step(parts);
         match (meaning, pseudo) {
-            (Meaning::Pseudo, Some(lower)) => lower(&context, &mut step),
+            (Meaning::Pseudo, Some(lower)) => lower(context, &mut step),
             _ if *is_generic => step.apply(meaning),
             _ => step.lower(meaning),
         }
@@ -172,9 +200,7 @@ impl<'e> Lowering<'e> {
             step = context.step(parts);
             step.apply(Meaning::Unknown);
         }
-        let outcome = step.into_outcome();
-        self.commit(inst, &outcome, first_value);
-        outcome.exits
+        step
     }
 
     /// Whether what `step` computes may read or change a status register that the function uses.
@@ -202,16 +228,21 @@ impl<'e> Lowering<'e> {
         let stays = |value: Value| value.index() < virtuals;
         finish::prune(&mut builder.function, stays, self.signature.arguments.len());
         let by_line = OnceCell::<FxHashMap<Line, &Inst>>::new();
-        choices::fix(&mut builder, &cfg, |builder, line| {
+        let tag = |builder: &mut pipeproof_ir::Builder, line| {
             let inst = by_line
                 .get_or_init(|| self.body.insts().map(|it| (it.line, it)).collect())
                 .get(&line);
             let form =
                 inst.map(|it| (self.body.opcodes[it.opcode], Vec::from_iter(it.immediates())));
             builder.constant(Type::int(64), text::digest(form).into())
-        });
+        };
+        // A run sees through barriers.
+        if !self.is_for_runs {
+            choices::fix(&mut builder, &cfg, tag);
+        }
         let mut function = builder.finish();
         function.source = self.finish_source(document).into();
+        unspecified::attach(self, &mut function, &cfg);
         facts::attach(self, &mut function, &cfg);
         function
     }

@@ -115,12 +115,12 @@ impl<'e> Lowering<'e> {
             };
             self.registers.borrow_mut().write(self.current(), &field.unit, whole.value);
             if let Unit::InBank(&Bank { upper: Some(upper), .. }, index) = field.unit {
-                let zero = self.emitter.constant(upper.bits, 0).depending_on(part).value;
-                self.registers.borrow_mut().write(
-                    self.current(),
-                    &Unit::InBank(upper, index),
-                    zero,
-                );
+                let upper = Unit::InBank(upper, index);
+                let stretched = self.length.spelt_out.map(|bits| upper.stretched(self.spec, bits));
+                for unit in stretched.unwrap_or_else(|| vec![upper]) {
+                    let zero = self.emitter.constant(unit.bits(), 0).depending_on(part).value;
+                    self.registers.borrow_mut().write(self.current(), &unit, zero);
+                }
             }
             low += field.bits;
         }

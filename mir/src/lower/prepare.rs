@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::registers::RegisterFile;
-use super::{Lowering, Rule, VirtualClass};
+use super::{Length, Lowering, Rule, VirtualClass};
 use crate::body::{Body, Inst, Operand, Register, RegisterName, SymbolName, Virtual, VirtualData};
 use crate::document::Document;
 use crate::header::{self, Header};
@@ -41,8 +41,14 @@ impl<'e> Source<'e> {
 
         let rules: PrimaryMap<_, _> =
             body.opcodes.values().map(|name| Rule::new(spec, name, options)).collect();
-        let physicals: PrimaryMap<_, _> =
+        let length = Length::new(spec, self.signature, body, options);
+        let mut physicals: PrimaryMap<_, _> =
             body.physicals.values().map(|it| PhysicalRegister::named(it, spec)).collect();
+        let scalable_physicals =
+            physicals.keys().filter(|&it| physicals[it].is_scalable()).collect();
+        if let Some(bits) = length.spelt_out {
+            physicals.values_mut().for_each(|it| *it = it.clone().stretched(spec, bits));
+        }
         let mut definitions: PrimaryMap<Virtual, _> = body.virtuals.keys().map(|_| None).collect();
         let (mut labelled, mut read_physicals) = (FxHashMap::default(), Vec::new());
         let mut reenters = false;
@@ -84,8 +90,8 @@ impl<'e> Source<'e> {
             block.successors.iter().flatten().any(|it| positions[it] == 0)
         };
         reenters |= body.blocks.iter().any(lists_entry);
-        let classes = self.classes(spec, &definitions)?;
-        let virtuals = self.virtuals(&mut builder, &classes, &definitions);
+        let classes = self.classes(spec, length, &definitions)?;
+        let virtuals = self.virtuals(&mut builder, &classes, &definitions, options);
         if reenters {
             builder.block("entry");
         }
@@ -115,6 +121,12 @@ impl<'e> Source<'e> {
                 .collect(),
             unencodable: FxHashSet::default(),
             status_matters: false,
+            follows_status: false,
+            is_for_runs: options.is_for_runs,
+            length,
+            has_asked_length: Cell::new(false),
+            scalable_physicals,
+            masked: RefCell::default(),
             successors: Vec::new(),
             frames: Vec::new(),
             positions,
@@ -134,7 +146,9 @@ impl<'e> Source<'e> {
             caveats: RefCell::default(),
             frame: Cell::new(None),
         };
-        lowering.status_matters = lowering.gets_at_status();
+        let gets_at_status = length.changes || lowering.gets_at_status();
+        lowering.follows_status = gets_at_status && options.is_for_runs && !length.changes;
+        lowering.status_matters = gets_at_status && !lowering.follows_status;
         lowering.successors =
             (0..body.blocks.len()).map(|it| lowering.find_successors(it)).collect();
         lowering.frames = lowering.frames();
@@ -218,6 +232,7 @@ impl<'e> Source<'e> {
     fn classes(
         &self,
         spec: &Spec,
+        length: Length,
         definitions: &PrimaryMap<Virtual, Option<&Inst>>,
     ) -> Result<PrimaryMap<Virtual, VirtualClass<'e>>, ReadError> {
         let mut listed = header::register_classes(self.document)?;
@@ -237,14 +252,18 @@ impl<'e> Source<'e> {
             if name == "_" {
                 return Err(ReadError::new(data.line, "this is MIR from within GlobalISel"));
             }
-            let describe =
-                || (spec.class_bits(&name, self.signature.attributes), spec.class(&name));
-            let (bits, facts) = *known.entry(name.clone()).or_insert_with(describe);
+            let describe = || {
+                let scalable = spec.scalable_bits(&name, length.spelt_out);
+                let bits = scalable.or_else(|| spec.class_bits(&name, self.signature.attributes));
+                (bits, spec.class(&name), scalable.is_some())
+            };
+            let (bits, facts, is_scalable) = *known.entry(name.clone()).or_insert_with(describe);
             classes.push(VirtualClass {
                 name,
                 bits: bits.unwrap_or(spec.pointer_bits),
                 facts,
                 is_known: bits.is_some(),
+                is_scalable,
             });
         }
         let unused = listed
@@ -264,10 +283,12 @@ impl<'e> Source<'e> {
         builder: &mut Builder,
         classes: &PrimaryMap<Virtual, VirtualClass>,
         definitions: &PrimaryMap<Virtual, Option<&Inst>>,
+        options: &Options,
     ) -> PrimaryMap<Virtual, SmallVec<[Value; 2]>> {
         let values = |(register, data): (Virtual, &VirtualData)| {
             let is_undefined = definitions[register]
-                .is_some_and(|inst| self.body.opcodes[inst.opcode] == "IMPLICIT_DEF");
+                .is_some_and(|inst| self.body.opcodes[inst.opcode] == "IMPLICIT_DEF")
+                && (options.is_for_runs || !classes[register].is_scalable);
             let name = Name::from(data.name);
             let piece = |bits| {
                 let value = builder.variable(Type::int(bits), Some(name.clone()));

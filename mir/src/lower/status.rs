@@ -4,7 +4,7 @@
 use pipeproof_isa::{Meaning, Role};
 
 use super::Lowering;
-use crate::body::{Inst, SymbolName};
+use crate::body::{Inst, Register, SymbolName};
 use crate::pattern;
 
 /// What inline assembly that reads or sets a mode or a sticky bit is sure to mention.
@@ -23,6 +23,16 @@ impl Lowering<'_> {
                 .body
                 .insts()
                 .any(|inst| is_strict && inst.has_mask() || self.reaches_status(inst))
+    }
+
+    pub(super) fn is_status(&self, register: &Register) -> bool {
+        self.role(register) == Role::Status
+    }
+
+    /// Whether `inst` is there to read or set a mode or a sticky bit.
+    pub(super) fn is_about_status(&self, inst: &Inst) -> bool {
+        pattern::matches(self.spec.status_opcodes, self.body.opcodes[inst.opcode])
+            || self.reaches_status(inst)
     }
 
     fn reaches_status(&self, inst: &Inst) -> bool {

@@ -1,6 +1,6 @@
 //! Runs cases in the interpreter, and then all at once under QEMU.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 use std::fs::{self, File};
 use std::path::PathBuf;
@@ -30,7 +30,13 @@ struct Expected {
     case: Case,
     /// The bits of the result, and which of them count.
     result: (u64, u64),
-    memory: Vec<u8>,
+    memory: Memory,
+}
+
+/// The bytes of the arena, and the bits of each that are undefined.
+struct Memory {
+    bytes: Vec<u8>,
+    undefined: Vec<u8>,
 }
 
 pub(crate) struct Batch<'m> {
@@ -42,11 +48,13 @@ pub(crate) struct Batch<'m> {
     thunks: Vec<String>,
     requests: Vec<u8>,
     expected: Vec<Expected>,
+    /// The labels of which some case has stored a bit that is defined.
+    pub(crate) informative: BTreeSet<String>,
 }
 
 impl<'m> Batch<'m> {
     pub(crate) fn new(machine: &'m Machine) -> Self {
-        let (objects, thunks, requests, expected) = Default::default();
+        let (objects, thunks, requests, expected, informative) = Default::default();
         Self {
             machine,
             folder: TempDir::new().unwrap(),
@@ -55,6 +63,7 @@ impl<'m> Batch<'m> {
             thunks,
             requests,
             expected,
+            informative,
         }
     }
 
@@ -94,6 +103,10 @@ impl<'m> Batch<'m> {
             self.requests.extend((case.memory.len() as u32).to_le_bytes());
             self.requests.extend(arguments.iter().flat_map(|argument| argument.to_le_bytes()));
             self.requests.extend(&case.memory);
+            let changes = memory.bytes.iter().zip(&case.memory).zip(&memory.undefined);
+            if changes.into_iter().any(|((new, old), undefined)| (new ^ old) & !undefined != 0) {
+                self.informative.insert(label.to_owned());
+            }
             let result = self.result(result_type, &results);
             self.expected.push(Expected { label: label.to_owned(), case, result, memory });
         }
@@ -106,7 +119,7 @@ impl<'m> Batch<'m> {
         function: &Function,
         program: &Program,
         case: &Case,
-    ) -> Option<(Vec<Word>, Vec<u8>)> {
+    ) -> Option<(Vec<Word>, Memory)> {
         // Each of these is a range of the arena, with its address in the interpreter.
         let mut windows = vec![(ARENA, 0..case.memory.len())];
         for (object, data) in
@@ -131,6 +144,7 @@ impl<'m> Batch<'m> {
             seed: 0,
             memory: windows.iter().map(cell).collect(),
             call_results: (0..64).map(|call| ((call, 0), OBSERVED)).collect::<BTreeMap<_, _>>(),
+            ..Inputs::default()
         };
         let run = program.run(&inputs, &Limits::steps(200_000));
         let Outcome::Returned(results) = run.outcome else { return None };
@@ -156,7 +170,14 @@ impl<'m> Batch<'m> {
                 memory[place(address)?] = byte;
             }
         }
-        Some((results, memory))
+        let mut undefined = vec![0; memory.len()];
+        for store in run.accesses.iter().filter(|it| it.is_store) {
+            let bytes = store.value.undefined.to_le_bytes().into_iter().take(store.size as usize);
+            for (address, byte) in (store.address..).zip(bytes) {
+                place(address).into_iter().for_each(|at| undefined[at] = byte);
+            }
+        }
+        Some((results, Memory { bytes: memory, undefined }))
     }
 
     fn result(&self, ty: &str, results: &[Word]) -> (u64, u64) {
@@ -209,7 +230,8 @@ impl<'m> Batch<'m> {
 
         let (mut replies, mut differences) = (&run.stdout[..], BTreeMap::new());
         for expected in &self.expected {
-            let Some((reply, rest)) = replies.split_at_checked(8 + expected.memory.len()) else {
+            let Some((reply, rest)) = replies.split_at_checked(8 + expected.memory.bytes.len())
+            else {
                 panic!(
                     "{}: {} {}",
                     expected.label,
@@ -238,9 +260,12 @@ impl Expected {
         if (result ^ self.result.0) & self.result.1 != 0 {
             return Some(format!("returned {result:x}, not {:x}, {on}", self.result.0));
         }
-        let words = |index| (index, word(memory, index), word(&self.memory, index));
-        let (index, native, lowered) =
-            (0..memory.len() / 8).map(words).find(|&(_, a, b)| !are_alike(a, b))?;
+        let words = |index| (index, word(memory, index), word(&self.memory.bytes, index));
+        let differs = |&(index, native, lowered): &(usize, u64, u64)| {
+            (native ^ lowered) & !word(&self.memory.undefined, index) != 0
+                && !are_alike(native, lowered)
+        };
+        let (index, native, lowered) = (0..memory.len() / 8).map(words).find(differs)?;
         Some(format!("byte {} holds {native:x}, not {lowered:x}, {on}", 8 * index))
     }
 }

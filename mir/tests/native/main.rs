@@ -3,8 +3,10 @@
 
 mod batch;
 mod kernels;
+mod lanes;
 mod machine;
 mod opcodes;
+mod status;
 
 use pipeproof_ir::{Function, Op};
 use pipeproof_isa::pattern;

@@ -28,18 +28,18 @@ const ACCESSED: u64 = ARENA + 512;
 const CASES: usize = 40;
 
 /// A line of what `describe.cpp` prints.
-struct Opcode<'a> {
-    name: &'a str,
-    effects: &'a str,
-    results: Vec<&'a str>,
-    inputs: Vec<&'a str>,
-    implicit: &'a str,
+pub(crate) struct Opcode<'a> {
+    pub(crate) name: &'a str,
+    pub(crate) effects: &'a str,
+    pub(crate) results: Vec<&'a str>,
+    pub(crate) inputs: Vec<&'a str>,
+    pub(crate) implicit: &'a str,
 }
 
-struct Recipes(String);
+pub(crate) struct Recipes(pub(crate) String);
 
 impl Recipes {
-    fn find(&self, keyword: &str, name: &str) -> Option<&str> {
+    pub(crate) fn find(&self, keyword: &str, name: &str) -> Option<&str> {
         self.0.lines().find_map(|line| {
             let (patterns, recipe) = line.strip_prefix(keyword)?.split_once(':')?;
             (patterns.is_empty() || pattern::matches(patterns, name)).then_some(recipe.trim())
@@ -142,13 +142,13 @@ fn with_offsets(text: &str, bytes: usize) -> String {
     scaled.replace("OFFSET", &bytes.to_string()).replace('&', "\n")
 }
 
-fn integer(random: &mut Random) -> u64 {
+pub(crate) fn integer(random: &mut Random) -> u64 {
     let edge = 1u64 << random.pick(&[0, 5, 6, 7, 8, 15, 16, 31, 32, 63]);
     let (any, small) = (random.next(), random.next() % 70);
     random.pick(&[any, any, any, small, small.wrapping_neg(), edge, edge - 1, edge.wrapping_neg()])
 }
 
-fn real(random: &mut Random) -> f32 {
+pub(crate) fn real(random: &mut Random) -> f32 {
     let edge =
         random.pick(&[0.0, 0.5, 1.5, 2.5, 1e10, 1e20, 2147483648.0, f32::INFINITY, f32::NAN]);
     let any = random.real();
@@ -195,7 +195,7 @@ fn bare(opcode: &Opcode) -> Probe<'static> {
     Probe { label: String::new(), body, inputs: Vec::new() }
 }
 
-fn descriptions(machine: &Machine) -> String {
+pub(crate) fn descriptions(machine: &Machine) -> String {
     let tool = Path::new(env!("CARGO_TARGET_TMPDIR")).join("describe");
     static BUILT: std::sync::Once = std::sync::Once::new();
     BUILT.call_once(|| {
@@ -210,7 +210,7 @@ fn descriptions(machine: &Machine) -> String {
     String::from_utf8(output(command("").arg(&tool).arg(machine.triple))).unwrap()
 }
 
-fn opcodes(descriptions: &str) -> impl Iterator<Item = Opcode<'_>> {
+pub(crate) fn opcodes(descriptions: &str) -> impl Iterator<Item = Opcode<'_>> {
     descriptions.lines().map(|line| {
         let [name, effects, results, inputs, implicit] = line.split('\t').collect::<Vec<_>>()[..]
         else {

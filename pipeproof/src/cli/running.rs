@@ -16,6 +16,9 @@ pub(crate) struct Running {
     /// Take the unknown opcodes that match, such as 'CRC32*', to be pure; may be repeated
     #[arg(long, value_name = "PATTERN")]
     pub(crate) assume_pure: Vec<String>,
+    /// The length of scalable vectors [default: a witness's own, or else the least]
+    #[arg(long, value_name = "N", value_parser = crate::check::vector_bits)]
+    vector_bits: Option<u32>,
     /// The most instructions that one run may take
     #[arg(long, value_name = "N", default_value = "2000000000")]
     steps: u64,
@@ -28,6 +31,7 @@ impl Running {
     pub(crate) fn runner(&self, machine: Option<&Path>) -> Result<Runner, Failure> {
         let mut runner = Runner::default();
         runner.steps = self.steps;
+        runner.vector_bits = self.vector_bits;
         runner.machine = machine.map(Machine::load).transpose()?;
         Ok(runner)
     }

@@ -4,9 +4,10 @@ use std::num::NonZeroU16;
 
 use pipeproof_interp::{Inputs, Limits, Pair, Sampler};
 use pipeproof_ir::Block;
+use pipeproof_verdict::raw;
 use serde::Serialize;
 
-use super::{Outcome, Runner, innermost_loops, well_formed};
+use super::{Outcome, Runner, innermost_loops, runnable};
 use crate::{Error, Function, machine};
 
 /// Two functions, ready to be run side by side.
@@ -63,8 +64,10 @@ impl Runner {
         after: &'a Function,
         runs: NonZeroU16,
     ) -> Result<Comparison<'a>, Error> {
-        let (before, after) = (well_formed(before)?, well_formed(after)?);
-        let (pair, sampler) = (Pair::new(before, after), Sampler::new(before));
+        let lowering = raw::for_runs(&[before, after], self.vector_bits);
+        let (before, after) = (runnable(before, lowering)?, runnable(after, lowering)?);
+        let (pair, sampler) =
+            (Pair::new(before, after), Sampler::new(before).for_lowering(lowering));
         Ok(Comparison { runner: self, runs, pair, sampler })
     }
 }

@@ -6,7 +6,7 @@ mod inputs;
 mod replay;
 mod report;
 
-use pipeproof_interp::{Limits, Program};
+use pipeproof_interp::{Limits, Lowering, Program};
 use pipeproof_ir::{self as ir, Block, Cfg, Loops};
 use pipeproof_verdict::raw;
 
@@ -24,11 +24,13 @@ pub struct Runner {
     pub steps: u64,
     /// The model to count cycles on.
     pub machine: Option<Machine>,
+    /// The length of scalable vectors. With none it is a witness's own, or else the least there is.
+    pub vector_bits: Option<u32>,
 }
 
 impl Default for Runner {
     fn default() -> Self {
-        Self { steps: 2_000_000_000, machine: None }
+        Self { steps: 2_000_000_000, machine: None, vector_bits: None }
     }
 }
 
@@ -51,7 +53,8 @@ pub struct Call {
 impl Runner {
     /// Runs one function.
     pub fn run(&self, function: &Function, call: &Call) -> Result<Run, Error> {
-        let function = well_formed(function)?;
+        let lowering = raw::for_runs(&[function], self.vector_bits);
+        let function = runnable(function, lowering)?;
         let program = Program::new(function);
         let inputs = inputs::choose(&program, call, self.steps).map_err(|it| raw::error(0, it))?;
         let record = program.run(&inputs, &Limits::steps(self.steps));
@@ -62,10 +65,10 @@ impl Runner {
     }
 }
 
-fn well_formed(function: &Function) -> Result<&ir::Function, Error> {
-    let (name, function) = (function.name(), raw::ir(function));
-    match ir::verify(function) {
-        Ok(()) => Ok(function),
+fn runnable(function: &Function, lowering: Lowering) -> Result<&ir::Function, Error> {
+    let name = function.name();
+    match ir::verify(raw::ir(function)) {
+        Ok(()) => raw::lowered(function, lowering),
         Err(fault) => Err(raw::error(fault.line, format_args!("{name} is ill-formed: {fault}"))),
     }
 }

@@ -6,7 +6,7 @@ use pipeproof_interp::{Comparison, Inputs, Limits, Pair};
 use pipeproof_verdict::raw::{self, printable};
 use serde::{Deserialize, Serialize};
 
-use super::{Runner, well_formed};
+use super::{Runner, runnable};
 use crate::{Diagnostic, Error, Function, JSON_VERSION, Refutation, Source, Verdict, Witness};
 
 /// What one input, or several, showed of a pair.
@@ -147,7 +147,13 @@ impl Runner {
         after: &Function,
         inputs: &Inputs,
     ) -> Result<Outcome, Error> {
-        let (before, after) = (well_formed(before)?, well_formed(after)?);
+        let mut inputs = inputs.clone();
+        if self.vector_bits.is_some() {
+            inputs.lowering = raw::for_runs(&[before, after], self.vector_bits);
+        }
+        let inputs = &inputs;
+        let (before, after) =
+            (runnable(before, inputs.lowering)?, runnable(after, inputs.lowering)?);
         let (name, given, wanted) = (&before.name, inputs.params.len(), before.params.len());
         if given != wanted {
             let cause = format!("the witness has {given} parameters, but {name} has {wanted}");

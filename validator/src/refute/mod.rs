@@ -2,11 +2,13 @@
 //!
 //! It tries plausible inputs of growing size; then the failed obligation's own model, which can lie
 //! millions of iterations out; then inputs that the solver has made to run the suspect loop a set
-//! number of times.
+//! number of times. A pair with scalable vectors is run at each length in turn.
 
 mod refuter;
 mod route;
+mod search;
 mod steer;
 mod strategy;
 
-pub(crate) use refuter::Refuter;
+pub(crate) use search::Search;
+pub use search::{Runnable, Runnables};

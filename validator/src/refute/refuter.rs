@@ -3,6 +3,7 @@
 use pipeproof_interp::{Comparison, Difference, Divergence, Doubt, Inputs, Limits, Sampler};
 use pipeproof_ir::Block;
 
+use super::Runnable;
 use crate::pair::Pair;
 use crate::search::Failure;
 use crate::verdict::Witness;
@@ -15,12 +16,22 @@ pub(super) const LONG_STEPS: u64 = 100_000_000;
 const MAX_OVERRUNS: usize = 4;
 
 /// About how many iterations one pass over the samples may run.
-const SAMPLING_WORK: u64 = 400_000;
+pub(super) const SAMPLING_WORK: u64 = 400_000;
+
+/// The commonest width of an element.
+const LANE_BITS: u32 = 32;
+
+/// Sizes from this on count vectors, and not elements.
+const PARTIAL_VECTORS: u64 = 8;
 
 pub(crate) struct Refuter<'p> {
     pair: &'p Pair<'p>,
     runner: pipeproof_interp::Pair<'p>,
     pub(super) sampler: Sampler<'p>,
+    /// About how many elements one scalable vector has, or 1 if there are none.
+    pub(super) lanes: u64,
+    /// The solver's inputs, which are for the functions of the proof, fit those that are run.
+    pub(super) can_steer: bool,
     /// The header of the loop in which the proof broke down.
     pub(super) suspect: Option<Block>,
     pub(super) best: Option<(Inputs, Divergence)>,
@@ -36,13 +47,14 @@ pub(crate) struct Refuter<'p> {
 }
 
 impl<'p> Refuter<'p> {
-    pub(crate) fn new(pair: &'p Pair<'p>, keeps_obligation: bool) -> Self {
-        let (before, after) = (pair.before.function, pair.after.function);
-        let (runner, sampler) = (pipeproof_interp::Pair::new(before, after), Sampler::new(before));
+    pub(crate) fn new(pair: &'p Pair<'p>, runnable: Runnable<'p>, keeps_obligation: bool) -> Self {
+        let Runnable { before, after, lowering } = runnable;
         Self {
             pair,
-            runner,
-            sampler,
+            runner: pipeproof_interp::Pair::new(before, after),
+            sampler: Sampler::new(before).for_lowering(lowering),
+            lanes: lowering.vector_bits.map_or(1, |bits| (bits / LANE_BITS).into()),
+            can_steer: before.params.len() == pair.before.function.params.len(),
             suspect: None,
             best: None,
             misleading: None,
@@ -73,20 +85,28 @@ impl<'p> Refuter<'p> {
                 if work > SAMPLING_WORK || self.pair.is_out_of_time() {
                     return found.then_some(size);
                 }
-                let inputs = self.sampler.sample(size, variant);
-                let comparison = self.replay(inputs.clone(), SAMPLE_STEPS);
-                let counts = comparison.trips().0.iter().map(|trips| trips.count.max(1));
-                work += counts.fold(1, u64::saturating_mul).min(SAMPLE_STEPS / 16);
-                found |= matches!(&comparison, Comparison::Differs(it) if !is_misleading(it));
-                if matches!(comparison, Comparison::OutOfSteps(_)) && self.unfinished.len() < 2 {
-                    self.unfinished.push(inputs);
-                }
+                found |= self.is_witness(size, variant, &mut work);
             }
             if found {
                 return Some(size);
             }
         }
         None
+    }
+
+    /// Whether one sample is a witness. About as many iterations as it takes are added to `work`.
+    pub(super) fn is_witness(&mut self, size: u64, variant: u64, work: &mut u64) -> bool {
+        let vectors = size.saturating_sub(PARTIAL_VECTORS);
+        // The last vector is full for some sizes, and not for others.
+        let elements = size - vectors + vectors * self.lanes + vectors % self.lanes;
+        let inputs = self.sampler.sample(elements, variant);
+        let comparison = self.replay(inputs.clone(), SAMPLE_STEPS * self.lanes);
+        let counts = comparison.trips().0.iter().map(|trips| trips.count.max(1));
+        *work += counts.fold(1, u64::saturating_mul).min(SAMPLE_STEPS / 16) * self.lanes;
+        if matches!(comparison, Comparison::OutOfSteps(_)) && self.unfinished.len() < 2 {
+            self.unfinished.push(inputs);
+        }
+        matches!(&comparison, Comparison::Differs(it) if !is_misleading(it))
     }
 
     /// Runs both functions, and keeps the witness with the fewest iterations.

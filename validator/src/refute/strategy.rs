@@ -2,7 +2,7 @@
 
 use pipeproof_interp::{Comparison, Doubt, DoubtReason};
 
-use super::refuter::{LONG_STEPS, Refuter, SAMPLE_STEPS, is_misleading};
+use super::refuter::{LONG_STEPS, Refuter, SAMPLE_STEPS, SAMPLING_WORK, is_misleading};
 use super::steer::Steering;
 use crate::search::Failure;
 use crate::verdict::Witness;
@@ -27,8 +27,7 @@ const VARIANTS: u64 = 32;
 impl<'p> Refuter<'p> {
     /// Tries small inputs and one long one, which finds most faults.
     pub(crate) fn quick_search(&mut self, failures: &[Failure<'p>]) -> Option<Witness> {
-        self.suspect = failures[0].suspect_loop();
-        self.blames_claim = failures.iter().any(|failure| failure.unmet.claim.is_some());
+        self.aim_at(failures);
         if let Some(size) = self.sample(0..SIZES, 1) {
             self.sample(0..size + 1, VARIANTS);
         } else {
@@ -40,13 +39,31 @@ impl<'p> Refuter<'p> {
         self.is_satisfied().then(|| self.witness(&failures[0]))?
     }
 
+    /// Tries each size in its plainest variant and in one other.
+    pub(crate) fn brief_search(&mut self, failures: &[Failure<'p>]) -> Option<Witness> {
+        self.aim_at(failures);
+        let mut work = 0;
+        for (size, variant) in (0..SIZES).flat_map(|size| [(size, 0), (size, size % VARIANTS)]) {
+            if !self.wants_more() || work > SAMPLING_WORK / 4 {
+                break;
+            }
+            self.is_witness(size, variant, &mut work);
+        }
+        self.is_satisfied().then(|| self.witness(&failures[0]))?
+    }
+
+    fn aim_at(&mut self, failures: &[Failure<'p>]) {
+        self.suspect = failures[0].suspect_loop();
+        self.blames_claim = failures.iter().any(|failure| failure.unmet.claim.is_some());
+        self.overruns = 0;
+    }
+
     /// Tries everything. The error is the nearest thing to a witness that turned up.
     pub(crate) fn full_search(
         &mut self,
         failures: &[Failure<'p>],
     ) -> Result<Witness, Option<Doubt>> {
-        self.suspect = failures[0].suspect_loop();
-        self.blames_claim = failures.iter().any(|failure| failure.unmet.claim.is_some());
+        self.aim_at(failures);
         self.try_everything(failures);
         self.witness(&failures[0]).ok_or_else(|| self.doubt.take())
     }
@@ -58,7 +75,8 @@ impl<'p> Refuter<'p> {
                 self.replay(inputs, LONG_STEPS);
             }
         }
-        let steerings: Vec<_> = failures.iter().filter_map(Steering::new).collect();
+        let steerings: Vec<_> =
+            failures.iter().filter(|_| self.can_steer).filter_map(Steering::new).collect();
         // More inputs will not make an instruction of unknown meaning any better known.
         let is_lasting =
             |it: &Doubt| matches!(it.reason, DoubtReason::AtEffect | DoubtReason::OpaqueSteers);

@@ -107,12 +107,12 @@ fn add_with_carry(x: &mut Step) {
 }
 
 /// A rotated run of ones, repeated to fill the register.
-fn bitmask<'e>(x: &Step<'e>) -> Expr<'e> {
-    let encoded = x.index(1);
+pub(super) fn bitmask<'e>(x: &Step<'e>, input: usize, bits: u32) -> Expr<'e> {
+    let encoded = x.index(input);
     let (rotation, ones) = (encoded >> 6 & 63, encoded & 63);
     let Some(size) = (encoded >> 6 & 64 | !ones & 63).checked_ilog2() else { return x.fail() };
     let run = x.constant(1 << size, mask((ones & ((1 << size) - 1)) + 1) as i64);
-    run.rotate_right(i64::from(rotation)).splat(x.bits(0))
+    run.rotate_right(i64::from(rotation)).splat(bits)
 }
 
 fn logic(x: &mut Step) {
@@ -120,7 +120,7 @@ fn logic(x: &mut Step) {
     let (a, b) = (
         x.arg(0),
         match form {
-            "i" => bitmask(x),
+            "i" => bitmask(x, 1, x.bits(0)),
             "r" => x.arg(1),
             _ => shifted(x),
         },

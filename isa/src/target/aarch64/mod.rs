@@ -4,6 +4,8 @@ mod float;
 mod integer;
 mod memory;
 mod scalable;
+mod status;
+mod sve;
 mod vector;
 
 use super::Meaning::{Call, Custom, Jump, Nothing, Pure, Return, TailCall, Value};
@@ -18,7 +20,7 @@ static X: Bank = Bank::new("x", 32, 64);
 static ZERO: Bank = Bank::new("xzr", 1, 64);
 static SP: Bank = Bank::new("sp", 1, 64);
 static Q: Bank = Bank { upper: Some(&Z), ..Bank::new("q", 32, 128) };
-static Z: Bank = Bank::new("z", 32, 128);
+static Z: Bank = Bank { is_scalable: true, ..Bank::new("z", 32, 128) };
 static FLAGS: Bank = Bank::new("nzcv.", 4, 1);
 
 static TABLES: Tables = Tables::new(include_str!("../../../tables/aarch64.txt"));
@@ -29,16 +31,8 @@ pub(super) static SPEC: Spec = Spec {
     tables: &TABLES,
     pointer_bits: 64,
     is_big_endian: false,
-    classes: &[
-        // A scalable register is its low 128 bits, and 128 more that stand for all the rest.
-        ("zpr2*", 512),
-        ("zpr3*", 768),
-        ("zpr4 zpr4{mul,strided}*", 1024),
-        ("zpr*", 256),
-        ("ppr2*", 256),
-        ("ppr* pnr*", 128),
-        ("ccr", 4),
-    ],
+    classes: &[("ccr", 4)],
+    scalable: Some(&scalable::VECTORS),
     scale: |bits, _| bits,
     narrow_part: |_, low, bits| (low, bits),
     clears_upper_bits: true,
@@ -67,6 +61,7 @@ pub(super) static SPEC: Spec = Spec {
     status: "fpcr fpsr fpmr vg",
     status_opcodes: "M{RS,SR}_FP{CR,SR,MR} M{RS,SR}:5584{0,1} MSRpstatesvcr* MSRpstatePseudo",
     saturating: "",
+    float_status: status::LAYOUT,
     convention: &Convention {
         integers: &["x0", "x1", "x2", "x3", "x4", "x5", "x6", "x7"],
         pairs: &[],
@@ -94,6 +89,13 @@ pub(super) static SPEC: Spec = Spec {
         float::OPCODES,
         scalable::OPCODES,
         vector::OPCODES,
+    ],
+    in_runs: &[
+        status::OPCODES,
+        sve::memory::OPCODES,
+        sve::predicates::OPCODES,
+        sve::permutes::OPCODES,
+        sve::arithmetic::OPCODES,
     ],
     around: |x, meaning| x.apply(meaning),
 };

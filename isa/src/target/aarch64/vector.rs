@@ -43,7 +43,7 @@ pub(super) const OPCODES: Table = &[
         "*_Z{Z,P,I,R}* *_PP{z,P}* *_VPZ* PTRUE{,S}_{B,H,S,D} PFALSE WHILE??_P{WW,XX}_? PTEST_PP* INDEX_??_?",
         Pure,
     ),
-    ("*_PP *_PP_? *_RPZ_? {CNT,INC,DEC}P_XP* ADDPL_XXI", Pure),
+    ("*_PP *_PP_? *_RPZ_? {CNT,INC,DEC}P_XP*", Pure),
 ];
 
 /// The number that is the opcode's part at `position`.

@@ -1,10 +1,15 @@
 //! Loads, stores, and arithmetic on memory.
 
 use super::integer::combine;
-use super::tested;
-use crate::target::Meaning::{Call, Custom, Loads, Stores};
+use super::{tested, vector_bits};
+use crate::step::Range;
+use crate::target::Meaning::{Call, Custom};
 use crate::target::Table;
 use crate::{Expr, Step};
+
+/// The accesses of vectors whose first input is a predicate, or for `q` a mask of bytes.
+pub(super) const PREDICATED_LOADS: &str = "V6_vL32{}b{,_nt}_{,n}{}pred{_ai,_pi}";
+pub(super) const PREDICATED_STORES: &str = "V6_vS32{U,}b{,_nt}_{,n}{q,}pred{_ai,_pi}";
 
 pub(super) const OPCODES: Table = &[
     ("{L2,L4,PS}_loadr{u,}{b,h,i,d}{_io,_pi,_pr,_rr,_ur,gp,abs}", Custom(load)),
@@ -21,12 +26,12 @@ pub(super) const OPCODES: Table = &[
         "V6_vS32{U,}b{,_nt}{_ai,_pi,_ppu} PS_vstorer{}{v,w}{_ai} PS_vstorer{}{v_nt,w_nt}{_ai}",
         Custom(store_vector),
     ),
-    ("V6_vL32b{,_nt}_{,n}pred_ai", Loads),
-    ("V6_vS32{U,}b{,_nt}_{,n}{q,}pred_ai", Stores),
+    (PREDICATED_LOADS, Custom(|x| x.load_somewhere(predicated_range(x, 1), None))),
+    (PREDICATED_STORES, Custom(|x| x.store_somewhere(predicated_range(x, 0), 3))),
     ("*_locked* L2_load?_aq L4_load?_aq S?_store?_rl_*", Call),
 ];
 
-fn width(letter: &str) -> u32 {
+pub(super) fn width(letter: &str) -> u32 {
     match letter {
         "b" => 8,
         "h" | "f" => 16,
@@ -96,4 +101,24 @@ fn store_vector(x: &mut Step) {
     let (address, moved) = vector_address(x, pieces.iter().map(|piece| piece.bits()).sum());
     x.store_wide(address, &pieces);
     moved.into_iter().for_each(|base| x.set(0, base));
+}
+
+/// Whether such an access happens at all. One with a mask does.
+pub(super) fn is_enabled<'e>(x: &Step<'e>) -> Expr<'e> {
+    match x.parts() {
+        [_, _, _, "q"] => x.constant(1, 1),
+        [_, _, negated, _] => tested(x, 0, if negated.is_empty() { "t" } else { "f" }),
+    }
+}
+
+/// Where its vector lies. A new base is the result at `result`.
+pub(super) fn predicated_address<'e>(x: &Step<'e>, result: usize) -> Expr<'e> {
+    let [unaligned, _, _, _, mode] = x.parts();
+    let (address, moved) = address(x, mode, 1);
+    moved.into_iter().for_each(|base| x.set(result, is_enabled(x).choose(base, address)));
+    if unaligned.is_empty() { address & -i64::from(vector_bits(x) / 8) } else { address }
+}
+
+fn predicated_range<'e>(x: &Step<'e>, result: usize) -> Range<'e> {
+    Some([predicated_address(x, result), x.constant(32, (vector_bits(x) / 8).into())])
 }

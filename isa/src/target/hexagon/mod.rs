@@ -3,10 +3,11 @@
 
 mod float;
 mod integer;
+mod masks;
 mod memory;
 
 use super::Meaning::{Call, Custom, Jump, Nothing, One, Pure, Return, TailCall, Unknown, Value};
-use super::{Bank, Convention, RegisterLocation, Relocation, Spec, Table, Target};
+use super::{Bank, Convention, FloatStatus, RegisterLocation, Relocation, Spec, Table, Target};
 use crate::tables::Tables;
 use crate::{Expr, Operand, Step, SymbolName, pattern};
 
@@ -25,6 +26,7 @@ pub(super) static SPEC: Spec = Spec {
     pointer_bits: 32,
     is_big_endian: false,
     classes: &[("predregs", 8), ("hvxqr", 128), ("hvxvr", 1024), ("hvxwr", 2048), ("hvxvqr", 4096)],
+    scalable: None,
     scale: |bits, attributes| {
         if bits >= 1024 && attributes.contains("+hvx-length64b") { bits / 2 } else { bits }
     },
@@ -55,6 +57,7 @@ pub(super) static SPEC: Spec = Spec {
     status: "usr usr_ovf",
     status_opcodes: "",
     saturating: "",
+    float_status: FloatStatus { flags: [1, 2, 3, 4, 5], modes: 0x3ec0_0000, unfollowed: 0 },
     convention: &Convention {
         integers: &["r0", "r1", "r2", "r3", "r4", "r5"],
         pairs: &["d0", "d1", "d2"],
@@ -74,6 +77,7 @@ pub(super) static SPEC: Spec = Spec {
     low_part: (false, 16),
     stem: |opcode| opcode,
     opcodes: &[CONTROL, integer::OPCODES, memory::OPCODES, float::OPCODES, DSP],
+    in_runs: &[masks::OPCODES],
     around: |x, meaning| x.apply(meaning),
 };
 
@@ -87,6 +91,10 @@ fn register(letters: &str, number: Option<u32>, suffix: &str) -> Option<Register
         ("sa", n, "") => LOOP_START.at(n, 32),
         _ => return None,
     })
+}
+
+fn vector_bits(x: &Step) -> u32 {
+    (SPEC.scale)(1024, x.attributes())
 }
 
 /// Whether the predicate at `input` is true, if `sense` is `t`, or else whether it is false.

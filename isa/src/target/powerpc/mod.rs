@@ -6,6 +6,7 @@
 mod float;
 mod integer;
 mod memory;
+mod status;
 
 use super::Meaning::{self, Call, Custom, Jump, Nothing, Pure, Return, TailCall, Value};
 use super::{Bank, Convention, RegisterLocation, Relocation, Spec, Table, Target};
@@ -40,6 +41,7 @@ pub(super) const SPEC: Spec = Spec {
         ("crrc*", 4),
         ("crbitrc carryrc", 1),
     ],
+    scalable: None,
     scale: |bits, _| bits,
     narrow_part: |name, low, _| match name {
         _ if name.ends_with("sub_32") => (low, 64),
@@ -66,6 +68,7 @@ pub(super) const SPEC: Spec = Spec {
     status: "rm",
     status_opcodes: "MFFS* MTFS* SETRND* SETFLM M{F,T}VSCR",
     saturating: "",
+    float_status: status::LAYOUT,
     convention: &Convention {
         integers: &["x3", "x4", "x5", "x6", "x7", "x8", "x9", "x10"],
         pairs: &[],
@@ -86,6 +89,7 @@ pub(super) const SPEC: Spec = Spec {
     low_part: (true, 16),
     stem,
     opcodes: &[CONTROL, integer::OPCODES, memory::OPCODES, float::OPCODES],
+    in_runs: &[status::OPCODES],
     around: record,
 };
 

@@ -19,7 +19,7 @@ pub(super) const OPCODES: Table = &[
     ("FCVT_{S_D,D_S}", Custom(|x| to_nearest(x, Value(|x| x.arg(0).fconvert(x.bits(0)))))),
     ("FCVT_{S,D}_{W,L}{U,}", Custom(|x| to_nearest(x, Value(from_integer)))),
     ("FCVT_{W,L}{U,}_{S,D}", Value(to_integer)),
-    ("FROUND_{S,D}", Value(rounded)),
+    ("FROUND_{S,D}", Value(|x| rounded(x, x.arg(0), x.int(1)))),
     ("FMIN_{S,D}", Two(|a, b| a.float(FloatOp::Min, &[b]))),
     ("FMAX_{S,D}", Two(|a, b| a.float(FloatOp::Max, &[b]))),
     ("FSGNJ_{H,S,D}", Two(|a, b| a.with_sign(b.sign()))),
@@ -35,7 +35,7 @@ pub(super) const OPCODES: Table = &[
 ];
 
 /// The encoding of "whatever `frm` holds", which is to nearest unless the function sets it.
-const DYNAMIC: i64 = 7;
+pub(super) const DYNAMIC: i64 = 7;
 
 /// Applies `meaning` if the last input asks for rounding to nearest.
 fn to_nearest(x: &mut Step, meaning: Meaning) {
@@ -54,8 +54,8 @@ fn from_integer<'e>(x: &Step<'e>) -> Expr<'e> {
     x.arg(0).low(if size == "W" { 32 } else { 64 }).int_to_float(unsigned.is_empty(), x.bits(0))
 }
 
-fn rounded<'e>(x: &Step<'e>) -> Expr<'e> {
-    let rounding = match x.int(1) {
+fn rounded<'e>(x: &Step<'e>, value: Expr<'e>, mode: i64) -> Expr<'e> {
+    let rounding = match mode {
         0 | DYNAMIC => Rounding::Even,
         1 => Rounding::Zero,
         2 => Rounding::Down,
@@ -63,14 +63,24 @@ fn rounded<'e>(x: &Step<'e>) -> Expr<'e> {
         4 => Rounding::Away,
         _ => return x.fail(),
     };
-    x.arg(0).float(FloatOp::Round(rounding), &[])
+    value.float(FloatOp::Round(rounding), &[])
 }
 
-/// A NaN gives the greatest integer.
+/// `value` as an integer of `bits` bits. A NaN gives the greatest.
+pub(super) fn whole_number<'e>(
+    x: &Step<'e>,
+    value: Expr<'e>,
+    mode: i64,
+    is_signed: bool,
+    bits: u32,
+) -> Expr<'e> {
+    let whole = if mode == 1 { value } else { rounded(x, value, mode) };
+    let integer = whole.float_to_int(is_signed, bits);
+    value.is_nan().select(integer.like(-1) >> i64::from(is_signed), integer)
+}
+
 fn to_integer<'e>(x: &Step<'e>) -> Expr<'e> {
     let [size, unsigned] = x.parts();
-    let whole = if x.int(1) == 1 { x.arg(0) } else { rounded(x) };
-    let integer = whole.float_to_int(unsigned.is_empty(), if size == "W" { 32 } else { 64 });
-    let greatest = integer.like(-1) >> i64::from(unsigned.is_empty());
-    x.arg(0).is_nan().select(greatest, integer).sext(64)
+    let bits = if size == "W" { 32 } else { 64 };
+    whole_number(x, x.arg(0), x.int(1), unsigned.is_empty(), bits).sext(64)
 }

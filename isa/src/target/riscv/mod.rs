@@ -2,6 +2,8 @@
 
 mod float;
 mod integer;
+mod rvv;
+mod status;
 mod vector;
 
 use pipeproof_ir::Relation;
@@ -13,7 +15,7 @@ use crate::{Expr, Step};
 
 static X: Bank = Bank::new("x", 32, 64);
 static F: Bank = Bank::new("f", 32, 64);
-static V: Bank = Bank::new("v", 32, 32);
+static V: Bank = Bank { is_scalable: true, ..Bank::new("v", 32, 32) };
 
 static TABLES: Tables = Tables::new(include_str!("../../../tables/riscv.txt"));
 
@@ -23,17 +25,8 @@ pub(super) static SPEC: Spec = Spec {
     tables: &TABLES,
     pointer_bits: 64,
     is_big_endian: false,
-    classes: &[
-        // Each vector register is 32 bits that stand for it.
-        ("vr{,nov0} vm{,v0} zzz_*", 32),
-        ("vr{m2,n2m1}*", 64),
-        ("vrn3m1*", 96),
-        ("vr{m4,n4m1,n2m2}*", 128),
-        ("vrn5m1*", 160),
-        ("vr{n6m1,n3m2}*", 192),
-        ("vrn7m1*", 224),
-        ("vr{m8,n8m1,n4m2,n2m4}*", 256),
-    ],
+    classes: &[],
+    scalable: Some(&vector::VECTORS),
     scale: |bits, _| bits,
     narrow_part: |_, low, bits| (low, bits),
     clears_upper_bits: false,
@@ -55,6 +48,7 @@ pub(super) static SPEC: Spec = Spec {
     status: "frm fflags fcsr vxsat",
     status_opcodes: "{Read,Write,Swap,Set,Clear}F{RM,FLAGS,CSR}* CSRR*:{1,2,3,9,10,15}",
     saturating: "",
+    float_status: status::LAYOUT,
     convention: &Convention {
         integers: &["x10", "x11", "x12", "x13", "x14", "x15", "x16", "x17"],
         pairs: &[],
@@ -75,6 +69,12 @@ pub(super) static SPEC: Spec = Spec {
     low_part: (true, 12),
     stem: |opcode| opcode,
     opcodes: &[CONTROL, MEMORY, integer::OPCODES, float::OPCODES, vector::OPCODES],
+    in_runs: &[
+        status::OPCODES,
+        rvv::memory::OPCODES,
+        rvv::permutes::OPCODES,
+        rvv::arithmetic::OPCODES,
+    ],
     around: |x, meaning| x.apply(meaning),
 };
 

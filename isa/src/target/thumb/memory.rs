@@ -1,5 +1,6 @@
 //! Loads and stores.
 
+use crate::step::Range;
 use crate::target::Meaning::{Call, Custom, Loads, Stores, Value};
 use crate::target::Table;
 use crate::{Expr, Step, Wide};
@@ -16,8 +17,10 @@ pub(super) const OPCODES: Table = &[
     ("VSTR{H,S,D}", Custom(|x| x.store(float_address(x, 1), x.arg(0)))),
     ("MVE_VLDR{B,H,W}{S,U}{8,16,32}{,_pre,_post}", Custom(load_vector)),
     ("MVE_VSTR{B,H,W}{U,}{8,16,32}{,_pre,_post}", Custom(store_vector)),
-    ("MVE_VLDR*_{rq,rq_u,qi} MVE_VLD{2,4}?_#", Loads),
-    ("MVE_VSTR*_{rq,rq_u,qi} MVE_VST{2,4}?_#", Stores),
+    ("MVE_VLD{2,4}{0,1,2,3}_#{,_wb}", Custom(|x| x.load_somewhere(interleaved(x), Some(0)))),
+    ("MVE_VST{2,4}{0,1,2,3}_#{,_wb}", Custom(|x| x.store_somewhere(interleaved(x), 0))),
+    ("MVE_VLDR*_{rq,rq_u,qi}", Loads),
+    ("MVE_VSTR*_{rq,rq_u,qi}", Stores),
     ("t2{LDREX,STREX,LDA,STL}* {t,}CMP_SWAP_*", Call),
 ];
 
@@ -30,7 +33,7 @@ fn width(letter: &str) -> u32 {
 }
 
 /// The address whose base is at `input`. A new base is the result at `result`.
-fn address<'e>(x: &Step<'e>, mode: &str, input: usize, result: usize) -> Expr<'e> {
+pub(super) fn address<'e>(x: &Step<'e>, mode: &str, input: usize, result: usize) -> Expr<'e> {
     let base = x.pointer(input);
     let moved = match mode {
         "pci" => x.pc_relative(input),
@@ -68,9 +71,20 @@ fn float_address<'e>(x: &Step<'e>, input: usize) -> Expr<'e> {
 }
 
 /// The widths of an element in memory and of a lane.
-fn vector_widths(x: &Step) -> (u32, u32) {
+pub(super) fn vector_widths(x: &Step) -> (u32, u32) {
     let [size, _, lane] = x.parts();
     (width(size), lane.parse().unwrap_or(32))
+}
+
+/// One of the instructions that between them move two or four vectors touches a part of all those
+/// bytes. The last may move the base past them.
+fn interleaved<'e>(x: &Step<'e>) -> Range<'e> {
+    let [vectors, _, _, moves] = x.parts();
+    let bytes = x.constant(32, if vectors == "2" { 32 } else { 64 });
+    if !moves.is_empty() {
+        x.set(x.results().saturating_sub(1), x.pointer(1) + bytes);
+    }
+    Some([x.pointer(1), bytes])
 }
 
 /// Whether a mask is left after the instruction's own `inputs`.
@@ -82,7 +96,8 @@ fn load_vector(x: &mut Step) {
     let ([_, sign, _, mode], (element, lane)) = (x.parts(), vector_widths(x));
     let address = address(x, mode, 0, 0);
     if is_masked(x, 2) {
-        return x.load_somewhere(None);
+        return x
+            .load_somewhere(Some([address, x.constant(32, (16 * element / lane).into())]), None);
     }
     let loaded = x.load(address, 128 / lane * element);
     let widened = || loaded.lanes(element).map(|it| it.extend(sign == "S", lane)).collect();
@@ -94,7 +109,7 @@ fn store_vector(x: &mut Step) {
     let ([_, _, _, mode], (element, lane), vector) = (x.parts(), vector_widths(x), x.sized(0, 128));
     let address = address(x, mode, 1, 0);
     if is_masked(x, 3) {
-        return x.store_somewhere(None);
+        return x.store_somewhere(Some([address, x.constant(32, (16 * element / lane).into())]), 0);
     }
     let narrowed =
         || vector.lanes(lane).map(|it| it.low(element)).reduce(|low, high| high.above(low));

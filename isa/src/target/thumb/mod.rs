@@ -2,11 +2,12 @@
 
 mod float;
 mod integer;
+mod masks;
 mod memory;
 
 use super::Meaning::{self, Call, Custom, Jump, Nothing, One, Return, TailCall, Two, Value};
 use super::arm_flags::Flags;
-use super::{Bank, Convention, RegisterLocation, Relocation, Spec, Table, Target};
+use super::{Bank, Convention, FloatStatus, RegisterLocation, Relocation, Spec, Table, Target};
 use crate::tables::Tables;
 use crate::{Expr, Operand, Step, pattern};
 
@@ -31,6 +32,7 @@ pub(super) static SPEC: Spec = Spec {
     pointer_bits: 32,
     is_big_endian: false,
     classes: &[("hpr vccr", 16), ("ccr cl_fpscr_nzcv", 4), ("fpwithvpr", 32)],
+    scalable: None,
     scale: |bits, _| bits,
     narrow_part: |_, low, bits| (low, bits),
     clears_upper_bits: false,
@@ -56,6 +58,7 @@ pub(super) static SPEC: Spec = Spec {
     status: "fpscr fpscr_rm fpexc",
     status_opcodes: "VM{RS,SR} VM{RS,SR}_FP* t2M{RS,SR}*",
     saturating: "t2{S,U}SAT t2SMLA{B,T}{B,T}",
+    float_status: FloatStatus { flags: [0, 1, 2, 3, 4], modes: 0x07f8_9f00, unfollowed: 1 << 27 },
     convention: &Convention {
         integers: &["r0", "r1", "r2", "r3"],
         pairs: &["r0_r1", "r2_r3"],
@@ -75,6 +78,7 @@ pub(super) static SPEC: Spec = Spec {
     low_part: (false, 16),
     stem: |opcode| opcode,
     opcodes: &[CONTROL, integer::OPCODES, memory::OPCODES, float::OPCODES],
+    in_runs: &[STATUS, masks::OPCODES],
     around: with_predicate,
 };
 
@@ -155,6 +159,18 @@ const CONTROL: Table = &[
     ("t2LEApcrel{,JT} t2MOV_ga_pcrel", Value(|x| x.pc_relative(0))),
     ("t{2,}LDRLIT_ga_{abs,pcrel}", Value(literal)),
 ];
+
+/// `fpscr`, for runs. Its flags of comparisons, and its size of lanes in a loop, are not followed.
+const STATUS: Table = &[
+    ("VMRS", Value(|x| x.blurred(x.float_status().low(32), 0xf007_6060))),
+    ("VMSR", Custom(write_status)),
+];
+
+fn write_status(x: &mut Step) {
+    x.set_float_status(x.sized(0, 32).zext(64));
+    let conditions: Vec<_> = x.sized(0, 32).extract(28, 4).lanes(1).collect();
+    x.write("fpscr_nzcv", &conditions);
+}
 
 fn count<'e>(x: &Step<'e>, left: Expr<'e>) -> Expr<'e> {
     x.set(0, left);

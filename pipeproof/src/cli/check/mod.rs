@@ -39,6 +39,9 @@ pub(crate) struct Arguments {
     /// Take the unknown opcodes that match, such as 'CRC32*', to be pure; may be repeated
     #[arg(long, value_name = "PATTERN")]
     assume_pure: Vec<String>,
+    /// Allow only for scalable vectors of this length [default: every length]
+    #[arg(long, value_name = "N", value_parser = vector_bits)]
+    vector_bits: Option<u32>,
     /// Write the obligations of each proof here as SMT-LIB, and the one that a refuted pair fails
     #[arg(long, value_name = "DIR")]
     emit_smt: Option<PathBuf>,
@@ -72,12 +75,18 @@ pub(crate) fn seconds(text: &str) -> Result<Duration, String> {
     Duration::try_from_secs_f64(seconds).map_err(|error| error.to_string())
 }
 
+pub(crate) fn vector_bits(text: &str) -> Result<u32, &'static str> {
+    let is_length = |bits: &u32| bits.is_power_of_two() && (32..=65536).contains(bits);
+    text.parse().ok().filter(is_length).ok_or("expected a power of two from 32 to 65536")
+}
+
 impl Arguments {
     fn checker(&self) -> Result<Checker, Failure> {
         let mut checker = Checker::default();
         checker.options.timeout = self.timeout;
         checker.options.prove_unchanged = self.prove_unchanged;
         checker.options.no_shortcuts = self.no_shortcuts;
+        checker.options.vector_bits = self.vector_bits;
         checker.functions = self.function.clone();
         checker.assume_pure = self.assume_pure.clone();
         checker.obligations = self.emit_smt.clone();
