@@ -1,0 +1,3 @@
+import Pipeproof.Mve.Example
+import Pipeproof.Soundness.Example
+import Pipeproof.Soundness.Pieces
