@@ -15,8 +15,8 @@
 //! load then reads what BEFORE's does, so the two are one term. At the next cut the anchor moves on
 //! by a *shift*, and that cut's invariant must hold. By induction on the cuts that a run passes,
 //! BEFORE does all that AFTER does. The shift is at least 1 somewhere around each cycle of cuts, so
-//! the converse holds too. `proofs/Window.v` proves this of a model, with one hypothesis for each
-//! [`Rule`].
+//! the converse holds too. `proofs/` has a second checker that is proved right by this argument,
+//! and a [`Rule`] names each kind of obligation.
 //!
 //! # An order in which to read it
 //!

@@ -55,6 +55,10 @@ fn proved(sources: &Sources, function: &str, proof: &Proof) -> String {
     if proof.assumptions.is_empty() {
         lines.push("  no assumptions".into());
     }
+    lines.extend(proof.certification.iter().map(|it| match &it.reason {
+        None => format!("  {GOOD}certified{GOOD:#} by the verified checker"),
+        Some(reason) => format!("  not certified: {}", printable(reason)),
+    }));
     lines.join("\n")
 }
 

@@ -1,6 +1,6 @@
 //! The pipeliner's steps, each by itself.
 
-mod coq;
 mod dependences;
 mod expansion;
 mod files;
+mod lean;

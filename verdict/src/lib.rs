@@ -12,6 +12,7 @@
 #![deny(clippy::print_stdout, clippy::print_stderr)]
 
 mod advice;
+mod certification;
 mod contract;
 mod error;
 mod format;
@@ -25,6 +26,7 @@ mod route;
 mod variants;
 mod verdict;
 
+pub use certification::Certification;
 pub use contract::Contract;
 pub use error::Error;
 pub use format::Format;

@@ -1,5 +1,6 @@
 //! How to validate.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -34,6 +35,12 @@ pub struct Options {
     /// Allow only for scalable vectors of this many bits, rather than for every length. It is an
     /// error if a function has such vectors and they cannot be that long.
     pub vector_bits: Option<u32>,
+    /// Have the verified checker re-check each proof, and fill in
+    /// [`Proof::certification`](crate::Proof::certification). It has a `timeout` of its own.
+    pub certify: bool,
+    /// The folder that `scripts/install --certifier` made. The default is `$PIPEPROOF_CERTIFIER`,
+    /// or else `pipeproof-certifier` beside the running program.
+    pub certifier: Option<PathBuf>,
 }
 
 impl Default for Options {
@@ -47,6 +54,8 @@ impl Default for Options {
             keep_certificate: false,
             contract: Contract::default(),
             vector_bits: None,
+            certify: false,
+            certifier: None,
         }
     }
 }

@@ -6,7 +6,7 @@ use pipeproof_validator as validator;
 use serde::Serialize;
 
 use crate::error::known_line;
-use crate::{Error, Options, Refutation, Side};
+use crate::{Certification, Error, Options, Refutation, Side};
 
 /// The version of the JSON that a [`Verdict`] serialises to. New fields do not change it.
 pub const JSON_VERSION: u32 = 1;
@@ -49,6 +49,9 @@ pub struct Proof {
     /// [`Options::vector_bits`](crate::Options::vector_bits) or the function's `vscale_range` says.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub vector_bits: Option<u32>,
+    /// None, unless [`Options::certify`](crate::Options::certify) is set.
+    #[serde(flatten)]
+    pub certification: Option<Certification>,
     /// Empty, unless [`Options::keep_obligations`](crate::Options::keep_obligations) is set.
     #[serde(skip)]
     pub obligations: Vec<Obligation>,
@@ -153,7 +156,7 @@ impl Verdict {
     ) -> Self {
         match verdict {
             validator::Verdict::Proved(proof) => {
-                Self::Proved(Proof::new(proof, options.keep_certificate.then_some([before, after])))
+                Proof::new(proof, [before, after], options).map_or_else(Self::Unknown, Self::Proved)
             }
             validator::Verdict::Unchanged => Self::Unchanged,
             validator::Verdict::Refuted(how) => {
@@ -182,6 +185,14 @@ impl Verdict {
         matches!(self, Self::Proved(_) | Self::Unchanged)
     }
 
+    /// What the verified checker made of it, if it is a proof and that was asked.
+    pub fn certification(&self) -> Option<&Certification> {
+        match self {
+            Self::Proved(proof) => proof.certification.as_ref(),
+            _ => None,
+        }
+    }
+
     /// `proved`, `unchanged`, `refuted`, `unknown` or `error`.
     pub fn name(&self) -> &'static str {
         match self {
@@ -195,8 +206,14 @@ impl Verdict {
 }
 
 impl Proof {
-    fn new(proof: validator::Proof, kept: Option<[&Function; 2]>) -> Self {
-        let certificate = kept.map(|functions| {
+    fn new(
+        proof: validator::Proof,
+        functions: [&Function; 2],
+        options: &Options,
+    ) -> Result<Self, Unknown> {
+        let certify = || Certification::new(functions, &proof.certificate, options);
+        let certification = options.certify.then(certify).transpose()?;
+        let certificate = options.keep_certificate.then(|| {
             let [before, after] = functions.map(Function::clone);
             Certificate(Box::new(CertifiedPair { certificate: proof.certificate, before, after }))
         });
@@ -212,14 +229,15 @@ impl Proof {
             proof.opaque.iter().map(|name| format!("{name} is a pure function of its operands"));
         let effects =
             proof.effects.iter().map(|name| format!("{name} is an effect that does not branch"));
-        Self {
+        Ok(Self {
+            certification,
             loops: proof.loops.into_iter().map(summary).collect(),
             assumptions: proof.alias_facts.into_iter().chain(opaque).chain(effects).collect(),
             opaque: proof.opaque,
             vector_bits: None,
             obligations: proof.obligations.into_iter().map(Obligation::new).collect(),
             certificate,
-        }
+        })
     }
 }
 

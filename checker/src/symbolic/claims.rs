@@ -1,7 +1,7 @@
 //! AFTER's memory operands mislead no later pass.
 //!
 //! This is about what becomes of AFTER, and not about what it does. So it is no [`Rule`], and the
-//! window theorem has no hypothesis for it.
+//! verified checker has no part in it.
 
 use std::collections::BTreeMap;
 

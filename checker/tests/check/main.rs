@@ -1,5 +1,4 @@
 //! The checker alone: no guesser is linked in, and each certificate is written out by hand.
 
-mod coq;
 mod manual;
 mod steps;

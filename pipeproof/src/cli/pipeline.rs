@@ -42,6 +42,9 @@ pub(crate) struct Arguments {
     /// How long the exact scheduler may take for a loop, and the proof for a function
     #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = seconds)]
     timeout: Duration,
+    /// Have the verified checker re-check each proof; one that it cannot certify gives status 3
+    #[arg(long)]
+    certify: bool,
     /// Print a line of JSON for each loop
     #[arg(long)]
     json: bool,
@@ -98,6 +101,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Status, Failure> {
     let input = Source::read(&arguments.input)?;
     let mut transformer = Transformer::new(Machine::load(&arguments.machine)?, &arguments.output);
     transformer.options.timeout = arguments.timeout;
+    transformer.options.certify = arguments.certify;
     let result = transformer.pipeline(&input, &arguments.pipelining()?)?;
     if let (Some(path), Some(schedules)) = (&arguments.write_schedule, &result.schedules) {
         Source::new(path, schedules).write()?;

@@ -19,6 +19,7 @@ pub(crate) enum Status {
 impl Status {
     pub(crate) fn of(verdict: &pipeproof::Verdict) -> Self {
         match verdict {
+            _ if verdict.certification().is_some_and(|it| !it.certified) => Self::Unknown,
             pipeproof::Verdict::Proved(_) | pipeproof::Verdict::Unchanged => Self::Fine,
             pipeproof::Verdict::Refuted(_) => Self::Refuted,
             pipeproof::Verdict::Error { .. } => Self::BadInput,

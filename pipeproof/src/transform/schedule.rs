@@ -25,10 +25,11 @@ pub(super) fn json(
     verdict: &Verdict,
 ) -> Value {
     let it = found.outcome.as_ref().ok();
+    let uncertified = verdict.certification().and_then(|it| it.reason.clone());
     let bound = |it: &Summary| {
         if it.bounds.recurrence > it.bounds.resource { "recurrence" } else { "resource" }
     };
-    json!({
+    let mut line = json!({
         "version": JSON_VERSION,
         "before": sources.before.path.to_string_lossy(),
         "after": sources.after.path.to_string_lossy(),
@@ -38,6 +39,7 @@ pub(super) fn json(
         "verdict": verdict.name(),
         "pipelined": it.is_some(),
         "reason": match (&found.outcome, verdict) {
+            _ if uncertified.is_some() => uncertified,
             (Err(refusal), _) => Some(refusal.to_string()),
             (_, Verdict::Unknown(unknown)) => Some(unknown.reason.clone()),
             (_, Verdict::Refuted(refutation)) => Some(refutation.reason.clone()),
@@ -60,7 +62,11 @@ pub(super) fn json(
         "registers": it.map(|it| it.pressure),
         "min_trips": it.map(|it| it.min_trips),
         "rotated": it.map(|it| it.is_rotated),
-    })
+    });
+    if let Some(certification) = verdict.certification() {
+        line["certified"] = certification.certified.into();
+    }
+    line
 }
 
 pub(super) fn text(found: &LoopReport, machine: &Machine) -> String {

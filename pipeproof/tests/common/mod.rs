@@ -26,7 +26,17 @@ pub(crate) fn pipeproof(
     folder: &Path,
     arguments: impl IntoIterator<Item = impl AsRef<OsStr>>,
 ) -> Ran {
+    pipeproof_with(folder, arguments, &[])
+}
+
+/// The same, with these variables in its environment.
+pub(crate) fn pipeproof_with(
+    folder: &Path,
+    arguments: impl IntoIterator<Item = impl AsRef<OsStr>>,
+    variables: &[(&str, &Path)],
+) -> Ran {
     let mut command = Command::new(env!("CARGO_BIN_EXE_pipeproof"));
+    command.envs(variables.iter().copied());
     let output = command.current_dir(folder).args(arguments).output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
     Ran {

@@ -48,6 +48,9 @@ pub(crate) struct Arguments {
     /// Write the certificate of each proof here, with the two lowered functions; the format is internal
     #[arg(long, value_name = "DIR")]
     certificates: Option<PathBuf>,
+    /// Have the verified checker re-check each proof; one that it cannot certify gives status 3
+    #[arg(long)]
+    certify: bool,
     /// Write an HTML page of the verdicts, with pictures of each loop
     #[arg(long, value_name = "FILE.html")]
     report: Option<PathBuf>,
@@ -87,6 +90,7 @@ impl Arguments {
         checker.options.prove_unchanged = self.prove_unchanged;
         checker.options.no_shortcuts = self.no_shortcuts;
         checker.options.vector_bits = self.vector_bits;
+        checker.options.certify = self.certify;
         checker.functions = self.function.clone();
         checker.assume_pure = self.assume_pure.clone();
         checker.obligations = self.emit_smt.clone();

@@ -17,6 +17,8 @@ pub(super) struct Output<'a> {
     report: Option<(&'a Path, Report)>,
     functions: HashSet<String>,
     counts: BTreeMap<&'static str, usize>,
+    /// How many proofs are certified, if that was asked of any.
+    certified: Option<usize>,
     status: Status,
 }
 
@@ -39,6 +41,9 @@ impl<'a> Output<'a> {
             report.add(&checked);
         }
         *self.counts.entry(checked.verdict.name()).or_default() += 1;
+        if let Some(certification) = checked.verdict.certification() {
+            *self.certified.get_or_insert(0) += usize::from(certification.certified);
+        }
         self.status = self.status.max(status);
         self.functions.extend(checked.function);
         Ok(())
@@ -48,7 +53,11 @@ impl<'a> Output<'a> {
     pub(super) fn finish(self, wanted: &[String]) -> Result<Status, Failure> {
         let page = self.report.map(|(path, report)| Source::new(path, report.into_html()));
         let unwritten = page.and_then(|page| page.write().err()).map(Failure::from);
-        let count = |verdict| Some(format!("{} {verdict}", self.counts.get(verdict)?));
+        let count = |verdict| {
+            let certified = self.certified.filter(|_| verdict == "proved");
+            let certified = certified.map(|it| format!(" ({it} certified)")).unwrap_or_default();
+            Some(format!("{} {verdict}{certified}", self.counts.get(verdict)?))
+        };
         let total: usize = self.counts.values().sum();
         if !self.json && total > 1 {
             let counts: Vec<String> = VERDICTS.into_iter().filter_map(count).collect();
