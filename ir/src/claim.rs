@@ -4,6 +4,7 @@
 //! show AFTER's. Every answer here depends on the claims alone, so equal claims say the same in any
 //! function.
 
+mod doubt;
 mod pointer;
 
 use std::sync::Arc;
@@ -11,7 +12,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use self::pointer::Extent;
-pub use self::pointer::{Bound, Index, Interval, Pointer, Region, Sum};
+pub use self::pointer::{Bound, Index, Interval, Pointer, Region, Root, RootKind, Sum};
 use crate::{Access, Inst, Name, Op};
 
 /// All that later passes are told of one access.
@@ -38,10 +39,17 @@ pub struct Location {
     pub vscale: Option<Interval>,
     /// The reader has found nothing against these being the very bytes of the access.
     pub is_exact: bool,
+    /// The block of the source that makes this very access each time that it runs.
+    pub home: Option<Name>,
     /// The access has a mask, and may touch fewer.
     pub is_masked: bool,
     /// Their type and their alias scopes.
     pub classes: Vec<Arc<Class>>,
+    /// They have a type or scopes that the reader has made no class of.
+    pub has_unread_class: bool,
+    /// A number for the pointer and one for each node of metadata. Each stands for all that a later
+    /// pass can find out about it, whether the reader understands that or not.
+    pub fingerprints: Vec<u64>,
 }
 
 /// A class of accesses.
@@ -71,15 +79,6 @@ impl Location {
                     || self.classes.iter().any(excludes))
     }
 
-    /// The same, or the reader cannot tell what a later pass would make of them.
-    fn may_be_apart_from(&self, other: &Self) -> bool {
-        let (names, least) =
-            ([self, other].map(|it| &it.pointer.name), self.offset.min(other.offset));
-        self.is_apart_from(other)
-            || matches!(names, [Some(ours), Some(theirs)] if ours != theirs)
-                && self.extent(least).may_be_apart_from(other.extent(least))
-    }
-
     /// Whether offsets and sizes show that the bytes which are touched do not overlap. An access
     /// with a mask may well be to an object that is too small for all of them.
     pub fn is_surely_apart_from(&self, other: &Self) -> bool {
@@ -98,8 +97,7 @@ impl Location {
         }
         // LLVM asks about bytes that start at the pointers themselves, so it lengthens the access
         // with the greater offset. An offset that is far too great thus makes it apart from more.
-        let least = self.offset.min(other.offset);
-        self.extent(least).is_apart_from(other.extent(least))
+        self.extent(other).is_apart_from(other.extent(self))
     }
 
     fn has_pointer_of(&self, other: &Self) -> bool {
@@ -108,8 +106,13 @@ impl Location {
             && self.vscale.or(other.vscale).is_none()
     }
 
-    fn extent(&self, least_offset: i64) -> Extent<'_> {
-        let slack = i128::from(self.offset) - i128::from(least_offset);
+    /// How much longer a later pass makes it, to compare it with `other`.
+    fn slack(&self, other: &Self) -> i128 {
+        i128::from(self.offset) - i128::from(self.offset.min(other.offset))
+    }
+
+    fn extent(&self, other: &Self) -> Extent<'_> {
+        let slack = self.slack(other);
         let bytes = self.bytes.filter(|_| self.vscale.is_none() || slack == 0);
         let bytes = bytes.map(|bytes| i128::from(bytes) + slack);
         Extent { pointer: &self.pointer, bytes, vscale: self.vscale }
@@ -138,39 +141,19 @@ impl Inst {
         self.claims_with(other, Location::is_apart_from)
     }
 
-    /// The same, or they may be. A proof has to allow for this, and a witness cannot count on it.
-    pub fn may_be_claimed_apart(&self, other: &Self) -> bool {
-        self.claims_with(other, Location::may_be_apart_from)
-    }
-
-    /// Whether this and `other` say no more of each other than the two `originals` do.
-    pub fn inherits_with(&self, other: &Self, originals: [&Self; 2]) -> bool {
-        // Only the difference of two offsets counts.
-        let shift = |inst: &Self, original: &Self| match (
-            &inst.claim()?.locations[..],
-            &original.claim()?.locations[..],
-        ) {
-            ([ours], [theirs]) => {
-                let moved =
-                    Location { offset: theirs.offset, is_exact: theirs.is_exact, ..ours.clone() };
-                ours.offset.checked_sub(theirs.offset).filter(|_| moved == *theirs)
-            }
-            _ => None,
-        };
-        let [a, b] = originals;
-        a.is_claimed_apart(b) || shift(self, a).is_some_and(|it| Some(it) == shift(other, b))
-    }
-
     /// Whether a proof may take their word for it. It has better sources for objects and classes.
     pub(crate) fn is_promised_apart(&self, other: &Self) -> bool {
         self.claims_with(other, |a, b| a.is_exact && b.is_exact && a.is_surely_apart_from(b))
     }
 
-    /// No pass parts the steps of one source instruction.
     fn claims_with(&self, other: &Self, holds: impl Fn(&Location, &Location) -> bool) -> bool {
-        [self, other].iter().any(|inst| matches!(inst.op, Op::Store(_)))
-            && self.line != other.line
-            && self.claim().zip(other.claim()).is_some_and(|(a, b)| a.is_apart_by(b, holds))
+        self.conflicting_claims(other).is_some_and(|(a, b)| a.is_apart_by(b, holds))
+    }
+
+    /// Their claims, if their order matters. No pass parts the steps of one source instruction.
+    fn conflicting_claims<'i>(&'i self, other: &'i Self) -> Option<(&'i Claim, &'i Claim)> {
+        let stores = [self, other].iter().any(|inst| matches!(inst.op, Op::Store(_)));
+        self.claim().zip(other.claim()).filter(|_| stores && self.line != other.line)
     }
 }
 

@@ -49,7 +49,9 @@ pub use alias::{AliasFact, Aliasing};
 pub use analysis::Analysis;
 pub use builder::Builder;
 pub use cfg::Cfg;
-pub use claim::{Bound, Claim, Class, Index, Interval, Location, Pointer, Region, Sum};
+pub use claim::{
+    Bound, Claim, Class, Index, Interval, Location, Pointer, Region, Root, RootKind, Sum,
+};
 pub use dead_code::{Sources, remove_dead_code, remove_dead_code_except};
 pub use definitions::{Definition, Definitions, Site};
 pub use float::{FloatOp, FloatRelation, Rounding};

@@ -79,6 +79,32 @@ pub(crate) fn names(mut text: &str, sigil: char) -> impl Iterator<Item = &str> {
     })
 }
 
+/// The names with their sigils, the strings and the single marks of LLVM IR, less its comments.
+pub(crate) fn tokens(mut text: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        text = text.trim_ascii_start();
+        while text.starts_with(';') {
+            text = text.split_once('\n')?.1.trim_ascii_start();
+        }
+        let first = text.chars().next()?;
+        let (_, rest) = name(text.strip_prefix(['@', '%', '!', '#']).unwrap_or(text));
+        let token;
+        (token, text) = text.split_at((text.len() - rest.len()).max(first.len_utf8()));
+        Some(token)
+    })
+}
+
+/// What the whitespace outside brackets and quotes cuts `text` into.
+pub(crate) fn words(mut text: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        text = text.trim_ascii_start();
+        let end = find_outside(text, |at| at[0].is_ascii_whitespace()).unwrap_or(text.len());
+        let word;
+        (word, text) = text.split_at(end);
+        Some(word).filter(|it| !it.is_empty())
+    })
+}
+
 /// The bytes that the inside of a quoted string stands for.
 pub(crate) fn unescaped_bytes(mut text: &str) -> Vec<u8> {
     let mut bytes = Vec::with_capacity(text.len());

@@ -47,11 +47,9 @@ impl Walk<'_> {
 
 impl Window<'_> {
     fn check_apart(&self, (ours, a): Match, (theirs, b): Match) -> Shown {
-        let is_inherited = || {
-            self.event(a).visit == self.event(b).visit
-                && ours.inherits_with(theirs, [self.original(a), self.original(b)])
-        };
-        if !ours.may_be_claimed_apart(theirs) || is_inherited() || self.are_apart(a, b) {
+        let originals = [self.original(a), self.original(b)];
+        let is_one_visit = self.event(a).visit == self.event(b).visit;
+        if !ours.may_be_claimed_apart(theirs, originals, is_one_visit) || self.are_apart(a, b) {
             return Ok(());
         }
         let claim = Some(Unfounded::Apart(theirs.line));

@@ -17,7 +17,9 @@ pub struct Pointer {
     pub regions: Vec<Region>,
     /// The arguments, objects and results that it is computed from. With none, a later pass may
     /// know more of where it comes from than the reader does.
-    pub roots: Vec<Name>,
+    pub roots: Vec<Root>,
+    /// Some step from a root adds a variable to it, and has to stay within its object.
+    pub has_inbounds_index: bool,
     /// Its object has at least this many bytes.
     pub least_size: u64,
     /// Its object has at most this many.
@@ -30,6 +32,31 @@ pub struct Pointer {
     pub sum: Option<Sum>,
     /// How far it is from each pointer that it is computed from.
     pub bounds: Vec<Bound>,
+}
+
+/// A pointer that is computed from no other.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Root {
+    /// Its name.
+    pub name: Name,
+    /// What can be known of it.
+    pub kind: RootKind,
+}
+
+/// What can be known of a [`Root`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum RootKind {
+    /// Nothing: it may be anywhere in the object of any other such root.
+    Plain,
+    /// No access goes through it, as none does through null.
+    Nothing,
+    /// Some pointers are not into its object.
+    Unique,
+    /// It is the start of an object.
+    Object {
+        /// The reader knows as much of the object's size as a later pass can.
+        is_measured: bool,
+    },
 }
 
 /// A part of memory.
@@ -165,25 +192,14 @@ impl Extent<'_> {
         one_way(self, other) || one_way(other, self)
     }
 
-    /// Whether a cleverer analysis might find the two apart, for all that the reader knows.
-    pub(super) fn may_be_apart_from(self, other: Self) -> bool {
-        let (ours, theirs) = (self.pointer, other.pointer);
-        if ours.roots.is_empty() || theirs.roots.is_empty() {
-            return true;
-        }
-        // Two selects on one condition are compared arm by arm, and so are two phis of one block.
-        let [our_base, their_base] = [ours, theirs].map(|it| it.sum.as_ref().map(|sum| &sum.base));
-        let has_arms = ours.roots.len() > 1 && theirs.roots.len() > 1 && our_base != their_base;
+    /// Whether the distance is a sum of which the reader knows all that can be known.
+    pub(super) fn has_plain_distance_to(self, other: Self) -> bool {
         // LLVM 19 cuts a size down to the width of a pointer.
-        let is_obscure = |(a, b): (i128, i128)| {
-            a.max(b) >> ours.bits != 0 || self.has_plain_distance_to(other) != Some(true)
-        };
-        ours.roots.iter().any(|root| theirs.roots.contains(root))
-            && (has_arms || self.bytes.zip(other.bytes).is_some_and(is_obscure))
+        let fits = |it: Self| it.bytes.is_some_and(|bytes| bytes >> it.pointer.bits == 0);
+        fits(self) && fits(other) && self.has_plain_sum_to(other) == Some(true)
     }
 
-    /// Whether the distance is a sum of which the reader knows all that can be known.
-    fn has_plain_distance_to(self, other: Self) -> Option<bool> {
+    fn has_plain_sum_to(self, other: Self) -> Option<bool> {
         let (ours, theirs) = (self.pointer.sum.as_ref()?, other.pointer.sum.as_ref()?);
         let mut indices = Indices::default();
         indices.add(&theirs.indices, 1)?;

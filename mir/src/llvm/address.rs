@@ -8,7 +8,7 @@ use pipeproof_ir::{Bound, Index, Interval, Pointer, Sum};
 use super::body::{Body, Statement, local};
 use super::function::attribute;
 use super::integer::{Integer, Linear, Sign};
-use super::pointer::Root;
+use super::pointer::{Ancestry, Root, global_behind};
 use super::{Origin, Resolved};
 use crate::text;
 
@@ -85,19 +85,25 @@ impl Flags {
 
 impl<'a> Body<'a> {
     pub(crate) fn trace(&self, operand: Operand<'a>) -> Traced<'a> {
-        let roots = match operand {
-            Operand::Value(name) => self.roots(name),
-            Operand::Constant(text) => Some(vec![Root::Constant(text)]),
-        };
         let name = Some(operand.name().into());
         let mut pointer = Pointer { name, bits: self.pointer_bits, ..Pointer::default() };
-        let all = || roots.iter().flatten().copied();
+        let ancestry = match operand {
+            _ if self.obstacle.is_some() => return Traced { pointer, ..Traced::default() },
+            Operand::Value(name) => self.ancestry(name),
+            Operand::Constant(text) => Some(Ancestry {
+                roots: vec![Root::Constant(text)],
+                may_be_nothing: false,
+                has_inbounds_index: false,
+            }),
+        };
+        let all = || ancestry.iter().flat_map(|it| &it.roots).copied();
         pointer.least_size = all().map(|root| self.dereferenceable(root)).min().unwrap_or(0);
         let sizes: Option<Vec<u64>> = all().map(|root| self.object_size(root)).collect();
         pointer.greatest_size = sizes.and_then(|sizes| sizes.into_iter().max());
-        pointer.roots = all().map(Root::name).collect::<Option<_>>().unwrap_or_default();
+        pointer.roots = ancestry.as_ref().and_then(|it| self.known_roots(it)).unwrap_or_default();
+        pointer.has_inbounds_index = ancestry.as_ref().is_none_or(|it| it.has_inbounds_index);
         let has_unread_step = self.follow(operand, &mut pointer).is_err();
-        Traced { origins: roots.map(|roots| self.origins(&roots)), pointer, has_unread_step }
+        Traced { origins: ancestry.map(|it| self.origins(&it.roots)), pointer, has_unread_step }
     }
 
     /// Goes up the chain of steps that ends in `at`.
@@ -287,7 +293,7 @@ impl<'a> Body<'a> {
             }
         };
         let bytes = match root {
-            _ if attribute(self.signature.attributes, "null_pointer_is_valid").is_some() => None,
+            _ if self.is_null_valid() => None,
             Root::Argument(position) => dereferenceable(self.signature.arguments[position].text),
             Root::Result(_, statement) => of_result(statement),
             Root::Constant(_) => None,
@@ -296,7 +302,7 @@ impl<'a> Body<'a> {
     }
 
     /// The size of the object that `root` is, with the padding into which a load may be widened.
-    fn object_size(&self, root: Root) -> Option<u64> {
+    pub(super) fn object_size(&self, root: Root) -> Option<u64> {
         let size = |ty| Some(self.module.layout(ty, self.pointer_bits)?.0.size);
         let aligned = |text: &str| text::word(text.split_once("align ")?.1).0.parse::<u64>().ok();
         let (size, alignment) = match root {
@@ -310,8 +316,8 @@ impl<'a> Body<'a> {
                 };
                 (size(ty)?, aligned(alignment)?)
             }
-            Root::Constant(text) if !text.contains("inttoptr") => {
-                let &[name] = &text::names(text, '@').collect::<Vec<_>>()[..] else { return None };
+            Root::Constant(text) => {
+                let name = global_behind(text)?;
                 let Resolved::Into(global, _) = self.module.resolve(name, self.pointer_bits) else {
                     return None;
                 };

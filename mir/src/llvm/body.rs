@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::integer::Ranges;
-use super::{Metadata, Module, Signature};
+use super::{Metadata, Module, Signature, spelling};
 use crate::text;
 
 /// How many blocks a search for a short cycle may look at.
@@ -95,9 +95,13 @@ pub(crate) struct Body<'a> {
     pub(super) pointer_bits: u32,
     pub(super) arguments: FxHashMap<&'a str, usize>,
     pub(super) statements: Vec<Statement<'a>>,
+    /// What the reader does not know in it. It then has no statements, and gives no facts.
+    pub(crate) obstacle: Option<String>,
     definitions: FxHashMap<&'a str, usize>,
     successors: OnceCell<FxHashMap<&'a str, Vec<&'a str>>>,
     pub(super) ranges: OnceCell<FxHashMap<&'a str, Ranges>>,
+    pub(super) tested: OnceCell<FxHashSet<&'a str>>,
+    pub(super) has_strange_bundle: OnceCell<bool>,
 }
 
 impl<'a> Body<'a> {
@@ -107,12 +111,14 @@ impl<'a> Body<'a> {
         metadata: Metadata<'a>,
         pointer_bits: u32,
     ) -> Self {
-        let statements = statements(signature.body);
+        let mut statements = statements(signature.body);
+        let obstacle = spelling::obstacle(signature, &statements);
+        statements.retain(|_| obstacle.is_none());
         let results = statements.iter().zip(0..).filter_map(|(it, at)| Some((it.result?, at)));
         let definitions = results.collect();
         let arguments =
             signature.arguments.iter().map(|argument| &*argument.name).zip(0..).collect();
-        let (successors, ranges) = <_>::default();
+        let (successors, ranges, tested, has_strange_bundle) = <_>::default();
         Self {
             module,
             signature,
@@ -120,9 +126,12 @@ impl<'a> Body<'a> {
             pointer_bits,
             arguments,
             statements,
+            obstacle,
             definitions,
             successors,
             ranges,
+            tested,
+            has_strange_bundle,
         }
     }
 
@@ -151,7 +160,8 @@ impl<'a> Body<'a> {
         let successors = self.successors.get_or_init(|| {
             let mut successors = FxHashMap::<_, Vec<_>>::default();
             for statement in &self.statements {
-                let labels = statement.operands.split("label %").skip(1).map(|it| text::name(it).0);
+                let after = statement.operands.split("label").skip(1).map(str::trim_ascii_start);
+                let labels = after.filter_map(|it| Some(text::name(it.strip_prefix('%')?).0));
                 successors.entry(statement.block).or_default().extend(labels);
             }
             successors
@@ -192,9 +202,17 @@ fn statements(body: &str) -> Vec<Statement<'_>> {
             continue;
         }
         start = None;
-        let mut rest = text::uncommented(&body[first..at + line.len()]);
+        let whole = &body[first..at + line.len()];
+        let mut rest = text::uncommented(whole);
+        // A comment within a statement would hide the rest of it.
+        if first < at
+            && whole.lines().rev().skip(1).any(|it| text::uncommented(it) != it.trim_ascii())
+        {
+            rest = ";";
+        }
         if let (label, after) = text::name(rest)
             && let Some(after) = after.strip_prefix(':')
+            && spelling::is_canonical(&format!("%{}", &rest[..rest.len() - after.len() - 1]))
         {
             (block, rest) = (label, after.trim_ascii_start());
         }

@@ -33,14 +33,17 @@ enum ByteOrder {
 struct Types<'m> {
     module: &'m Module<'m>,
     pointer_bytes: u64,
+    /// Otherwise only bytes, and arrays of them, have a known layout.
+    is_usual: bool,
     budget: u32,
 }
 
 impl Module<'_> {
     /// The type that `text` starts with, and the trimmed rest.
     pub(super) fn layout<'t>(&self, text: &'t str, pointer_bits: u32) -> Option<(Layout, &'t str)> {
-        let pointer_bytes = u64::from(pointer_bits / 8);
-        Types { module: self, pointer_bytes, budget: 100_000 }.read(text, 0)
+        let (pointer_bytes, is_usual) =
+            (u64::from(pointer_bits / 8), self.has_usual_layout(pointer_bits));
+        Types { module: self, pointer_bytes, is_usual, budget: 100_000 }.read(text, 0)
     }
 
     /// The size of a typed constant, and its bytes unless some are an address.
@@ -74,15 +77,19 @@ impl Types<'_> {
                 (self.scalar(name)?, rest)
             }
         };
-        (!rest.starts_with('*')).then_some((layout, rest.trim_ascii_start()))
+        let rest = rest.trim_ascii_start();
+        // These make it a part of some other type.
+        (!rest.starts_with(['*', '(']) && !rest.starts_with("addrspace")).then_some((layout, rest))
     }
 
     fn scalar(&self, name: &str) -> Option<Layout> {
         let is_big = self.module.triple_has("powerpc64-") || self.module.triple_has("ppc64-");
-        let is_big = self.module.data_layout.map_or(is_big, |layout| layout.text.starts_with('E'));
+        let stated = self.module.data_layout.filter(|_| self.module.triple.is_none());
+        let is_big = stated.map_or(is_big, |layout| layout.text.starts_with('E'));
         let order = if is_big { ByteOrder::Big } else { ByteOrder::Little };
         let (size, kind) = match name {
             "i8" => (1, TypeKind::Integer(order)),
+            _ if !self.is_usual => return None,
             "i16" => (2, TypeKind::Integer(order)),
             "i32" => (4, TypeKind::Integer(order)),
             "i64" => (8, TypeKind::Integer(order)),
@@ -93,8 +100,7 @@ impl Types<'_> {
             "double" => (8, TypeKind::Float(order)),
             _ => return None,
         };
-        let is_agreed = size <= self.pointer_bytes || size == 8 && !self.module.triple_has("apple");
-        Some(Layout { size, alignment: is_agreed.then_some(size), kind })
+        Some(Layout { size, alignment: (size <= 8).then_some(size), kind })
     }
 
     fn sequence(&mut self, inside: &str, is_vector: bool, depth: usize) -> Option<Layout> {
@@ -111,7 +117,8 @@ impl Types<'_> {
     }
 
     fn fields(&mut self, inside: &str, is_packed: bool, depth: usize) -> Option<Layout> {
-        let (mut size, mut greatest, mut fields) = (0u64, 1, Vec::new());
+        let (mut size, mut greatest, mut fields) =
+            self.is_usual.then_some((0u64, 1, Vec::new()))?;
         for item in text::items(inside) {
             let (field, _) = self.read(item, depth + 1)?;
             let alignment = if is_packed { 1 } else { field.alignment? };

@@ -1,23 +1,144 @@
 //! The parts of a module that one function depends on, in a form that two modules can compare.
 
-use pipeproof_ir::Digest;
+use std::hash::{DefaultHasher, Hash, Hasher};
 
-use super::Module;
-use crate::text;
+use pipeproof_ir::Digest;
+use rustc_hash::FxHashSet;
+
+use super::global::Entry;
+use super::spelling::is_among;
+use super::{Module, Signature};
+use crate::{pattern, text};
+
+/// The attributes that llc gives a function that lacks them, from its own flags.
+pub(crate) const FROM_FLAGS: &str = r#""target-cpu"* "target-features"* "tune-cpu"*"#;
+
+/// The metadata of the IR that no pass after the pipeliner asks about a pointer. Those passes take
+/// types and scopes from memory operands.
+const IDLE_METADATA: &str = "!dbg !tbaa !llvm.loop !prof !alias.scope !noalias !tbaa.struct \
+    !DIAssignID !srcloc !llvm.access.group";
+
+/// The words of a defined function that its callers take no notice of.
+const OWN_LINKAGE: &str = "private internal available_externally linkonce* weak* comdat*";
+
+/// Hashes some IR with all that it names, whatever its layout and the numbers of its metadata.
+struct Closure<'a> {
+    module: &'a Module<'a>,
+    hasher: DefaultHasher,
+    seen: FxHashSet<&'a str>,
+    pending: Vec<&'a str>,
+}
+
+impl<'a> Closure<'a> {
+    fn add(&mut self, text: &'a str) {
+        let mut tokens = text::tokens(text).filter(|&token| token != ",");
+        while let Some(token) = tokens.next() {
+            let is_name = match token.as_bytes()[0] {
+                b'!' if is_among(IDLE_METADATA, token) => {
+                    tokens.next();
+                    continue;
+                }
+                b'!' => {
+                    self.module.metadata.get(token).unwrap_or(&token).hash(&mut self.hasher);
+                    continue;
+                }
+                b'#' => {
+                    self.module.attributes.get(token).hash(&mut self.hasher);
+                    continue;
+                }
+                b'%' => self.module.types.contains_key(text::name(&token[1..]).0),
+                first => first == b'@',
+            };
+            token.hash(&mut self.hasher);
+            self.pending.extend((is_name && self.seen.insert(token)).then_some(token));
+        }
+    }
+
+    fn add_global(&mut self, entry: &'a Entry<'a>) {
+        let (digest, names) = entry.outline.get_or_init(|| {
+            let mut own = self.module.closure();
+            own.add(entry.text);
+            (own.hasher.finish(), own.pending.into_iter().map(String::from).collect())
+        });
+        digest.hash(&mut self.hasher);
+        self.pending.extend(names.iter().map(String::as_str).filter(|it| self.seen.insert(it)));
+    }
+
+    /// Of a function that is only named, the body is left out. LLVM knows an intrinsic by its name.
+    fn add_heading(&mut self, name: &str) {
+        let Some(signature) = self.module.signature(name).filter(|_| !name.starts_with("llvm."))
+        else {
+            return;
+        };
+        let interface = signature.interface().filter(|it| !pattern::matches(OWN_LINKAGE, it));
+        let attributes = signature.function_attributes();
+        let attributes = attributes.filter(|it| !pattern::matches(FROM_FLAGS, it));
+        (Vec::from_iter(interface), Vec::from_iter(attributes)).hash(&mut self.hasher);
+        signature.promises().for_each(|word| word.hash(&mut self.hasher));
+        signature.is_unread.then_some(self.module.text).hash(&mut self.hasher);
+    }
+
+    fn finish(mut self) -> u64 {
+        while let Some(token) = self.pending.pop() {
+            let name = text::name(&token[1..]).0;
+            if token.starts_with('%') {
+                self.add(self.module.types[name]);
+            } else if let Some(entry) = self.module.globals.get(&text::unescaped(name)) {
+                self.add_global(entry);
+            } else {
+                self.add_heading(&text::unescaped(name));
+            }
+        }
+        self.hasher.finish()
+    }
+}
 
 impl<'a> Module<'a> {
-    /// What follows the `=` of a global, less the metadata that is attached to it.
-    pub(crate) fn definition(&self, name: &str) -> Option<&'a str> {
-        let text = self.globals.get(&text::unescaped(name))?.text;
-        let attachment = text.rfind(", !").filter(|&at| !text[at..].contains('"'));
-        Some(&text[..attachment.unwrap_or(text.len())])
+    fn closure(&self) -> Closure<'_> {
+        let (hasher, seen, pending) = <_>::default();
+        Closure { module: self, hasher, seen, pending }
+    }
+
+    /// A number that stands for a constant, such as `@g`, and for all that it leads to.
+    pub(crate) fn fingerprint(&self, constant: &str) -> u64 {
+        let mut closure = self.closure();
+        closure.add(constant);
+        closure.finish()
+    }
+
+    /// One for all that alias analysis can learn of the values of a function.
+    pub(crate) fn fingerprint_of_function(&self, signature: &Signature<'a>) -> u64 {
+        let mut closure = self.closure();
+        signature.arguments.iter().for_each(|argument| closure.add(argument.text));
+        let is_idle = |line: &&str| {
+            let line = line.trim_ascii_start().trim_start_matches("tail ");
+            let calls =
+                ["call void @llvm.dbg.", "call void @llvm.experimental.noalias.scope.decl("];
+            line.starts_with("#dbg_") || calls.iter().any(|it| line.starts_with(it))
+        };
+        signature.body.lines().filter(|line| !is_idle(line)).for_each(|line| closure.add(line));
+        closure.finish()
+    }
+
+    /// One for all of its text.
+    pub(crate) fn fingerprint_of_text(&self) -> u64 {
+        text::digest(
+            self.text
+                .lines()
+                .map(text::uncommented)
+                .filter(|it| !it.is_empty())
+                .collect::<Vec<_>>(),
+        )
     }
 
     /// Its own assembly, and those of its flags that are not about debug information.
     pub(crate) fn directives(&self) -> impl Iterator<Item = &'a str> {
         let list = self.metadata.get("!llvm.module.flags").copied().unwrap_or_default();
         let nodes = list.split([' ', ',', '{', '}']).filter_map(|node| self.metadata.get(node));
-        let is_debug = |flag: &&str| ["Dwarf", "Debug", "debug"].iter().any(|it| flag.contains(it));
+        let is_debug = |flag: &&str| {
+            let names = ["Dwarf Version", "Debug Info Version", "debug-info-assignment-tracking"];
+            flag.split('"').nth(1).is_some_and(|name| names.contains(&name))
+        };
         let flags = nodes.map(|&flag| text::uncommented(flag)).filter(move |flag| !is_debug(flag));
         self.assembly.iter().copied().chain(flags)
     }
@@ -50,15 +171,11 @@ impl<'a> Module<'a> {
         self.printed_digest.get_or_init(digest).clone()
     }
 
-    /// A number that stands for a function, and for all the metadata and types that it may name.
-    pub(crate) fn digest(&self, function: &str) -> u64 {
-        let lines = self.functions.get(function).into_iter().flat_map(|text| text.lines());
-        let lines: Vec<_> = lines.map(text::uncommented).filter(|line| !line.is_empty()).collect();
-        let shared = self.shared_digest.get_or_init(|| {
-            let entries = self.metadata.iter().chain(&self.types);
-            entries.fold(0, |all: u64, entry| all.wrapping_add(text::digest(entry)))
-        });
-        text::digest((lines, shared))
+    /// One for all its metadata and types, with their numbers.
+    pub(crate) fn shared_digest(&self) -> u64 {
+        *self.shared_digest.get_or_init(|| {
+            self.metadata.iter().chain(&self.types).map(text::digest).fold(0, u64::wrapping_add)
+        })
     }
 }
 

@@ -5,7 +5,8 @@ use std::borrow::Cow;
 use pipeproof_ir::Type;
 
 use super::Module;
-use crate::{pattern, text};
+use super::spelling::is_among;
+use crate::text;
 
 #[derive(Debug, Default)]
 pub(crate) struct Signature<'a> {
@@ -17,9 +18,11 @@ pub(crate) struct Signature<'a> {
     pub(crate) attributes: &'a str,
     /// All that comes before its name, which ends with the type of its result.
     pub(super) returns: &'a str,
-    /// What follows the arguments on the first line.
+    /// What is between the arguments and the body.
     trailer: &'a str,
-    /// The lines after the first.
+    /// Its attributes are not in one place, or its body does not start on the line of its arguments.
+    pub(crate) is_unread: bool,
+    /// What is between the braces.
     pub(super) body: &'a str,
 }
 
@@ -43,15 +46,40 @@ pub(super) fn attribute<'t>(list: &'t str, name: &str) -> Option<&'t str> {
     }
 }
 
-/// The words before a function's name that reach the object file, or a caller.
-const LINKAGE: &str =
-    "private internal weak* linkonce* hidden protected dll* signext zeroext inreg";
+/// The attributes of an argument or a result that only say what it may be or what is done with it.
+/// Any other may bear on where it is passed, or with which upper bits.
+const PROMISES: &str = "noundef noalias nocapture captures readonly writeonly readnone nofree \
+    nonnull align dereferenceable dereferenceable_or_null range nofpclass initializes writable \
+    dead_on_unwind dead_on_return returned allocptr allocalign immarg";
 
-/// The words after its arguments that do, each with all that follows it.
-const PLACEMENT: [&str; 7] =
-    [" section ", " partition ", " comdat", " gc ", " prefix ", " prologue ", " personality "];
+/// The words after a function's arguments that end its attributes.
+const PLACEMENT: &str = "section partition comdat align gc prefix prologue personality";
 
-impl Signature<'_> {
+/// The words of a type and its attributes, less the names and the promises.
+fn passing(text: &str) -> impl Iterator<Item = &str> {
+    let is_idle = |word: &str| {
+        is_among(PROMISES, text::name(word).0)
+            || word.parse::<u64>().is_ok()
+            || is_among("define declare external ccc void", word)
+            || word.starts_with('!')
+    };
+    let words = text::words(text).map(|word| if word.ends_with('*') { "ptr" } else { word });
+    let named = words.enumerate().filter(|&(at, word)| at == 0 || !word.starts_with('%'));
+    named.map(|(_, word)| word).filter(move |word| !is_idle(word))
+}
+
+/// Cuts the line that ends a function's heading at the brace that opens its body, if it has that.
+pub(super) fn cut_at_body(line: &str) -> (&str, &str) {
+    let start = text::find_outside(line, |at| at[0] == b'@').unwrap_or(0);
+    let first = text::find_outside(&line[start..], |at| at[0] == b'{').map(|at| start + at);
+    // The data of a `prefix` may have braces of its own.
+    match line.trim_ascii_end().strip_suffix('{').map(str::len).or(first) {
+        Some(at) => (&line[..at], &line[at + 1..]),
+        None => (line, ""),
+    }
+}
+
+impl<'a> Signature<'a> {
     /// What its `vscale_range` allows.
     pub(crate) fn vscale(&self) -> Option<std::ops::RangeInclusive<u32>> {
         let range = attribute(self.attributes, "vscale_range")?;
@@ -62,19 +90,54 @@ impl Signature<'_> {
         (*range.start() > 0 && !range.is_empty()).then_some(range)
     }
 
-    /// What its first line says of how it is laid out and linked.
-    pub(crate) fn linkage(&self) -> impl Iterator<Item = &str> {
-        let words =
-            self.returns.split_ascii_whitespace().filter(|it| pattern::matches(LINKAGE, it));
-        let start = PLACEMENT.iter().filter_map(|word| self.trailer.find(word)).min();
-        let placement = start.map(|at| &self.trailer[at..]);
-        words.chain(placement.and_then(|it| it.split(['!', '{']).next()).map(str::trim_ascii))
+    /// All that its heading says of how it is linked, laid out and called, but for its attributes.
+    pub(crate) fn interface(&self) -> impl Iterator<Item = String> {
+        let argument = |(position, it): (usize, &Argument)| {
+            format!("{} as argument {position}", Vec::from_iter(passing(it.text)).join(" "))
+        };
+        // An alignment moves the code and no more, and the rest is for a debugger or a profile.
+        let mut words = text::words(self.trailer).skip_while(|it| !is_placement(it));
+        let mut placement = Vec::new();
+        while let Some(word) = words.next() {
+            match word {
+                "align" | "!dbg" | "!prof" => drop(words.next()),
+                _ => placement.push(word),
+            }
+        }
+        let placement = (!placement.is_empty()).then(|| placement.join(" "));
+        let others = passing(self.returns).chain(self.is_variadic.then_some("..."));
+        let arguments = self.arguments.iter().enumerate().map(argument);
+        others.map(String::from).chain(arguments).chain(placement)
+    }
+
+    /// What it promises of each argument and of its result, which the interface leaves out.
+    pub(super) fn promises(&self) -> impl Iterator<Item = &str> {
+        let is_promise =
+            |it: &&str| is_among(PROMISES, text::name(it).0) || it.parse::<u64>().is_ok();
+        let parts = self.arguments.iter().map(|it| it.text).chain([self.returns]);
+        parts.flat_map(move |part| text::words(part).filter(is_promise).chain([","]))
+    }
+
+    /// Each of its attributes.
+    pub(crate) fn function_attributes(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        attribute_words(self.attributes)
     }
 
     /// Whether its attributes say that it writes no memory that its caller can see.
     pub(crate) fn never_writes(&self) -> bool {
         attribute(self.attributes, "memory").is_some_and(|effects| !effects.contains("write"))
     }
+}
+
+fn is_placement(word: &str) -> bool {
+    word.starts_with('!') || is_among(PLACEMENT, text::name(word).0)
+}
+
+/// The attributes in a group, or in what follows a function's arguments.
+fn attribute_words(list: &str) -> impl Iterator<Item = &str> {
+    let group = list.strip_prefix("= ").and_then(text::bracketed);
+    let words = text::words(group.map_or(list, |it| it.0)).take_while(|it| !is_placement(it));
+    words.filter(|word| !word.ends_with("unnamed_addr"))
 }
 
 impl Argument<'_> {
@@ -103,9 +166,13 @@ impl Argument<'_> {
 impl<'a> Module<'a> {
     pub(crate) fn signature(&self, name: &str) -> Option<Signature<'a>> {
         let function = self.functions.get(name)?;
-        let (before, after) = function.split_once('@')?;
-        let (list, rest) = text::bracketed(text::name(after).1.trim_ascii_start())?;
-        let (rest, body) = rest.split_once('\n').unwrap_or((rest, ""));
+        let (before, after) = function.split_at(text::find_outside(function, |at| at[0] == b'@')?);
+        let (list, rest) = text::bracketed(text::name(&after[1..]).1.trim_ascii_start())?;
+        let line = rest.lines().next().unwrap_or_default();
+        let (trailer, after) = cut_at_body(line);
+        let body = &rest[line.len() - after.len()..];
+        let is_cut = function.starts_with("declare") || trailer.len() < line.len();
+        let trailer = text::uncommented(trailer);
         let mut unnamed = 0u32;
         let argument = |item: &'a str| {
             // The name of a type is no name for the argument.
@@ -117,14 +184,15 @@ impl<'a> Module<'a> {
         };
         let is_convention =
             |word: &&str| *word != "ccc" && (word.ends_with("cc") || word.starts_with("cc"));
-        let group = rest.split_ascii_whitespace().find_map(|word| self.attributes.get(word));
+        let group = attribute_words(trailer).find_map(|word| self.attributes.get(word));
         Some(Signature {
             arguments: text::items(list).filter(|&item| item != "...").map(argument).collect(),
             is_variadic: list.trim_ascii_end().ends_with("..."),
             convention: before.split_ascii_whitespace().find(is_convention),
-            attributes: group.copied().unwrap_or(rest),
+            attributes: group.copied().unwrap_or(trailer),
             returns: before,
-            trailer: rest,
+            trailer,
+            is_unread: !is_cut || group.is_some() && attribute_words(trailer).count() > 1,
             body,
         })
     }

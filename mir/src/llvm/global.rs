@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use pipeproof_ir::{ObjectData, ObjectKind};
 
 use super::Module;
+use super::spelling::is_among;
 use crate::limits::MAX_NESTING;
 use crate::text;
 
@@ -13,17 +14,23 @@ use crate::text;
 const REPLACEABLE: &[&str] =
     &["external", "weak", "linkonce", "common", "extern_weak", "externally_initialized"];
 
+/// The other words that may come before `global`, `constant` or `alias`.
+const QUALIFIERS: &str = "private internal weak_odr linkonce_odr available_externally dso_local \
+    dso_preemptable default hidden protected dllimport dllexport unnamed_addr local_unnamed_addr";
+
 #[derive(Debug)]
 pub(super) struct Entry<'a> {
     /// What follows the `=`.
     pub(super) text: &'a str,
     /// Read once, since a large table may be used by every function.
     read: OnceLock<Global>,
+    /// A number that stands for its text, and the globals and types that that names.
+    pub(super) outline: OnceLock<(u64, Vec<String>)>,
 }
 
 impl<'a> From<&'a str> for Entry<'a> {
     fn from(text: &'a str) -> Self {
-        Self { text, read: OnceLock::new() }
+        Self { text, read: OnceLock::new(), outline: OnceLock::new() }
     }
 }
 
@@ -38,7 +45,7 @@ pub(crate) struct Global {
 pub(crate) enum Resolved {
     /// This far into an object.
     Into(Global, i64),
-    /// It is thread-local, or an alias that cannot be followed.
+    /// It has a qualifier such as `thread_local`, or is an alias that cannot be followed.
     Anywhere,
 }
 
@@ -46,21 +53,21 @@ pub(crate) enum Resolved {
 struct Definition<'a> {
     keyword: &'a str,
     is_replaceable: bool,
-    is_thread_local: bool,
+    is_special: bool,
     rest: &'a str,
 }
 
 impl<'a> Definition<'a> {
     fn cut(mut rest: &'a str) -> Self {
-        let (mut is_replaceable, mut is_thread_local) = (false, false);
+        let (mut is_replaceable, mut is_special) = (false, false);
         loop {
             let keyword;
             (keyword, rest) = text::word(rest);
             is_replaceable |= REPLACEABLE.contains(&keyword);
-            is_thread_local |= keyword.starts_with("thread_local");
             if matches!(keyword, "global" | "constant" | "alias" | "ifunc" | "") {
-                return Self { keyword, is_replaceable, is_thread_local, rest };
+                return Self { keyword, is_replaceable, is_special, rest };
             }
+            is_special |= !REPLACEABLE.contains(&keyword) && !is_among(QUALIFIERS, keyword);
         }
     }
 }
@@ -71,12 +78,16 @@ impl Module<'_> {
         let (mut name, mut offset) = (text::unescaped(name), 0i64);
         for _ in 0..MAX_NESTING {
             let Some(entry) = self.globals.get(&name) else {
+                // It is another spelling of a number.
+                if name.starts_with('0') && !self.has_function(&name) {
+                    break;
+                }
                 let object = ObjectData { name: name.into(), kind: ObjectKind::Global, size: None };
                 return Resolved::Into(Global { object, alignment: 1 }, offset);
             };
             let definition = Definition::cut(entry.text);
             match definition.keyword {
-                _ if definition.is_thread_local => break,
+                _ if definition.is_special => break,
                 "global" | "constant" => {
                     let read = || self.variable(&name, &definition, pointer_bits);
                     return Resolved::Into(entry.read.get_or_init(read).clone(), offset);
@@ -91,6 +102,11 @@ impl Module<'_> {
             }
         }
         Resolved::Anywhere
+    }
+
+    /// Whether the module alone says how large the object `name` is.
+    pub(super) fn fixes_size_of(&self, name: &str) -> bool {
+        self.globals.contains_key(name) && !self.may_have_any_contents(name)
     }
 
     /// Whether the linker chooses what the variable `name` holds.
@@ -118,7 +134,10 @@ impl Module<'_> {
 
     /// Reads `ptr @name`, or a `getelementptr` of it with constant indices.
     fn aliasee<'t>(&self, text: &'t str, pointer_bits: u32) -> Option<(&'t str, i64)> {
-        let plain = |text: &'t str| Some(text::name(text.strip_prefix("ptr @")?).0);
+        let plain = |text: &'t str| {
+            let (name, rest) = text::name(text.strip_prefix("ptr @")?);
+            rest.is_empty().then_some(name)
+        };
         if let Some(name) = plain(text) {
             return Some((name, 0));
         }

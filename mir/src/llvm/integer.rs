@@ -4,7 +4,7 @@
 //! this is true of whatever an address is computed from.
 
 use pipeproof_ir::{Index, Interval, signed};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::body::{Body, Statement, local};
 use super::function::attribute;
@@ -310,20 +310,47 @@ impl<'a> Body<'a> {
         Some(sum)
     }
 
-    /// Whether the value `name` may be anything in its range. LLVM may know bits of any other.
+    /// Whether the value `name` may be anything in its range. Of any other, LLVM may know some bits,
+    /// or that it is not zero.
     fn is_understood(&self, name: &str, depth: u32) -> bool {
-        let Some(statement) = self.definition(name) else { return true };
+        let is_whole = |ends: Option<Vec<i128>>| matches!(ends.as_deref(), Some(&[..=0, (1..)]));
         let is_free =
             |it: Integer| local(it.text).is_some_and(|it| self.is_understood(it, depth / 2));
+        if self.tested.get_or_init(|| self.find_tested()).contains(name) {
+            return false;
+        }
+        let Some(statement) = self.definition(name) else {
+            let argument = self.arguments.get(name).map(|&at| &self.signature.arguments[at]);
+            return argument.is_some_and(|it| !it.has("range") || is_whole(stated_range(it.text)));
+        };
         match statement.opcode {
-            "load" => statement.attachment("!range").is_none_or(|node| {
-                self.metadata.integers(node).is_some_and(|ends| ends.len() == 2)
-            }),
-            "add" | "sub" if depth > 0 => {
-                statement.binary().is_some_and(|(a, b)| is_free(a) && is_free(b))
-            }
+            "load" => (statement.attachment("!range"))
+                .is_none_or(|node| is_whole(self.metadata.integers(node))),
+            "add" | "sub" if depth > 0 => statement
+                .binary()
+                .is_some_and(|(a, b)| a.text != b.text && is_free(a) && is_free(b)),
             _ => false,
         }
+    }
+
+    /// The values that a comparison, a division or an assumption tells something of.
+    fn find_tested(&self) -> FxHashSet<&'a str> {
+        let tests = |it: &&Statement| {
+            matches!(it.opcode, "icmp" | "br" | "switch" | "udiv" | "sdiv" | "urem" | "srem")
+                || it.call().is_some_and(|call| call.callee == "llvm.assume")
+        };
+        let operands = |it: &Statement<'a>| text::names(it.operands, '%');
+        let mut pending: Vec<_> = self.statements.iter().filter(tests).flat_map(operands).collect();
+        let mut tested = FxHashSet::default();
+        while let Some(name) = pending.pop() {
+            let is_computed = |it: &&Statement| !matches!(it.opcode, "load" | "getelementptr");
+            if tested.insert(name) {
+                pending.extend(
+                    self.definition(name).filter(is_computed).into_iter().flat_map(operands),
+                );
+            }
+        }
+        tested
     }
 
     /// A sum with the bits of the result of `statement`, and whether it is sure not to overflow.

@@ -1,9 +1,11 @@
 //! Type-based alias analysis, alias scopes and ranges. A node is named as in the source: `!7`.
 
+use std::cell::RefCell;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::Module;
+use super::{Module, spelling};
 use crate::text;
 
 /// Longer chains of types than this are taken to be cycles.
@@ -16,6 +18,21 @@ type Operands<'a> = SmallVec<[&'a str; 4]>;
 pub(crate) struct Metadata<'a> {
     module: &'a Module<'a>,
     machine: FxHashMap<&'a str, &'a str>,
+    /// Each node that has been looked at, with `None` if it cannot be read.
+    nodes: RefCell<FxHashMap<&'a str, Option<Node<'a>>>>,
+    /// The first node that was seen with each list of operands.
+    uniqued: RefCell<FxHashMap<Operands<'a>, &'a str>>,
+}
+
+/// LLVM makes one node of all that have the same operands, unless they are `distinct`.
+#[derive(Clone, Debug)]
+struct Node<'a> {
+    /// The name that stands for all of them.
+    name: &'a str,
+    /// The nodes among these have such names too.
+    operands: Operands<'a>,
+    /// The same for equal nodes of two files, whatever numbers those that are not distinct have.
+    fingerprint: u64,
 }
 
 /// An access of some type at some offset in a base type.
@@ -49,14 +66,58 @@ impl<'a> Metadata<'a> {
     pub(crate) fn new(module: &'a Module<'a>, machine: &'a [String]) -> Self {
         let entries = machine.iter().filter_map(|entry| entry.split_once('='));
         let machine = entries.map(|(name, node)| (name.trim_ascii(), node.trim_ascii())).collect();
-        Self { module, machine }
+        Self { module, machine, nodes: RefCell::default(), uniqued: RefCell::default() }
+    }
+
+    fn node(&self, name: &str, depth: usize) -> Option<Node<'a>> {
+        let (&name, definition) = self
+            .module
+            .metadata
+            .get_key_value(name)
+            .or_else(|| self.machine.get_key_value(name))?;
+        if let Some(known) = self.nodes.borrow().get(name) {
+            return known.clone();
+        }
+        // A cycle comes upon this.
+        self.nodes.borrow_mut().insert(name, None);
+        let node = (depth < MAX_DEPTH).then(|| self.read(name, definition, depth)).flatten();
+        self.nodes.borrow_mut().insert(name, node.clone());
+        node
+    }
+
+    /// Only an operand with one spelling is read, so that equal nodes are seen to be equal.
+    fn read(&self, name: &'a str, definition: &'a str, depth: usize) -> Option<Node<'a>> {
+        let list = definition.trim_start_matches("distinct").trim_ascii_start();
+        let mut is_distinct = list.len() < definition.len();
+        let (mut operands, mut parts) = (Operands::new(), Vec::new());
+        for item in text::items(text::bracketed(list.strip_prefix('!')?)?.0) {
+            let is_number = integer::<i128>(item)
+                .is_some_and(|number| item == format!("{} {number}", text::word(item).0));
+            let (operand, part) = match string(item).is_some_and(spelling::has_plain_escapes) {
+                is_string if is_string || is_number || item == name => (item, text::digest(item)),
+                _ => self.node(item, depth + 1).map(|it| (it.name, it.fingerprint))?,
+            };
+            is_distinct |= item == name;
+            operands.push(operand);
+            parts.push(part);
+        }
+        let fingerprint = text::digest((parts, is_distinct.then_some(name)));
+        let first = || *self.uniqued.borrow_mut().entry(operands.clone()).or_insert(name);
+        let name = if is_distinct { name } else { first() };
+        Some(Node { name, operands, fingerprint })
     }
 
     fn operands(&self, node: &str) -> Option<Operands<'a>> {
-        let definition = self.module.metadata.get(node).or_else(|| self.machine.get(node))?;
-        let list =
-            definition.trim_start_matches("distinct").trim_ascii_start().strip_prefix('!')?;
-        Some(text::items(text::bracketed(list)?.0).collect())
+        Some(self.node(node, 0)?.operands)
+    }
+
+    /// A number that stands for what `node` says.
+    pub(crate) fn fingerprint(&self, node: &str) -> u64 {
+        let whole = || {
+            let machine = self.machine.iter().map(text::digest).fold(0, u64::wrapping_add);
+            text::digest((node, self.module.shared_digest(), machine))
+        };
+        self.node(node, 0).map_or_else(whole, |it| it.fingerprint)
     }
 
     fn type_node(&self, node: &str) -> Option<TypeNode<'a>> {
@@ -76,7 +137,8 @@ impl<'a> Metadata<'a> {
     }
 
     fn access_tag(&self, node: &'a str) -> Option<AccessTag<'a>> {
-        match self.operands(node)?[..] {
+        let Node { name: node, operands, .. } = self.node(node, 0)?;
+        match operands[..] {
             [name, _, ..] if string(name).is_some() => {
                 Some(AccessTag { base: node, access: node, offset: 0 })
             }
@@ -175,11 +237,10 @@ impl<'a> Metadata<'a> {
         self.operands(node)?.into_iter().map(integer).collect()
     }
 
-    /// Whether one of the node's operands is a node that holds just this string.
+    /// Whether one of the node's operands is a node that holds this string. The others may be of any
+    /// kind, as those of a loop are.
     pub(crate) fn has_flag(&self, node: &str, flag: &str) -> bool {
-        let is_flag = |it: &str| {
-            self.operands(it).is_some_and(|it| it.iter().any(|it| string(it) == Some(flag)))
-        };
-        self.operands(node).is_some_and(|operands| operands.into_iter().any(is_flag))
+        let tokens = |node| text::tokens(self.module.metadata.get(node).unwrap_or(&""));
+        tokens(node).flat_map(tokens).any(|token| string(token) == Some(flag))
     }
 }

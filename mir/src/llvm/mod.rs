@@ -3,6 +3,7 @@
 mod address;
 mod body;
 mod constant;
+mod data_layout;
 mod digest;
 mod function;
 mod global;
@@ -10,7 +11,9 @@ mod integer;
 mod metadata;
 mod pointer;
 mod requirement;
+mod roots;
 mod scope;
+mod spelling;
 
 use std::borrow::Cow;
 use std::sync::OnceLock;
@@ -19,6 +22,7 @@ use rustc_hash::FxHashMap;
 
 pub(crate) use address::{ITERATIONS, Operand, Traced};
 pub(crate) use body::Body;
+pub(crate) use digest::FROM_FLAGS;
 pub(crate) use function::{Argument, Signature};
 pub(crate) use global::{Global, Resolved};
 pub(crate) use integer::value_behind;
@@ -43,7 +47,10 @@ pub(crate) struct Module<'a> {
     attributes: FxHashMap<&'a str, &'a str>,
     /// The lines of `module asm`.
     assembly: Vec<&'a str>,
+    /// The first line that is not one whole definition of a new name, in a spelling that is known.
+    pub(crate) unread: Option<Excerpt<'a>>,
     text: &'a str,
+    has_usual_layout: OnceLock<bool>,
     shared_digest: OnceLock<u64>,
     printed_digest: OnceLock<Option<pipeproof_ir::Digest>>,
 }
@@ -53,49 +60,81 @@ impl<'a> Module<'a> {
         let mut this = Self { text: source.text, ..Self::default() };
         let mut unfinished = None;
         for (number, (at, whole)) in (source.line..).zip(text::lines(source.text)) {
-            let line = whole.trim_ascii_start();
-            if let Some(start) = unfinished {
-                if !["}", "define ", "declare ", "!"].iter().any(|end| line.starts_with(end)) {
-                    continue;
-                }
-                this.add_function(&source.text[start..at]);
-                unfinished = None;
+            let line = Excerpt { text: whole.trim_ascii(), line: number };
+            let mut is_read = spelling::is_one_line(line.text);
+            let mut body = whole.trim_ascii_end();
+            if line.text.starts_with("define ") {
+                is_read &= unfinished.replace(at).is_none();
+                body = function::cut_at_body(body).1;
             }
-            let (first, rest) = text::word(line);
-            let definition = |rest: &'a str| rest.trim_ascii_start().strip_prefix('=');
-            match first {
-                "define" if !line.trim_ascii_end().ends_with('}') => unfinished = Some(at),
-                "define" | "declare" => this.add_function(line),
-                "target" => {
-                    let quoted = rest.split('"').nth(1).filter(|text| !text.is_empty());
-                    let is_triple = rest.starts_with("triple");
-                    let field = if is_triple { &mut this.triple } else { &mut this.data_layout };
-                    *field = quoted.map(|text| Excerpt { text, line: number });
-                }
-                "module" => this.assembly.push(line.trim_ascii_end()),
-                "attributes" => this.attributes.extend([text::word(rest)]),
-                _ if line.starts_with(['@', '%', '!']) => {
-                    let (name, rest) = text::name(&line[1..]);
-                    let Some(rest) = definition(rest).map(str::trim_ascii) else { continue };
-                    match line.as_bytes()[0] {
-                        b'@' => this.globals.extend([(text::unescaped(name), rest.into())]),
-                        b'%' => this.types.extend([(name, text::word(rest).1)]),
-                        _ => this.metadata.extend([(&line[..=name.len()], rest)]),
+            match unfinished {
+                None => is_read &= this.add(line),
+                Some(start) => {
+                    if let Some(rest) = from_closing_brace(body) {
+                        let end = at + whole.trim_ascii_end().len() - rest.len();
+                        is_read &= this.add_function(&source.text[start..end]);
+                        is_read &= text::uncommented(rest) == "}";
+                        unfinished = None;
                     }
                 }
-                _ => {}
             }
+            this.unread = this.unread.or((!is_read).then_some(line));
         }
         if let Some(start) = unfinished {
-            this.add_function(&source.text[start..]);
+            let function = &source.text[start..];
+            let line = source.line + source.text[..start].lines().count() as u32;
+            this.add_function(function);
+            this.unread = this.unread.or(Some(Excerpt { text: function, line }));
         }
         this
     }
 
-    fn add_function(&mut self, function: &'a str) {
-        if let Some(name) = text::names(function, '@').next() {
-            self.functions.insert(text::unescaped(name), function.trim_ascii_start());
-        }
+    /// Takes a line that is outside any function, and says whether all of it is accounted for.
+    fn add(&mut self, Excerpt { text: line, line: number }: Excerpt<'a>) -> bool {
+        let (first, rest) = text::word(line);
+        let is_new = match first {
+            "" => true,
+            _ if line.starts_with(';') => return true,
+            "declare" => self.add_function(line),
+            "target" => {
+                let quoted = rest.split('"').nth(1).filter(|text| !text.is_empty());
+                let is_triple = rest.starts_with("triple");
+                let field = if is_triple { &mut self.triple } else { &mut self.data_layout };
+                std::mem::replace(field, quoted.map(|text| Excerpt { text, line: number }))
+                    .is_none()
+            }
+            "module" => {
+                self.assembly.push(line);
+                true
+            }
+            "attributes" => {
+                let (name, rest) = text::word(rest);
+                rest.starts_with("= {") && self.attributes.insert(name, rest).is_none()
+            }
+            "source_filename" | "uselistorder" | "uselistorder_bb" => true,
+            _ if line.starts_with(['$', '^']) => true,
+            _ => self.add_definition(line) == Some(true),
+        };
+        is_new && spelling::is_one_definition(line)
+    }
+
+    fn add_definition(&mut self, line: &'a str) -> Option<bool> {
+        let (name, rest) = text::name(line.strip_prefix(['@', '%', '!'])?);
+        let rest = rest.trim_ascii_start().strip_prefix('=')?.trim_ascii();
+        Some(match line.as_bytes()[0] {
+            b'@' => self.globals.insert(text::unescaped(name), rest.into()).is_none(),
+            b'%' => self.types.insert(name, text::word(rest).1).is_none(),
+            _ => self.metadata.insert(&line[..=name.len()], rest).is_none(),
+        })
+    }
+
+    /// Says whether it has a name of its own, spelt in the one way.
+    fn add_function(&mut self, function: &'a str) -> bool {
+        let function = function.trim_ascii_start();
+        text::tokens(function).find(|it| it.starts_with('@')).is_some_and(|token| {
+            let name = text::unescaped(text::name(&token[1..]).0);
+            self.functions.insert(name, function).is_none() && spelling::is_canonical(token)
+        })
     }
 
     pub(crate) fn has_function(&self, name: &str) -> bool {
@@ -111,4 +150,11 @@ impl<'a> Module<'a> {
     pub(crate) fn triple_has(&self, part: &str) -> bool {
         self.triple.is_some_and(|triple| triple.text.contains(part))
     }
+}
+
+/// What is left of a line of a function's body from the brace that closes it, if the line has that.
+fn from_closing_brace(line: &str) -> Option<&str> {
+    let end =
+        line.contains('}').then(|| text::find_outside(line, |at| b"};".contains(&at[0])))??;
+    Some(&line[end..]).filter(|rest| rest.starts_with('}'))
 }

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use pipeproof_ir::Name;
 use rustc_hash::FxHashSet;
 use smallvec::{SmallVec, smallvec};
 
 use super::body::{Body, Call, Statement, local};
 use super::function::attribute;
+use super::spelling::is_among;
 use crate::text;
 
 /// The intrinsics that give a pointer into the same object as their first argument.
@@ -36,25 +36,25 @@ pub(super) enum Root<'b, 'a> {
     Constant(&'a str),
 }
 
-impl Root<'_, '_> {
-    /// Its name, unless LLVM may see through it to some other pointer.
-    pub(super) fn name(self) -> Option<Name> {
-        let name = match self {
-            Self::Argument(position) => format!("argument {position}"),
-            Self::Result(name, statement) => {
-                let is_own = |call: Call| {
-                    !call.callee.starts_with("llvm.") && !call.arguments.contains("ptr")
-                };
-                let is_opaque = matches!(statement.opcode, "load" | "alloca" | "extractvalue")
-                    || statement.call().is_some_and(is_own);
-                is_opaque.then(|| format!("%{name}"))?
-            }
-            Self::Constant(text) if text.contains("inttoptr") => return None,
-            // Two globals may be names for one object.
-            Self::Constant(_) => "a global".into(),
-        };
-        Some(name.into())
-    }
+/// All that a pointer is computed from.
+pub(super) struct Ancestry<'b, 'a> {
+    pub(super) roots: Vec<Root<'b, 'a>>,
+    /// A phi or a select may also give a pointer through which there is no access, such as null.
+    pub(super) may_be_nothing: bool,
+    pub(super) has_inbounds_index: bool,
+}
+
+/// The global that `constant` is, or is a `getelementptr` of by numbers.
+pub(super) fn global_behind(constant: &str) -> Option<&str> {
+    const WORDS: &str = "ptr getelementptr bitcast to inbounds nusw nuw inrange x \
+        half bfloat float double";
+    let is_known = |token: &str| {
+        !token.starts_with(|it: char| it.is_ascii_alphabetic())
+            || is_among(WORDS, token)
+            || token.strip_prefix('i').is_some_and(|bits| bits.parse::<u32>().is_ok())
+    };
+    let mut names = text::names(constant, '@');
+    names.next().filter(|_| names.next().is_none() && text::tokens(constant).all(is_known))
 }
 
 impl<'a> Statement<'a> {
@@ -65,7 +65,7 @@ impl<'a> Statement<'a> {
             "getelementptr" => Some(smallvec![items.nth(1)?]),
             "select" => Some(items.skip(1).collect()),
             "freeze" => Some(smallvec![items.next()?]),
-            "bitcast" | "addrspacecast" => Some(smallvec![items.next()?.rsplit_once(" to ")?.0]),
+            "bitcast" => Some(smallvec![items.next()?.rsplit_once(" to ")?.0]),
             "phi" => Some(self.inputs()?.into_iter().map(|(value, _)| value).collect()),
             _ => {
                 let call = self.call()?;
@@ -78,7 +78,8 @@ impl<'a> Statement<'a> {
 
 impl<'a> Body<'a> {
     /// What the value `name` may be computed from, through every input of every phi and select.
-    pub(super) fn roots(&self, name: &'a str) -> Option<Vec<Root<'_, 'a>>> {
+    pub(super) fn ancestry(&self, name: &'a str) -> Option<Ancestry<'_, 'a>> {
+        let (mut may_be_nothing, mut has_inbounds_index) = (false, false);
         let (mut roots, mut pending) = (Vec::new(), vec![name]);
         let mut seen = FxHashSet::from_iter([name]);
         while let Some(name) = pending.pop() {
@@ -89,25 +90,34 @@ impl<'a> Body<'a> {
             let statement = self.definition(name)?;
             let Some(sources) = statement.sources() else {
                 match statement.opcode {
-                    "phi" | "select" | "getelementptr" | "bitcast" | "addrspacecast" => {
+                    "phi" | "select" | "getelementptr" | "bitcast" => {
                         return None;
                     }
                     _ => roots.push(Root::Result(name, statement)),
                 }
                 continue;
             };
+            has_inbounds_index |= statement.opcode == "getelementptr"
+                && statement.has_flag("inbounds")
+                && statement.items().skip(2).any(|index| index.contains('%'));
             for source in sources {
                 let is_nothing =
-                    matches!(source.rsplit(' ').next(), Some("null" | "undef" | "poison"));
+                    matches!(source.rsplit(' ').next(), Some("null" | "undef" | "poison"))
+                        && matches!(statement.opcode, "phi" | "select")
+                        && !self.is_null_valid();
                 match local(source) {
                     Some(name) => pending.extend(seen.insert(name).then_some(name)),
-                    // An offset from null is an integer made into a pointer.
-                    None if is_nothing && statement.opcode != "getelementptr" => {}
+                    None if is_nothing => may_be_nothing = true,
                     None => roots.push(Root::Constant(source)),
                 }
             }
         }
-        (!roots.is_empty()).then_some(roots)
+        (!roots.is_empty()).then_some(Ancestry { roots, may_be_nothing, has_inbounds_index })
+    }
+
+    /// Whether there may be an object at address 0.
+    pub(super) fn is_null_valid(&self) -> bool {
+        attribute(self.signature.attributes, "null_pointer_is_valid").is_some()
     }
 
     pub(super) fn origins(&self, roots: &[Root<'_, 'a>]) -> BTreeSet<Origin<'a>> {
@@ -118,7 +128,7 @@ impl<'a> Body<'a> {
                 Root::Result(name, statement) => origins.extend([self.origin(name, statement)]),
                 Root::Constant(constant) => {
                     origins.extend(text::names(constant, '@').map(Origin::Global));
-                    if !constant.contains('@') || constant.contains("inttoptr") {
+                    if global_behind(constant).is_none() {
                         origins.insert(Origin::Escaped);
                     }
                 }
@@ -127,7 +137,7 @@ impl<'a> Body<'a> {
         origins
     }
 
-    fn origin(&self, name: &'a str, statement: &Statement) -> Origin<'a> {
+    pub(super) fn origin(&self, name: &'a str, statement: &Statement) -> Origin<'a> {
         let before_callee = statement.operands.split(['@', '%', '(']).next().unwrap_or_default();
         let returns_fresh = |call: Call| {
             let callee = self.module.signature(&text::unescaped(call.callee));
@@ -154,8 +164,10 @@ impl<'a> Body<'a> {
 
     /// Whether any pointer is made from an integer, which needs no copy in memory.
     pub(crate) fn forges(&self) -> bool {
-        let is_from_null =
-            |it: &Statement| it.opcode == "getelementptr" && it.operands.contains(" null,");
+        let is_from_null = |it: &Statement| {
+            it.operands.contains("inttoptr")
+                || it.operands.contains("null") && it.sources().is_some()
+        };
         let is_forged =
             |it: &Statement| matches!(it.opcode, "inttoptr" | "extractelement" | "extractvalue");
         let masks = |it: &Statement| it.is_call() && it.operands.contains("ptr @llvm.");

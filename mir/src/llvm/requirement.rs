@@ -111,8 +111,12 @@ impl<'a> Body<'a> {
         })
     }
 
-    /// A promise that a call makes, and that a run cannot be held to.
-    pub(crate) fn unevaluated_call(&self) -> Option<String> {
+    /// A promise that the function may make, and that a run cannot be held to.
+    pub(crate) fn unevaluated(&self) -> Option<String> {
+        self.obstacle.clone().or_else(|| self.unevaluated_call())
+    }
+
+    fn unevaluated_call(&self) -> Option<String> {
         self.statements.iter().find_map(|statement| {
             let call = statement.call()?;
             let has_range = statement.attachment("!range").or(attribute(call.returns, "range"));

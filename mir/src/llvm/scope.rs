@@ -17,16 +17,17 @@ pub(crate) enum Declared<'a> {
 }
 
 impl<'a> Body<'a> {
-    /// Where each scope that has a declaration begins.
-    pub(crate) fn declarations(&self) -> FxHashMap<&'a str, Declared<'a>> {
-        const INTRINSIC: &str = "@llvm.experimental.noalias.scope.decl(metadata ";
-        let scopes = |list: &str| self.metadata.scopes(list).unwrap_or_default().into_iter();
+    /// Where each scope that has a declaration begins, if all of them can be read.
+    pub(crate) fn declarations(&self) -> Option<FxHashMap<&'a str, Declared<'a>>> {
+        const INTRINSIC: &str = "llvm.experimental.noalias.scope.decl";
+        let scopes = |list: &str| Some(self.metadata.scopes(list)?.into_iter());
         let (mut declared, mut in_cycle) = (FxHashMap::default(), FxHashMap::default());
         let mut used_in = FxHashMap::default();
-        for &Statement { operands, block, .. } in &self.statements {
-            if let Some((_, list)) = operands.split_once(INTRINSIC) {
+        for statement @ &Statement { operands, block, .. } in &self.statements {
+            if text::names(operands, '@').any(|name| text::unescaped(name) == INTRINSIC) {
+                let (_, list) = text::word(statement.call()?.arguments.trim_ascii());
                 let repeats = *in_cycle.entry(block).or_insert_with(|| self.is_in_cycle(block));
-                for (scope, _) in scopes(list.split(')').next().unwrap_or_default()) {
+                for (scope, _) in scopes(list)? {
                     let is_first = !declared.contains_key(scope);
                     declared.insert(
                         scope,
@@ -42,11 +43,11 @@ impl<'a> Body<'a> {
             } else if operands.contains("!alias.scope") || operands.contains("!noalias") {
                 for item in text::items(operands) {
                     if let ("!alias.scope" | "!noalias", list) = text::word(item) {
-                        used_in.extend(scopes(list).map(|(scope, _)| (scope, block)));
+                        used_in.extend(scopes(list)?.map(|(scope, _)| (scope, block)));
                     }
                 }
             }
         }
-        declared
+        self.obstacle.is_none().then_some(declared)
     }
 }

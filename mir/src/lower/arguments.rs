@@ -23,6 +23,10 @@ const SPECIAL: &[&str] = &[
     "swifterror",
 ];
 
+/// The attributes and features with which floats go in integer registers on any target.
+const SOFT_FLOATS: &[&str] =
+    &[r#""use-soft-float"="true""#, "+soft-float", "-hard-float", "-fpregs,", "-fpregs\""];
+
 enum Location {
     Register(&'static str),
     Stack(i64),
@@ -49,16 +53,18 @@ impl Placer<'_> {
         if ty.kind() == Kind::Float && !convention.singles.is_empty() {
             return self.place_float(ty);
         }
-        let is_apple = lowering.module.triple_has("apple");
+        // Other ABIs agree on no more than the first few words.
+        let is_foreign =
+            lowering.module.triple_has("apple") || !lowering.module.has_usual_layout(word_bits);
         let words = ty.bits().div_ceil(word_bits) as usize;
         let first = self.words.next_multiple_of(words);
         self.words = first + words;
         let registers = if words == 1 { convention.integers } else { convention.pairs };
         match (registers.get(first / words), first.checked_sub(convention.integers.len())) {
-            _ if is_apple && words > 1 => None,
+            _ if is_foreign && words > 1 => None,
             (Some(register), _) => Some(Location::Register(register)),
             (None, Some(past))
-                if !is_apple
+                if !is_foreign
                     && !lowering.spec.is_big_endian
                     && lowering.signature.convention.is_none() =>
             {
@@ -78,7 +84,10 @@ impl Placer<'_> {
         let is_hard = !convention.may_be_soft
             || lowering.module.triple_has("eabihf")
             || live_ins.iter().any(|&it| names.contains(&lowering.body.physicals[it]));
-        if !is_hard || lowering.signature.is_variadic {
+        let has = |word: &str| lowering.signature.attributes.contains(word);
+        let is_soft =
+            SOFT_FLOATS.iter().any(|it| has(it)) || !convention.may_be_soft && has("-fp-armv8");
+        if !is_hard || is_soft || lowering.signature.is_variadic {
             return None;
         }
         let units = |name| {

@@ -11,6 +11,7 @@ use pipeproof_ir::{Caveat, CaveatKind, Claim, Function, Line, Location, Name, Op
 use super::described::{Described, Descriptions, access_mut, operand_of};
 use super::tags::Classes;
 use crate::body::{Atomicity, Inst, MemoryOperand, Pointee};
+use crate::text;
 
 pub(super) fn attach<'e>(all: &Descriptions<'e>, classes: &Classes<'e>, function: &mut Function) {
     let claims = Claims { all, classes };
@@ -22,7 +23,10 @@ pub(super) fn attach<'e>(all: &Descriptions<'e>, classes: &Classes<'e>, function
             continue;
         }
         let mut claim = claims.claim(first.source, &first.operands, first.is_one_of_its_block());
-        claim.locations.iter_mut().for_each(|it| it.is_masked = first.is_opaque);
+        let home = first.label.filter(|_| first.is_one_of_its_block());
+        for location in &mut claim.locations {
+            (location.is_masked, location.home) = (first.is_opaque, home.map(Name::from));
+        }
         // Passes differ on which of several operands they go by, and no proof follows an effect.
         if first.operands.len() > 1 || beside_effects.contains(&first.source.line) {
             claim.assumptions.push(format!("is `{}`", claim.text).into());
@@ -48,6 +52,8 @@ impl<'e> Claims<'_, 'e> {
         let location = |operand| Location {
             is_exact,
             classes: self.classes.of(operand).flatten().collect(),
+            has_unread_class: self.classes.of(operand).any(|class| class.is_none()),
+            fingerprints: self.fingerprints(operand),
             ..self.all.location(operand)
         };
         let texts: Vec<_> = inst.memory_operands().map(|it| it.text).collect();
@@ -61,6 +67,13 @@ impl<'e> Claims<'_, 'e> {
             assumptions: assumptions.into_iter().map(Name::from).collect(),
             locations: operands.iter().map(location).collect(),
         }
+    }
+
+    fn fingerprints(&self, operand: &MemoryOperand<'e>) -> Vec<u64> {
+        let metadata = &self.all.ir.metadata;
+        let nodes = [operand.tbaa, operand.scopes, operand.noalias].into_iter().enumerate();
+        let nodes = nodes.filter_map(|(kind, node)| Some((kind, metadata.fingerprint(node?))));
+        nodes.map(text::digest).chain([self.all.trace(operand.pointee).fingerprint]).collect()
     }
 
     fn alignment(&self, operand: &MemoryOperand) -> String {
@@ -91,9 +104,8 @@ impl<'e> Claims<'_, 'e> {
         }
         if let Some(node) = operand.range {
             let ends = self.all.ir.metadata.integers(node);
-            all.push(
-                ends.map_or(format!("has the range {node}"), |it| format!("has the range {it:?}")),
-            );
+            let unread = || format!("{node} ({:x})", self.all.ir.metadata.fingerprint(node));
+            all.push(format!("has the range {}", ends.map_or_else(unread, |it| format!("{it:?}"))));
         }
         if self.classes.of(operand).any(|class| class.is_none()) {
             all.push(format!("has the metadata {}", nodes(operand)));
@@ -160,7 +172,10 @@ impl<'e> Claims<'_, 'e> {
                 let kind = ["reads", "writes", "updates"]
                     [usize::from(operand.stores) + usize::from(operand.stores && operand.loads)];
                 let subject = format!("{opcode} is said to be an access that {kind} {place}");
-                let mut sayings = vec![format!("has the metadata {}", nodes(operand))];
+                let cause = format!("{subject} and has the metadata {}", nodes(operand));
+                let key = format!("{subject} {:?}", self.fingerprints(operand));
+                caveats.push(Caveat { key, ..unchecked(cause, inst.line) });
+                let mut sayings = Vec::new();
                 if *is_effect {
                     sayings.extend(self.assumptions(operand));
                     sayings.push(self.alignment(operand));
@@ -169,19 +184,21 @@ impl<'e> Claims<'_, 'e> {
                     sayings.iter().map(|it| unchecked(format!("{subject} and {it}"), inst.line)),
                 );
             }
-            let is_fleeting = |a: &Location, b: &Location| {
-                a.is_apart_from(b) && !a.pointer.has_other_regions(&b.pointer)
+            let is_fleeting = |other: &Claim| {
+                let is_doubted =
+                    |a: &Location| other.locations.iter().any(|b| a.may_be_apart_at_times(b));
+                claim.locations.iter().any(is_doubted)
             };
             let mut others =
                 block.iter().zip(&claims).filter(|((other, ..), _)| other.line != inst.line);
             let stores = |operands: &[MemoryOperand]| operands.iter().any(|it| it.stores);
             if *is_effect
                 && others.any(|((_, theirs, _), other)| {
-                    (stores(operands) || stores(theirs)) && claim.is_apart_by(other, is_fleeting)
+                    (stores(operands) || stores(theirs)) && is_fleeting(other)
                 })
             {
                 let cause =
-                    format!("{opcode} is said to be apart from another access of its block");
+                    format!("{opcode} may be said to be apart from another access of its block");
                 let key = claims.iter().map(|it| &*it.text).collect();
                 caveats.push(Caveat { key, ..unchecked(cause, inst.line) });
             }

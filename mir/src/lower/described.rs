@@ -11,6 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Lowering;
 use crate::body::{Inst, MemoryOperand, Pointee};
 use crate::llvm::{self, Metadata, Operand, Origin, Resolved};
+use crate::text;
 
 /// Earlier passes split an access into pieces that lie no further from its pointer than this.
 const MAX_PIECE_OFFSET: i64 = 1 << 16;
@@ -54,6 +55,8 @@ pub(super) struct Traced<'e> {
     pub(super) origins: Option<BTreeSet<Origin<'e>>>,
     pub(super) pointer: Arc<Pointer>,
     pub(super) has_unread_step: bool,
+    /// Stands for it, and for all that the IR says of it.
+    pub(super) fingerprint: u64,
 }
 
 pub(super) struct Descriptions<'e> {
@@ -119,7 +122,12 @@ impl<'e> Descriptions<'e> {
                 let llvm::Traced { origins, mut pointer, has_unread_step } = self.ir.trace(operand);
                 pointer.regions =
                     origins.iter().flatten().flat_map(|&it| self.regions(it)).collect();
-                Traced { origins, pointer: pointer.into(), has_unread_step }
+                let own = match operand {
+                    Operand::Value(_) => None,
+                    Operand::Constant(text) => Some(self.lowering.module.fingerprint(text)),
+                };
+                let fingerprint = text::digest((self.lowering.fingerprint(), own));
+                Traced { origins, pointer: pointer.into(), has_unread_step, fingerprint }
             }
             (None, Pointee::Pseudo(place)) => {
                 // Only a numbered stack object can be reached through a pointer of the IR too.

@@ -109,6 +109,7 @@ struct Lowering<'e> {
     /// Where a jump goes from past the end of its table.
     nowhere: OnceCell<Block>,
     usual_return: OnceCell<Option<String>>,
+    fingerprint: OnceCell<u64>,
     caveats: RefCell<Caveats>,
     frame: Cell<Frame<'e>>,
     /// The position of the block being lowered, and the landing pads that it is yet to branch to.
@@ -144,6 +145,11 @@ pub(crate) fn function(
 impl<'e> Lowering<'e> {
     fn current(&self) -> Block {
         self.emitter.builder.borrow().current
+    }
+
+    /// Stands for all that a later pass can learn from the IR function.
+    fn fingerprint(&self) -> u64 {
+        *self.fingerprint.get_or_init(|| self.module.fingerprint_of_function(self.signature))
     }
 
     fn is_phi(&self, inst: &Inst) -> bool {

@@ -143,6 +143,7 @@ impl<'e> Source<'e> {
             masks: RefCell::default(),
             nowhere: OnceCell::new(),
             usual_return: OnceCell::new(),
+            fingerprint: OnceCell::new(),
             caveats: RefCell::default(),
             frame: Cell::new(None),
         };

@@ -19,7 +19,7 @@ pub(super) fn find(all: &Descriptions, function: &Function) -> Rules {
         unread: unread.map(|(object, _)| object).collect(),
         no_wrap: no_wrap(all, function),
         must_progress: all.ir.must_progress(),
-        unevaluated: all.ir.unevaluated_call().map(|rule| (rule, function.line)),
+        unevaluated: all.ir.unevaluated().map(|rule| (rule, function.line)),
         ..Rules::default()
     };
     let mut finder =

@@ -113,8 +113,11 @@ pub(super) fn attach<'e>(
 
     let unread = operands().find(|(_, operand)| classes.of(operand).any(|class| class.is_none()));
     let mut untagged = unread.map(|(it, _)| ("the metadata of an access".into(), it.source.line));
-    if !classes.scopes.is_empty() {
-        let scopes = Scopes::new(all, cfg, loops);
+    let scopes = (!classes.scopes.is_empty()).then(|| Scopes::new(all, cfg, loops));
+    if let Some(None) = scopes {
+        untagged.get_or_insert(("where an alias scope begins".into(), function.line));
+    }
+    if let Some(Some(scopes)) = scopes {
         let mut members = Vec::new();
         for (access, lists) in operands().filter_map(|(it, operand)| Some((it, lists(operand)?))) {
             let is_begun =
@@ -244,7 +247,7 @@ struct Scopes<'s, 'e> {
 }
 
 impl<'s, 'e> Scopes<'s, 'e> {
-    fn new(all: &'s Descriptions<'e>, cfg: &Cfg, loops: &Loops) -> Self {
+    fn new(all: &'s Descriptions<'e>, cfg: &Cfg, loops: &Loops) -> Option<Self> {
         let lowering = all.lowering;
         let around = |block| loops.innermost(block).map(|found| found.header);
         // One block of the IR may have become several, of which the first is entered on each visit.
@@ -258,12 +261,12 @@ impl<'s, 'e> Scopes<'s, 'e> {
             all.iter().copied().find(leads).filter(|&first| around(first).is_some())
         };
         let renewed =
-            all.ir.declarations().into_iter().filter_map(|(scope, declared)| match declared {
+            all.ir.declarations()?.into_iter().filter_map(|(scope, declared)| match declared {
                 Declared::Once => None,
                 Declared::EachVisit(label) => Some((scope, first_block(label))),
                 Declared::Unclear => Some((scope, None)),
             });
-        Self { metadata: &all.ir.metadata, renewed: renewed.collect() }
+        Some(Self { metadata: &all.ir.metadata, renewed: renewed.collect() })
     }
 
     /// `has_begun` says whether a scope that is renewed at a block, or in no clear place, is in force.

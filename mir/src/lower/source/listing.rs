@@ -64,7 +64,8 @@ impl<'a> Listing<'_, 'a> {
                 .into_iter()
                 .flat_map(str::split_ascii_whitespace)
                 .try_for_each(|it| self.text.write_str(it))?;
-            write!(self.text, "{}", lowering.module.digest(lowering.name))?;
+            let digests = (lowering.fingerprint(), lowering.module.shared_digest());
+            write!(self.text, "{digests:?}")?;
         }
         Ok(())
     }

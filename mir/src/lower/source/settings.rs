@@ -6,6 +6,7 @@ use rustc_hash::FxHashSet;
 
 use crate::body::SymbolName;
 use crate::document::{Document, Excerpt};
+use crate::llvm::FROM_FLAGS;
 use crate::lower::Lowering;
 use crate::{pattern, text};
 
@@ -56,9 +57,6 @@ fn without_numbers(text: &str) -> String {
         parts.map(|it| text::span(it, |byte| byte.is_ascii_alphanumeric() || byte == b'_').1);
     first.chain(rest).flat_map(|part| part.split(|c: char| c.is_ascii_digit())).collect()
 }
-
-/// The attributes that llc gives a function that lacks them, from its own flags.
-const FROM_FLAGS: &str = r#""target-cpu"* "target-features"* "tune-cpu"*"#;
 
 /// The keys whose entries name registers, blocks or metadata, which a pass may number anew.
 const RENUMBERED: &str =
@@ -175,20 +173,27 @@ impl Lowering<'_> {
         if let Some(convention) = signature.convention {
             self.setting(line, format_args!("the calling convention is {convention}"));
         }
-        for word in signature.linkage().chain(self.module.directives()) {
+        for word in signature.interface().chain(self.module.directives().map(String::from)) {
             self.setting(line, format_args!("the IR has `{word}`"));
         }
-        // Without a group, these are the rest of the function's first line.
-        let group = signature.attributes.trim_start_matches(['=', ' ']);
-        let attributes = text::bracketed(group)
-            .filter(|_| group != signature.attributes)
-            .map_or(group, |it| it.0);
-        for attribute in attributes.split('{').next().unwrap_or_default().split_ascii_whitespace() {
+        for attribute in signature.function_attributes() {
             if pattern::matches(FROM_FLAGS, attribute) {
                 required(format_args!("the function is {attribute}"));
-            } else if !attribute.starts_with('!') {
+            } else {
                 self.setting(line, format_args!("the function is `{attribute}`"));
             }
+        }
+        let is_unread = signature.is_unread
+            || self.module.has_function(self.name) && self.module.signature(self.name).is_none();
+        if let Some(line) = self.module.unread.map(|it| it.line).or(is_unread.then_some(line)) {
+            let cause = "the IR module has a line that is not one definition in a spelling that pipeproof knows";
+            let key = format_args!("{}", self.module.fingerprint_of_text());
+            self.caveats.borrow_mut().add_as(
+                CaveatKind::Unread,
+                line,
+                key,
+                format_args!("{cause}"),
+            );
         }
     }
 
@@ -199,8 +204,7 @@ impl Lowering<'_> {
             for symbol in inst.symbols() {
                 match symbol.name {
                     SymbolName::Global(name) if seen.insert(name) => {
-                        let Some(definition) = self.module.definition(name) else { continue };
-                        let digest = text::digest(definition);
+                        let digest = self.module.fingerprint(&format!("@\"{name}\""));
                         let (key, cause) = (
                             format_args!("@{name} {digest}"),
                             format_args!("@{name} is defined as it is there"),

@@ -1,0 +1,78 @@
+//! The roots of a pointer, for those whose every property is known to the reader.
+//!
+//! A pointer with any other root is given none, and is then taken to be claimed apart from all else.
+
+use pipeproof_ir::RootKind;
+
+use super::body::{Body, Call, Statement};
+use super::pointer::{Ancestry, Root, global_behind};
+use super::spelling::is_among;
+use super::{Origin, Resolved};
+use crate::text;
+
+/// The operand bundles that say nothing of how two pointers are related.
+const BUNDLES: &str =
+    r#""align" "nonnull" "dereferenceable" "noundef" "cold" "funclet" "deopt" "kcfi" "ptrauth""#;
+
+impl<'a> Body<'a> {
+    pub(super) fn known_roots(
+        &self,
+        ancestry: &Ancestry<'_, 'a>,
+    ) -> Option<Vec<pipeproof_ir::Root>> {
+        if *self.has_strange_bundle.get_or_init(|| self.statements.iter().any(has_strange_bundle)) {
+            return None;
+        }
+        let nothing = ancestry.may_be_nothing.then(|| Some(("null".into(), RootKind::Nothing)));
+        let all = ancestry.roots.iter().map(|&root| self.known_root(root)).chain(nothing);
+        all.map(|it| it.map(|(name, kind)| pipeproof_ir::Root { name: name.into(), kind }))
+            .collect()
+    }
+
+    fn known_root(&self, root: Root<'_, 'a>) -> Option<(String, RootKind)> {
+        let object = || RootKind::Object { is_measured: self.object_size(root).is_some() };
+        Some(match root {
+            Root::Argument(position) => {
+                let argument = &self.signature.arguments[position];
+                let kind = match () {
+                    _ if argument.has("byval") => object(),
+                    _ if argument.has("noalias") => RootKind::Unique,
+                    _ => RootKind::Plain,
+                };
+                (format!("%{}", argument.name), kind)
+            }
+            Root::Result(name, statement) => {
+                // Any other call may be known to give back a pointer that it is passed.
+                let is_opaque = |call: Call| {
+                    !call.callee.starts_with("llvm.")
+                        && !call.arguments.contains("ptr")
+                        && !call.arguments.contains('*')
+                };
+                let kind = match statement.opcode {
+                    "load" | "extractvalue" => RootKind::Plain,
+                    "alloca" => object(),
+                    _ if !statement.call().is_some_and(is_opaque) => return None,
+                    _ if self.origin(name, statement) == Origin::Escaped => RootKind::Plain,
+                    _ => object(),
+                };
+                (format!("%{name}"), kind)
+            }
+            Root::Constant(text) => {
+                let Resolved::Into(global, _) =
+                    self.module.resolve(global_behind(text)?, self.pointer_bits)
+                else {
+                    return None;
+                };
+                let object = global.object;
+                let is_measured = object.size.is_some() || !self.module.fixes_size_of(&object.name);
+                (format!("@{}", object.name), RootKind::Object { is_measured })
+            }
+        })
+    }
+}
+
+fn has_strange_bundle(statement: &Statement) -> bool {
+    let pairs = || text::tokens(statement.operands).zip(text::tokens(statement.operands).skip(1));
+    let is_strange =
+        |(tag, next): (&str, &str)| tag.starts_with('"') && next == "(" && !is_among(BUNDLES, tag);
+    statement.is_call() && statement.operands.contains('[') && pairs().any(is_strange)
+}
