@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use pipeproof_ir::{Block, Function};
+use pipeproof_ir::{Block, Function, Value};
 use serde::{Deserialize, Serialize};
 
 use crate::index::{Position, Visit};
-use crate::invariant::Invariant;
+use crate::invariant::{Formula, Invariant};
 
 /// The one version of the format that is accepted.
 pub const VERSION: u32 = 1;
@@ -18,6 +18,9 @@ pub struct Certificate {
     pub version: u32,
     /// Whether the solver is told, at each cut, of the branches that BEFORE took to get there.
     pub background: bool,
+    /// Whether the rest is about the two functions as [`pipeproof_ir::straightened`] makes them.
+    #[serde(default)]
+    pub straightened: bool,
     /// The paths from AFTER's entry.
     pub entry: Paths,
     /// Each of AFTER's cut points, with its invariant and the paths from it.
@@ -51,6 +54,16 @@ pub enum Step {
     Split,
     /// The block is over. A path goes on into each of these successors, and no run takes the others.
     Branch(Vec<Block>),
+    /// Two paths go on: in the first this condition of AFTER is true, and in the second false.
+    Cases(Value),
+    /// This value of AFTER is equal to the formula, which takes its place.
+    Rewrite(Value, Formula),
+    /// This pure value of AFTER is computed again, from what its operands have been rewritten to.
+    Recompute(Value),
+    /// The solver is told how this division or remainder of AFTER stands to a guess at the quotient.
+    Divide(Value, Formula),
+    /// AFTER has entered a cut, and the path goes on through it.
+    Pass,
     /// A leaf: AFTER has entered a cut, whose anchor is this visit.
     Arrive(Visit),
     /// A leaf: both functions end.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use pipeproof_ir::{AliasFact, Analysis, Function, compare_sources, verify};
+use pipeproof_ir::{AliasFact, Analysis, Function, compare_sources, straightened, verify};
 
 use crate::bounds::is_in_bounds;
 use crate::certificate::{Certificate, VERSION};
@@ -61,6 +61,8 @@ pub fn check_with(
     if before.pointer_bits != after.pointer_bits {
         return Err(Rejection::PointerWidths);
     }
+    let straight = certificate.straightened.then(|| straightened(before, after));
+    let [before, after] = straight.as_ref().map_or([before, after], <[_; 2]>::each_ref);
     let (before, after) = (Analysis::new(before), Analysis::new(after));
     let solver = Z3::new(settings.budget);
     let logic = Logic::new(&solver, settings.confirms || settings.keeps_obligations);

@@ -1,6 +1,6 @@
 //! What holds at a cut.
 
-use pipeproof_ir::{Block, Object, Value};
+use pipeproof_ir::{Block, Object, Prim, Value};
 use serde::{Deserialize, Serialize};
 
 use crate::index::{Position, Visit};
@@ -19,12 +19,20 @@ pub struct Invariant {
     pub bindings: Vec<(Value, Meaning)>,
     /// Parts of BEFORE's state, each with what it is equal to.
     pub pins: Vec<(Part, Pin)>,
+    /// If given, the anchor's loop has finished this many iterations for each of some number of
+    /// *trips*. Otherwise a trip is one iteration.
+    #[serde(default)]
+    pub stride: Option<u32>,
+    /// Conditions that hold, such as that a counter has not passed its end.
+    #[serde(default)]
+    pub facts: Vec<Formula>,
 }
 
 impl Invariant {
     /// Says only that BEFORE is at `anchor`, with the same memory.
     pub fn at(anchor: Block) -> Self {
-        Self { anchor, known: 0, done: Vec::new(), bindings: Vec::new(), pins: Vec::new() }
+        let (known, done, bindings, pins, stride, facts) = <_>::default();
+        Self { anchor, known, done, bindings, pins, stride, facts }
     }
 }
 
@@ -39,8 +47,23 @@ pub enum Meaning {
     LaneSum { value: Value, lanes: u32 },
     /// What a cell holds at the anchor.
     Cell(Cell),
-    /// A counter of AFTER's own: `start`, plus `step` for each iteration that BEFORE has finished.
+    /// A counter of AFTER's own: `start`, plus `step` for each trip.
     Counter { start: Value, step: u128 },
+}
+
+/// A value, in terms of the state of both functions.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Formula {
+    /// A width, and a number.
+    Constant(u32, u128),
+    /// A part of BEFORE's state at the anchor.
+    Before(Part),
+    /// A value of AFTER that is in scope.
+    After(Value),
+    /// The number of trips at the anchor.
+    Trips,
+    /// An operation, the width of its result, and its operands.
+    Apply(Prim, u32, Vec<Formula>),
 }
 
 /// So many `bytes` at an `offset` into `object`, which is a hidden array.

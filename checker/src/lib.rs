@@ -65,7 +65,7 @@ mod tests;
 pub use certificate::{Certificate, CertifiedPair, Paths, Reloads, Step, VERSION};
 pub use check::{Accepted, Settings, check, check_with};
 pub use index::{Position, Visit};
-pub use invariant::{Cell, Invariant, Meaning, Part, Pin};
+pub use invariant::{Cell, Formula, Invariant, Meaning, Part, Pin};
 pub use rejection::Rejection;
 pub use rule::Rule;
 pub use stack::with_stack;

@@ -5,11 +5,12 @@ use std::rc::Rc;
 use pipeproof_ir::{Block, Line, Terminator};
 
 use crate::certificate::{Certificate, Paths, Reloads, Step};
-use crate::index::Position;
-use crate::invariant::Invariant;
+use crate::index::{Position, Visit};
+use crate::invariant::{Formula, Invariant};
 use crate::rejection::Rejection::{self, Malformed, Unproved};
 use crate::rule::Rule;
-use crate::symbolic::{Event, Pair, Unmet, Walk, Window};
+use crate::symbolic::{Ahead, Event, Pair, Unmet, Walk, Window};
+use crate::term::Term;
 
 type Outcome = Result<(), Rejection>;
 
@@ -40,14 +41,14 @@ pub(crate) fn replay<'p>(
     let cuts = certificate.cuts.iter().map(|(&block, (it, paths))| (block, it, paths));
     for (block, invariant, Paths { reloads, steps }) in [entry].into_iter().chain(cuts) {
         let window = Window::new(pair, invariant, certificate.background, 0, &mut sources(reloads));
-        let window = window.ok_or(Malformed)?;
+        let mut window = window.ok_or(Malformed)?;
         check_reloads(&window, reloads, pair.after.function.blocks[block].line)?;
-        let walk = Walk::new(&window, block, invariant).ok_or(Malformed)?;
+        let walk = Walk::new(&mut window, block, invariant).ok_or(Malformed)?;
         let mut open = vec![Path { walk, window, arrival: None }];
         for step in steps {
             let path = open.pop().ok_or(Malformed)?;
             let line = pair.after.function.blocks[path.walk.block].line;
-            path.take(step, certificate, &mut open)?;
+            path.take(step, certificate, invariant, &mut open)?;
             audit(line)?;
         }
         require(open.is_empty(), Malformed)?;
@@ -74,13 +75,23 @@ fn require(condition: bool, otherwise: Rejection) -> Outcome {
 
 impl<'p> Path<'p> {
     /// Takes `step`, and pushes the paths that go on from it, with the first on top.
-    fn take(mut self, step: &Step, certificate: &'p Certificate, open: &mut Vec<Self>) -> Outcome {
+    fn take(
+        mut self,
+        step: &Step,
+        certificate: &'p Certificate,
+        source: &Invariant,
+        open: &mut Vec<Self>,
+    ) -> Outcome {
         let pair = self.window.pair;
         let (terms, data) = (pair.terms(), &pair.after.function.blocks[self.walk.block]);
         let ends = matches!(data.terminator, Terminator::Return(_) | Terminator::Unreachable);
-        // At a cut, the block's instructions belong to the next path.
-        let inst = if self.arrival.is_none() { self.walk.run_pure() } else { None };
         let (walk, window) = (&mut self.walk, &mut self.window);
+        // At a cut, the block's instructions belong to the next path.
+        let inst = if self.arrival.is_none() { walk.run_pure() } else { None };
+        let term = |formula: &Formula| {
+            let anchor = Ahead::new(&window.visits, Visit(0), source.stride);
+            walk.formula(window, formula, &anchor).ok_or(Malformed)
+        };
         match (step, inst, self.arrival) {
             (&Step::Extend(block, ref reloads), ..) => {
                 let edge = window.visits.edges().into_iter().find(|&(to, _)| to == block);
@@ -95,12 +106,22 @@ impl<'p> Path<'p> {
             }
             (Step::Disabled, Some(inst), _) => walk.skip_disabled(window, inst)?,
             (Step::Split, Some(inst), _) => {
-                let guard = walk.action(inst).guard().filter(|&it| !terms.is_indefinite(it));
-                let (guard, mut other) = (guard.ok_or(Malformed)?, self.clone());
-                self.window.facts.assume(terms, guard);
-                other.window.facts.assume(terms, terms.not(guard));
-                open.push(other);
+                let guard = term(&Formula::After(inst.guard().ok_or(Malformed)?))?;
+                self.split(guard, open)?;
             }
+            (&Step::Cases(condition), ..) => {
+                let condition = term(&Formula::After(condition))?;
+                self.split(condition, open)?;
+            }
+            (&Step::Recompute(value), ..) => walk.recompute(value).ok_or(Malformed)?,
+            (&Step::Rewrite(value, ref simpler), ..) => {
+                walk.rewrite(window, value, term(simpler)?)?
+            }
+            (&Step::Divide(result, ref guess), ..) => {
+                let law = walk.law_of_division(result, term(guess)?).ok_or(Malformed)?;
+                window.facts.assume(terms, law);
+            }
+            (Step::Pass, _, Some(_)) => self.arrival = None,
             (Step::Branch(taken), None, None) if !ends => {
                 return self.branch(taken, certificate, open);
             }
@@ -117,6 +138,16 @@ impl<'p> Path<'p> {
             _ => return Err(Malformed),
         }
         open.push(self);
+        Ok(())
+    }
+
+    /// Goes on with `condition`, and leaves open a path with its opposite.
+    fn split(&mut self, condition: Term, open: &mut Vec<Self>) -> Outcome {
+        let (terms, mut other) = (self.window.pair.terms(), self.clone());
+        require(terms.bits(condition) == 1, Malformed)?;
+        self.window.facts.assume(terms, condition);
+        other.window.facts.assume(terms, terms.not(condition));
+        open.push(other);
         Ok(())
     }
 

@@ -27,6 +27,7 @@ fn outcome(before: &str, after: &str, entry: &Paths, confirms: bool) -> Result<(
     plant_wrong_rewrite(terms, wide, terms.constant(64, 0));
     plant_wrong_rewrite(terms, wide, terms.boolean(true));
     let certificate = Certificate {
+        straightened: false,
         version: VERSION,
         background: false,
         entry: entry.clone(),

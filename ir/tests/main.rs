@@ -1,5 +1,6 @@
-//! The shared passes, the text form, and the vector operations.
+//! The shared passes, the law of division, the text form, and the vector operations.
 
+mod division;
 mod passes;
 mod text;
 mod vectors;

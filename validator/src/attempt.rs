@@ -2,6 +2,7 @@
 
 use pipeproof_checker::symbolic::Unmet;
 use pipeproof_checker::{Rejection, Settings, check_with};
+use pipeproof_ir::Function;
 use tracing::debug;
 
 use crate::guess::Guesser;
@@ -19,16 +20,23 @@ pub(crate) enum Outcome<'p> {
     Failed(Vec<Failure<'p>>),
 }
 
-/// The only place that answers [`Verdict::Proved`].
-pub(crate) fn attempt<'p>(pair: &'p Pair<'p>, options: &Options) -> Outcome<'p> {
-    let _span = tracing::debug_span!("attempt", solver = pair.uses_solver()).entered();
+/// The only place that answers [`Verdict::Proved`], which it does of `before` and `after`. The search
+/// is in `pair`, which may be their straightened form.
+pub(crate) fn attempt<'p>(
+    pair: &'p Pair<'p>,
+    [before, after]: [&Function; 2],
+    options: &Options,
+) -> Outcome<'p> {
+    let _span =
+        tracing::debug_span!("attempt", solver = pair.uses_solver(), thorough = pair.is_thorough())
+            .entered();
     let mut guesser = Guesser::new(pair);
-    let found = guesser.guess().and_then(|guess| Ok((certify(pair, &guess.cuts)?, guess)));
+    let found =
+        guesser.guess().and_then(|guess| Ok((certify(pair, &guess.cuts, &guess.laps)?, guess)));
     let decided = found.and_then(|(certificate, guess)| {
         let (budget, keeps_obligations) = (pair.solver.budget(), options.keeps_obligations);
         let settings = Settings { budget, confirms: !options.shortcuts, keeps_obligations };
-        let checked =
-            check_with(pair.before.function, pair.after.function, &certificate, &settings);
+        let checked = check_with(before, after, &certificate, &settings);
         match checked.inspect_err(|rejection| debug!("the checker refuses it: {rejection}")) {
             Ok(accepted) => Ok(Verdict::Proved(Proof::new(pair, &guess, certificate, &accepted))),
             Err(Rejection::Unproved(rule, line)) => {

@@ -1,8 +1,9 @@
 //! Obligations for another solver.
 
-use pipeproof_checker::logic::{Obligation, Script, Undefined};
+use pipeproof_checker::logic::Obligation;
 use pipeproof_checker::term::{Symbol, Terms};
 use pipeproof_ir::Function;
+use pipeproof_solver::{Script, Undefined};
 
 use crate::goal::Goal;
 
@@ -36,7 +37,7 @@ impl SmtScript {
             Symbol::Fresh(_) => "anything".into(),
         };
         let graph = terms.graph();
-        let mut script = Script::new(&graph, Undefined::Shared, &describe);
+        let mut script = Script::new(&*graph, Undefined::Shared, &describe);
         script
             .line(format_args!("; To show: {}.\n(set-logic QF_UFBV)", Goal::Rule(obligation.rule)));
         let assumptions: Vec<_> =

@@ -19,6 +19,7 @@ mod export;
 mod fingerprint;
 mod goal;
 mod guess;
+mod limit;
 mod log;
 mod model;
 mod options;
@@ -27,6 +28,7 @@ mod proof;
 mod refute;
 mod renaming;
 mod search;
+mod shapes;
 mod solver;
 #[cfg(test)]
 mod tests;
@@ -36,8 +38,9 @@ mod volatility;
 
 pub use export::SmtScript;
 pub use goal::Goal;
+pub use limit::Limit;
 pub use options::{MAX_INSTRUCTIONS, Options};
-pub use pipeproof_checker::logic::{UnsupportedSolver, solver_version};
+pub use pipeproof_solver::{UnsupportedSolver, solver_version};
 pub use proof::{LoopSummary, Proof};
 pub use refute::{Runnable, Runnables};
 pub use validate::{validate, validate_with};

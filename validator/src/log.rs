@@ -1,7 +1,7 @@
 //! Guesses and failures in the functions' own names, for `tracing`.
 
-use pipeproof_checker::{Cell, Invariant, Meaning, Position, Visit};
-use pipeproof_ir::Block;
+use pipeproof_checker::{Cell, Formula, Invariant, Meaning, Part, Position, Visit};
+use pipeproof_ir::{Block, Prim, signed};
 
 use crate::goal::Goal;
 use crate::pair::Pair;
@@ -19,20 +19,39 @@ pub(crate) fn describe_invariant(pair: &Pair, block: Block, invariant: &Invarian
             format!("[@{} + {offset}]", before.objects[object].name)
         }
         Meaning::Counter { start, step } => {
-            format!("{} + {} * iteration", after.spell(start), step as i128)
+            format!("{} + {} * trips", after.spell(start), step as i128)
         }
     };
-    let Invariant { anchor, known, done, bindings, pins } = invariant;
+    let Invariant { anchor, known, done, bindings, pins, stride, facts } = invariant;
     let bindings =
         bindings.iter().map(|&(it, is)| format!("; {} is {}", after.spell(it), meaning(is)));
     format!(
-        "{}: anchor {}, known {known}, done {:?}, {} pins{}",
+        "{}: anchor {}, known {known}, done {:?}, {} pins{}{}{}",
         after.blocks[block].name,
         before.blocks[*anchor].name,
         done.iter().map(|position| position.0).collect::<Vec<_>>(),
         pins.len(),
-        bindings.collect::<String>()
+        stride.map_or(String::new(), |stride| format!(", stride {stride}")),
+        bindings.collect::<String>(),
+        facts.iter().map(|it| format!("; {}", describe_formula(pair, it))).collect::<String>(),
     )
+}
+
+fn describe_formula(pair: &Pair, formula: &Formula) -> String {
+    match formula {
+        &Formula::Constant(bits, value) => signed(value, bits).to_string(),
+        &Formula::Before(Part::Value(value)) => pair.before.function.spell(value).into(),
+        Formula::Before(part) => format!("{part:?}"),
+        &Formula::After(value) => format!("{}'", pair.after.function.spell(value)),
+        Formula::Trips => "trips".into(),
+        Formula::Apply(prim, _, args) => {
+            let args: Vec<_> = args.iter().map(|arg| describe_formula(pair, arg)).collect();
+            match prim {
+                Prim::Compare(relation) => format!("{relation:?}({})", args.join(", ")),
+                _ => format!("{prim:?}({})", args.join(", ")),
+            }
+        }
+    }
 }
 
 pub(crate) fn describe_failure(pair: &Pair, failure: &Failure) -> String {

@@ -1,11 +1,8 @@
 //! Models of conditions, and the values of terms under them. No proof rests on these.
 
-use pipeproof_checker::logic::{self, Budget, Undefined};
-use pipeproof_checker::term::{Graph, Head, Id, Node, Terms};
+use pipeproof_checker::term::{Graph, Head, Id, Node, Store};
 use pipeproof_ir::mask;
 use rustc_hash::FxHashMap;
-use z3::Solver;
-use z3::ast::BV;
 
 /// Values of symbols that satisfy a query.
 pub(crate) type Model = FxHashMap<Id, u128>;
@@ -16,28 +13,14 @@ pub(crate) enum Answer {
     Unknown,
 }
 
-/// Asks whether `conditions`, which are normal forms, can all hold.
-pub(crate) fn solve(terms: &Terms, conditions: &[Id], budget: Budget) -> Answer {
-    match logic::solve(terms, conditions, Undefined::Fresh, budget) {
-        Some((false, _)) => Answer::Impossible,
-        Some((true, solver)) => {
-            model(&solver, &terms.graph(), conditions).map_or(Answer::Unknown, Answer::Possible)
-        }
-        None => Answer::Unknown,
-    }
-}
-
-fn model(solver: &Solver, graph: &Graph, conditions: &[Id]) -> Option<Model> {
-    let model = solver.get_model()?;
-    let value = |(id, _): (Id, _)| {
-        let bits = graph.bits(id);
-        let symbol = BV::new_const(id.to_string(), bits);
-        let word =
-            |low: u32| model.eval(&symbol.extract(bits.min(low + 64) - 1, low), true)?.as_u64();
-        let high = if bits > 64 { word(64)? } else { 0 };
-        Some((id, u128::from(high) << 64 | u128::from(word(0)?)))
-    };
-    graph.symbols(conditions.iter().copied()).into_iter().map(value).collect()
+/// What the solver `found` for the symbols of `conditions`.
+pub(crate) fn read(
+    found: &pipeproof_solver::Model,
+    graph: &Graph,
+    conditions: &[Id],
+) -> Option<Model> {
+    let symbols = Vec::from_iter(graph.symbols(conditions.iter().copied()).iter().map(|it| it.0));
+    Some(symbols.iter().copied().zip(found.values(graph, &symbols)?).collect())
 }
 
 /// The values of `roots` and of all under them, where `unknown` gives that of each symbol and

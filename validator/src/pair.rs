@@ -7,7 +7,8 @@ use pipeproof_checker::symbolic;
 use pipeproof_ir::{Analysis, Value};
 use rustc_hash::FxHashMap;
 
-use crate::solver::CachingSolver;
+use crate::shapes::Shapes;
+use crate::solver::{CachingSolver, Effort};
 use crate::volatility::likely_volatility;
 
 /// Everything that guessing, searching and refuting share. The checker sees none of it.
@@ -18,6 +19,8 @@ pub(crate) struct Pair<'p> {
     pub(crate) may_be_unrolled: bool,
     /// A guess for some of AFTER's loads, by result.
     pub(crate) likely_volatile: FxHashMap<Value, bool>,
+    /// If given, the search is a thorough one: it also looks for guards, counters and ranges.
+    pub(crate) shapes: Option<Shapes>,
 }
 
 impl<'p> Pair<'p> {
@@ -41,11 +44,25 @@ impl<'p> Pair<'p> {
             solver,
             may_be_unrolled,
             likely_volatile: likely_volatility(before, after),
+            shapes: None,
         }
     }
 
+    pub(crate) fn thorough(self, shapes: Shapes) -> Self {
+        Self { shapes: Some(shapes), ..self }
+    }
+
+    pub(crate) fn is_thorough(&self) -> bool {
+        self.shapes.is_some()
+    }
+
+    /// Whether AFTER's `value` stands for a cell of a staging buffer.
+    pub(crate) fn is_cell(&self, value: Value) -> bool {
+        self.shapes.as_ref().is_some_and(|shapes| shapes.cells.contains(&value))
+    }
+
     pub(crate) fn uses_solver(&self) -> bool {
-        self.solver.is_on.get()
+        self.solver.effort.get() != Effort::ByForm
     }
 
     pub(crate) fn is_out_of_time(&self) -> bool {

@@ -85,9 +85,9 @@ impl LoopSummary {
         let reach = |&(block, period): &(&Block, &usize)| (*period, guess.cuts[block].known);
         loops.sort_by_key(|found| (Reverse(reach(found)), pair.after.cfg.position(*found.0)));
         let name = |(block, _): &(&Block, _)| pair.after.function.blocks[**block].name.to_string();
-        let (known, unroll) = loops.first().map_or((0, 1), |(block, period)| {
-            (guess.cuts[block].known / length, **period / length)
-        });
+        let (known, unroll) = loops
+            .first()
+            .map_or((0, 1), |(block, period)| (guess.reaches[block].0 / length, **period / length));
         let data = &pair.before.function.blocks[header];
         Self {
             header: data.name.to_string(),

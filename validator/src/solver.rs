@@ -2,77 +2,151 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
+use std::time::Instant;
 
 use pipeproof_checker::logic::{Budget, Facts, Solver};
 use pipeproof_checker::term::{Id, Term, Terms};
+use pipeproof_solver::{self as solver, Question, Theory, Undefined};
 use rustc_hash::FxHashMap;
 
-use crate::model::{Answer, Model, evaluate, solve};
-
-/// After this many questions that were too hard, the solver is asked no more.
-const MAX_GIVE_UPS: u32 = 3;
+use crate::limit::{ATTEMPT_WORK, Limit};
+use crate::model::{self, Answer, Model, evaluate};
 
 /// How many of the solver's models are kept.
 const MODELS_KEPT: usize = 12;
 
-/// Z3 behind a switch, with a memory of its answers.
+/// How hard a goal is tried.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Effort {
+    /// By normal forms and ranges alone.
+    ByForm,
+    /// By Z3, in linear arithmetic.
+    Linear,
+    /// By Z3, in full.
+    Exact,
+}
+
+/// Z3 behind a switch, with a memory of its answers about one store of terms.
 pub(crate) struct CachingSolver<'c> {
-    /// Without this, a goal holds only by normal forms and ranges.
-    pub(crate) is_on: Cell<bool>,
-    /// How many questions it has given up on.
-    pub(crate) give_ups: Cell<u32>,
-    budget: Cell<Budget<'c>>,
-    contradictions: RefCell<FxHashMap<Vec<Id>, bool>>,
+    pub(crate) effort: Cell<Effort>,
+    /// The first limit that was reached, by the solver or by the search.
+    pub(crate) limit: Cell<Option<Limit>>,
+    work_left: Cell<u64>,
+    budget: Budget<'c>,
+    /// Whether the last third of the time is held back.
+    saves_time: Cell<bool>,
+    /// `Ok` for conditions that cannot hold, or else how hard that was tried.
+    contradictions: RefCell<FxHashMap<Vec<Id>, Result<(), Effort>>>,
     /// The latest models. One of them often satisfies the next question too.
     models: RefCell<VecDeque<Model>>,
 }
 
 impl<'c> CachingSolver<'c> {
     pub(crate) fn new(budget: Budget<'c>) -> Self {
-        let (is_on, give_ups, contradictions) = <_>::default();
+        let (effort, work_left) = (Effort::ByForm.into(), ATTEMPT_WORK.into());
+        let (limit, saves_time, contradictions) = <_>::default();
         let models = RefCell::new(VecDeque::from([Model::default()]));
-        Self { is_on, give_ups, budget: budget.into(), contradictions, models }
+        Self { effort, limit, work_left, budget, saves_time, contradictions, models }
     }
 
     pub(crate) fn budget(&self) -> Budget<'c> {
-        self.budget.get()
+        let mut budget = self.budget;
+        if self.saves_time.get() {
+            budget.allowed -= budget.allowed / 3;
+        }
+        budget
     }
 
-    /// Runs `work` with the last third of the time held back, and says whether it used up the rest.
-    pub(crate) fn saving_time<T>(&self, work: impl FnOnce() -> T) -> (T, bool) {
-        let (whole, mut part) = (self.budget(), self.budget());
-        part.allowed -= whole.allowed / 3;
-        self.budget.set(part);
-        let outcome = (work(), part.is_spent());
-        self.budget.set(whole);
+    pub(crate) fn note(&self, limit: Limit) {
+        self.limit.set(self.limit.get().or(Some(limit)));
+    }
+
+    /// Runs `attempt` in full with the last third of the time held back, and says whether it used
+    /// up the rest. What comes after it has an allowance of work of its own.
+    pub(crate) fn saving_time<T>(&self, attempt: impl FnOnce() -> T) -> (T, bool) {
+        self.saves_time.set(true);
+        self.effort.set(Effort::Exact);
+        let outcome = (attempt(), self.budget().is_spent());
+        self.saves_time.set(false);
+        self.work_left.set(ATTEMPT_WORK);
         outcome
     }
 
     /// Runs `work` with the solver off.
     pub(crate) fn by_form<T>(&self, work: impl FnOnce() -> T) -> T {
-        let was_on = self.is_on.replace(false);
+        self.at_most(Effort::ByForm, work)
+    }
+
+    /// Runs `work`, whose questions are only probes, with no more than this effort.
+    pub(crate) fn at_most<T>(&self, effort: Effort, work: impl FnOnce() -> T) -> T {
+        let earlier = self.effort.replace(effort.min(self.effort.get()));
         let result = work();
-        self.is_on.set(was_on);
+        self.effort.set(earlier);
         result
     }
 
-    fn contradicts(&self, terms: &Terms, conditions: &[Id]) -> bool {
-        if self.give_ups.get() >= MAX_GIVE_UPS || self.has_model(terms, conditions) {
-            return false;
+    /// Asks whether `conditions`, which are normal forms, can all hold.
+    pub(crate) fn solve(&self, terms: &Terms, conditions: &[Id]) -> Answer {
+        match self.ask(terms, conditions, Theory::Integers) {
+            (answer @ Answer::Impossible, _) | (answer, true) => answer,
+            _ => self.ask(terms, conditions, Theory::Bits).0,
         }
-        match solve(terms, conditions, self.budget()) {
-            Answer::Impossible => return true,
-            Answer::Possible(model) => {
-                let mut models = self.models.borrow_mut();
-                models.push_front(model);
-                models.truncate(MODELS_KEPT);
-            }
-            Answer::Unknown => {
-                tracing::debug!(conditions = conditions.len(), "the solver gave up on a question");
-                self.give_ups.set(self.give_ups.get() + 1);
+    }
+
+    /// Also says whether there is a model that no other theory could refuse.
+    fn ask(&self, terms: &Terms, conditions: &[Id], theory: Theory) -> (Answer, bool) {
+        if self.work_left.get() == 0 {
+            self.note(Limit::Attempt);
+            return (Answer::Unknown, false);
+        }
+        let (store, budget) = (&*terms.graph(), self.budget());
+        let question = Question { store, conditions, undefined: Undefined::Fresh, budget };
+        let started = Instant::now();
+        let (answer, work) = question.ask(theory);
+        tracing::trace!(?theory, conditions = conditions.len(), work, time = ?started.elapsed(), "asked");
+        self.work_left.set(self.work_left.get().saturating_sub(work.into()));
+        match answer {
+            solver::Answer::Unsat => (Answer::Impossible, false),
+            solver::Answer::Sat(found) => match model::read(&found, store, conditions) {
+                Some(model) => (Answer::Possible(model), found.is_exact),
+                None => (Answer::Unknown, false),
+            },
+            solver::Answer::Unknown => {
+                tracing::debug!(conditions = conditions.len(), ?theory, "the solver gave up");
+                if !budget.is_spent()
+                    && (theory == Theory::Bits || self.effort.get() == Effort::Linear)
+                {
+                    self.note(Limit::Question);
+                }
+                (Answer::Unknown, false)
             }
         }
-        false
+    }
+
+    /// Goes on from the effort that was `tried`, and says how far it got if it finds no contradiction.
+    fn contradict(&self, terms: &Terms, conditions: &[Id], tried: Effort) -> Result<(), Effort> {
+        let ways = [(Effort::Linear, Theory::Integers), (Effort::Exact, Theory::Bits)];
+        for (effort, theory) in ways.into_iter().filter(|it| it.0 > tried) {
+            if effort > self.effort.get() {
+                return Err(self.effort.get());
+            } else if self.has_model(terms, conditions) {
+                break;
+            }
+            let (answer, is_exact) = self.ask(terms, conditions, theory);
+            match answer {
+                Answer::Impossible => return Ok(()),
+                Answer::Possible(model) => {
+                    let mut models = self.models.borrow_mut();
+                    models.push_front(model);
+                    models.truncate(MODELS_KEPT);
+                }
+                Answer::Unknown => {}
+            }
+            if is_exact {
+                break;
+            }
+        }
+        Err(Effort::Exact)
     }
 
     /// Whether a model that is at hand satisfies `conditions`. It can only ever cost a proof.
@@ -90,11 +164,15 @@ impl<'c> CachingSolver<'c> {
 
 impl Solver for CachingSolver<'_> {
     fn entails(&self, terms: &Terms, facts: &Facts, goal: Term) -> bool {
-        if !self.is_on.get() {
+        if self.effort.get() == Effort::ByForm {
             return false;
         }
-        let mut known = self.contradictions.borrow_mut();
-        let answer = known.entry(facts.denial(terms, goal));
-        *answer.or_insert_with_key(|conditions| self.contradicts(terms, conditions))
+        let (conditions, mut known) = (facts.denial(terms, goal), self.contradictions.borrow_mut());
+        let answer = match known.get(&conditions).copied().unwrap_or(Err(Effort::ByForm)) {
+            Err(tried) if tried < self.effort.get() => self.contradict(terms, &conditions, tried),
+            answer => answer,
+        };
+        known.insert(conditions, answer);
+        answer.is_ok()
     }
 }

@@ -1,15 +1,18 @@
 //! The route from two functions to a verdict.
 
-use pipeproof_checker::logic::{Budget, solver_version};
 use pipeproof_ir::{
-    Analysis, CaveatKind, Discrepancy, Function, IllFormed, compare_sources, verify,
+    Analysis, CaveatKind, Discrepancy, Function, IllFormed, compare_sources, staged_accesses,
+    straightened, verify,
 };
+use pipeproof_solver::{Budget, solver_version};
 
 use crate::attempt::{Outcome, attempt};
+use crate::limit::Limit;
 use crate::options::{MAX_INSTRUCTIONS, Options};
 use crate::pair::Pair;
 use crate::refute::{Runnables, Search};
 use crate::renaming;
+use crate::shapes::Shapes;
 use crate::solver::CachingSolver;
 use crate::verdict::{Refutation, Unknown, Verdict};
 
@@ -64,7 +67,8 @@ pub fn validate_with(
 
 /// Takes the cheap attempt at each answer before the dear one.
 fn decide<'p, 'f: 'p>(pair: &'p Pair<'p>, runnables: Runnables<'f>, options: &Options) -> Verdict {
-    let quick_failures = match attempt(pair, options) {
+    let originals = [pair.before.function, pair.after.function];
+    let quick_failures = match attempt(pair, originals, options) {
         Outcome::Decided(verdict) => return verdict,
         Outcome::Failed(failures) => failures,
     };
@@ -72,12 +76,30 @@ fn decide<'p, 'f: 'p>(pair: &'p Pair<'p>, runnables: Runnables<'f>, options: &Op
     if let Some(witness) = refuter.quick_search(&quick_failures) {
         return Verdict::Refuted(Refutation::Witness(Box::new(witness)));
     }
-    pair.solver.is_on.set(true);
-    let (failures, ran_out) = match pair.solver.saving_time(|| attempt(pair, options)) {
-        (Outcome::Decided(verdict), _) => return verdict,
-        (Outcome::Failed(_), true) => (quick_failures, true),
-        (Outcome::Failed(failures), false) => (failures, false),
-    };
+    // Machine code keeps its branches: a pipeliner leaves those of its accesses that have claims.
+    let is_straightened =
+        !originals[1].loose_volatile || !staged_accesses(originals[0], pair.after).is_empty();
+    let straight = is_straightened.then(|| straightened(originals[0], originals[1]));
+    let straight = straight.filter(|functions| functions.each_ref() != originals);
+    let [before, after] =
+        straight.as_ref().map_or(originals, <[_; 2]>::each_ref).map(Analysis::new);
+    let shapes = Shapes::new(before.function, &after, straight.as_ref().and(Some(originals[1])));
+    let solver = CachingSolver::new(pair.solver.budget());
+    let thorough = Pair::new(&before, &after, &solver, options.keeps_obligations).thorough(shapes);
+
+    let (mut failures, mut ran_out) = (quick_failures, false);
+    for searched in [pair, &thorough] {
+        let outcome = searched.solver.saving_time(|| attempt(searched, originals, options));
+        let tells_more = searched.shapes.as_ref().is_none_or(|shapes| shapes.has_helped.get());
+        match outcome {
+            (Outcome::Decided(verdict), _) => return verdict,
+            (Outcome::Failed(_), true) if tells_more => ran_out = true,
+            (Outcome::Failed(_), true) => pair.solver.note(Limit::Time),
+            (Outcome::Failed(found), false) if !searched.is_thorough() => failures = found,
+            (Outcome::Failed(found), false) if tells_more => drop(failures.splice(..0, found)),
+            (Outcome::Failed(_), false) => {}
+        }
+    }
     match refuter.full_search(&failures) {
         Ok(witness) => Verdict::Refuted(Refutation::Witness(Box::new(witness))),
         Err(_) if pair.solver.budget().is_cancelled() => Verdict::Unknown(Unknown::Cancelled),

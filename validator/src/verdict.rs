@@ -1,12 +1,13 @@
 //! The answers.
 
 use pipeproof_checker::Rejection;
-use pipeproof_checker::logic::UnsupportedSolver;
 use pipeproof_interp::{Divergence, Doubt, Explanation, Inputs};
 use pipeproof_ir::{Discrepancy, IllFormed, Line, Name, Op};
+use pipeproof_solver::UnsupportedSolver;
 
 use crate::export::SmtScript;
 use crate::goal::Goal;
+use crate::limit::Limit;
 use crate::options::MAX_INSTRUCTIONS;
 use crate::pair::Pair;
 use crate::proof::Proof;
@@ -57,7 +58,7 @@ pub struct Witness {
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Unknown {
     /// An obligation could not be shown.
-    #[error("could not show that {goal} (AFTER, line {line}){}", remarks(.unknown_opcode, .doubt.as_ref().map(Doubt::to_string), *.solver_gave_up))]
+    #[error("could not show that {goal} (AFTER, line {line}){}", remarks(.unknown_opcode, .doubt.as_ref().map(Doubt::to_string), *.limit))]
     Obligation {
         /// What was to be shown.
         goal: Goal,
@@ -67,8 +68,8 @@ pub enum Unknown {
         unknown_opcode: Option<Name>,
         /// An input on which the two may well differ.
         doubt: Option<Doubt>,
-        /// Whether some question was too hard for the solver.
-        solver_gave_up: bool,
+        /// The first limit that cut the search short.
+        limit: Option<Limit>,
     },
     /// The inputs differ in something that their reader could not lower.
     #[error(transparent)]
@@ -93,13 +94,13 @@ pub enum Unknown {
     Solver(UnsupportedSolver),
 }
 
-fn remarks(unknown_opcode: &Option<Name>, doubt: Option<String>, solver_gave_up: bool) -> String {
+fn remarks(unknown_opcode: &Option<Name>, doubt: Option<String>, limit: Option<Limit>) -> String {
     let remarks = [
         unknown_opcode
             .as_ref()
             .map(|opcode| format!("{opcode} has no known meaning, so nothing may cross it")),
         doubt.map(|doubt| format!("a run shows a difference that may not be real: {doubt}")),
-        solver_gave_up.then(|| "the solver gave up on a question".into()),
+        limit.map(|limit| limit.to_string()),
     ];
     remarks.into_iter().flatten().map(|remark| format!("; {remark}")).collect()
 }
@@ -107,15 +108,15 @@ fn remarks(unknown_opcode: &Option<Name>, doubt: Option<String>, solver_gave_up:
 impl Unknown {
     /// What stood in the way, less the line at which it did, so that like cases read alike.
     pub fn subject(&self) -> String {
-        let Self::Obligation { goal, unknown_opcode, doubt, solver_gave_up, .. } = self else {
+        let Self::Obligation { goal, unknown_opcode, doubt, limit, .. } = self else {
             return self.to_string();
         };
         let doubt = doubt.as_ref().map(|doubt| format!("{doubt:#}"));
-        format!("{goal:#}{}", remarks(unknown_opcode, doubt, *solver_gave_up))
+        format!("{goal:#}{}", remarks(unknown_opcode, doubt, *limit))
     }
 
-    pub(crate) fn new(pair: &Pair, failure: &Failure, doubt: Option<Doubt>) -> Self {
-        let unmet = &failure.unmet;
+    pub(crate) fn new<'p>(pair: &'p Pair<'p>, failure: &Failure<'p>, doubt: Option<Doubt>) -> Self {
+        let (unmet, pair) = (&failure.unmet, failure.window.as_ref().map_or(pair, |it| it.pair));
         let blocker = unmet.conflict.zip(failure.window.as_ref());
         let blocker =
             blocker.map(|((_, other), window)| pair.before.function.inst(window.event(other).site));
@@ -125,7 +126,7 @@ impl Unknown {
             Op::Effect(name) => Some(name.clone()),
             _ => None,
         });
-        let (goal, solver_gave_up) = (Goal::of(unmet), pair.solver.give_ups.get() > 0);
-        Self::Obligation { goal, line: unmet.line, unknown_opcode, doubt, solver_gave_up }
+        let (goal, limit) = (Goal::of(unmet), pair.solver.limit.get());
+        Self::Obligation { goal, line: unmet.line, unknown_opcode, doubt, limit }
     }
 }

@@ -104,8 +104,11 @@ fn the_checker_is_under_four_thousand_lines() {
 }
 
 #[test]
-fn the_checker_and_its_tests_use_no_crate_of_ours_but_the_ir() {
+fn the_checker_and_its_tests_use_no_crate_of_ours_but_the_ir_and_the_solver() {
     let manifest = include_str!("../../checker/Cargo.toml");
+    let ours: Vec<_> = manifest.lines().filter(|line| line.starts_with("pipeproof")).collect();
+    assert_eq!(ours, ["pipeproof-ir.workspace = true", "pipeproof-solver.workspace = true"]);
+    let manifest = include_str!("../../solver/Cargo.toml");
     let ours: Vec<_> = manifest.lines().filter(|line| line.starts_with("pipeproof")).collect();
     assert_eq!(ours, ["pipeproof-ir.workspace = true"]);
 }

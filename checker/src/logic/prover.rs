@@ -3,12 +3,10 @@
 use std::cell::RefCell;
 
 use pipeproof_ir::Relation;
+use pipeproof_solver::{Budget, Question, Undefined};
 use rustc_hash::FxHashSet;
 
-use super::budget::Budget;
 use super::facts::Facts;
-use super::smtlib::Undefined;
-use super::solver::solve;
 use crate::rule::Rule;
 use crate::term::{Id, Term, Terms};
 
@@ -34,9 +32,13 @@ impl Solver for Z3<'_> {
     fn entails(&self, terms: &Terms, facts: &Facts, goal: Term) -> bool {
         let (denial, mut impossible) = (facts.denial(terms, goal), self.impossible.borrow_mut());
         impossible.contains(&denial)
-            || matches!(solve(terms, &denial, Undefined::Fresh, self.budget), Some((false, _)))
-                && impossible.insert(denial)
+            || is_unsat(terms, &denial, Undefined::Fresh, self.budget) && impossible.insert(denial)
     }
+}
+
+/// Whether Z3 finds that `conditions` cannot all hold.
+fn is_unsat(terms: &Terms, conditions: &[Id], undefined: Undefined, budget: Budget) -> bool {
+    Question { store: &*terms.graph(), conditions, undefined, budget }.is_unsat()
 }
 
 /// A claim that a proof rests on, in unsimplified terms.
@@ -61,7 +63,7 @@ impl Obligation {
     /// Whether Z3 agrees, given nothing that the simplifier has touched.
     pub(crate) fn is_confirmed(&self, terms: &Terms, budget: Budget) -> bool {
         let all = [&self.assumptions[..], &[self.denied]].concat();
-        matches!(solve(terms, &all, Undefined::Shared, budget), Some((false, _)))
+        is_unsat(terms, &all, Undefined::Shared, budget)
     }
 }
 

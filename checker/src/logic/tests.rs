@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use pipeproof_ir::{Prim, Relation};
+use pipeproof_ir::{Prim, Relation, mask};
+use pipeproof_solver::{Answer, Question, Theory, Undefined};
 
-use super::solver::supported;
 use super::{Budget, Facts, Logic, Z3};
 use crate::symbolic::MemoryLocation;
 use crate::term::tests::{BINARY, Generator, RELATIONS, is_satisfiable, term};
@@ -134,10 +134,53 @@ fn z3_is_told_the_meaning_that_the_interpreter_gives_each_operation() {
     }
 }
 
+/// What the theory of integers says of `(prim a b) == result`, with the operands as symbols that are
+/// given their values, or else with the second as a constant.
+fn in_integers(
+    prim: Prim,
+    widths: [u32; 2],
+    [a, b, result]: [u128; 3],
+    is_constant: bool,
+) -> Answer {
+    let (terms, [from, bits]) = (Terms::new(true), widths);
+    let (x, y) = (terms.fresh(from), terms.fresh(from));
+    let args = [x, if is_constant { terms.constant(from, b) } else { y }];
+    let args = if prim.accepts(&[from], bits) { &args[..1] } else { &args[..] };
+    let is =
+        |term, value| terms.compare(Relation::Eq, term, terms.constant(terms.bits(term), value));
+    let conditions = [is(x, a), is(y, b), is(terms.prim(prim, bits, args), result)];
+    let (conditions, budget) = (&conditions.map(|it| it.raw), Budget::new(Duration::MAX, None));
+    let question =
+        Question { store: &*terms.graph(), conditions, undefined: Undefined::Shared, budget };
+    question.ask(Theory::Integers).0
+}
+
 #[test]
-fn an_old_z3_is_refused() {
-    assert_eq!(supported("Z3 4.13.3.0").unwrap(), "Z3 4.13.3.0");
-    assert_eq!(supported("5.1.0.0 abcdef").unwrap(), "Z3 5.1.0.0");
-    assert!(supported("Z3 4.8.12.0").unwrap_err().to_string().contains("scripts/cargo"));
-    assert!(supported("Z3 4.13.2.0").is_err() && supported("unreadable").is_err());
+fn integers_allow_each_real_result_and_no_other_where_they_claim_to_be_exact() {
+    let (terms, mut exact) = (Terms::new(false), 0);
+    let mut generator = Generator::new(&terms, 1, 128, false);
+    for from in [1, 8, 64, 128] {
+        let same = BINARY.map(|prim| (prim, from));
+        let tests = RELATIONS.map(|relation| (Prim::Compare(relation), 1));
+        let others = [Prim::ZExt, Prim::SExt, Prim::Concat].map(|prim| (prim, 2 * from));
+        let all = same
+            .into_iter()
+            .chain(tests)
+            .chain(others)
+            .chain([(Prim::Extract(from / 4), from / 2)]);
+        for (prim, bits) in all.filter(|&(_, bits)| (1..=128).contains(&bits)) {
+            for is_constant in [false, true, true] {
+                let [a, b] = [(); 2].map(|()| generator.number(from) & mask(from));
+                let real = prim.evaluate([a, b, 0], from, bits);
+                let ask = |result| in_integers(prim, [from, bits], [a, b, result], is_constant);
+                let Answer::Sat(model) = ask(real) else { panic!("{prim:?} {a} {b} at {from}") };
+                exact += usize::from(model.is_exact);
+                assert!(
+                    !model.is_exact || matches!(ask(real ^ 1), Answer::Unsat),
+                    "{prim:?} {a} {b}"
+                );
+            }
+        }
+    }
+    assert!(exact > 200, "{exact}");
 }

@@ -1,7 +1,8 @@
 //! The end of a path: at the next cut, or on the way out of the function.
 
-use pipeproof_ir::{Terminator, Value};
+use pipeproof_ir::{Prim, Terminator, Value};
 
+use super::state::COUNT_BITS;
 use super::unmet::{Shown, Unmet};
 use super::visits::Ahead;
 use super::walk::Walk;
@@ -52,9 +53,10 @@ impl Walk<'_> {
         }
     }
 
-    /// What the bindings, and then the pins, say with the anchor at `shift`.
+    /// What the bindings, the pins, the stride and the facts say, with the anchor at `shift`.
     pub fn equations(&self, window: &Window, invariant: &Invariant, shift: Visit) -> Vec<Equation> {
-        let (terms, mut ahead) = (self.pair.terms(), Ahead::new(&window.visits, shift));
+        let (terms, mut ahead) =
+            (self.pair.terms(), Ahead::new(&window.visits, shift, invariant.stride));
         // Both sides of a pin are BEFORE's, so neither is free to be chosen here.
         let definite = |part| window.part(part, shift).filter(|&term| !terms.is_indefinite(term));
         let pin = |&(part, pin): &(Part, Pin)| {
@@ -65,7 +67,14 @@ impl Walk<'_> {
             }
         };
         let binding = |&(value, meaning): &_| self.equation(window, value, meaning, &mut ahead);
-        invariant.bindings.iter().map(binding).chain(invariant.pins.iter().map(pin)).collect()
+        let bindings: Vec<_> = invariant.bindings.iter().map(binding).collect();
+        let stride = invariant.stride.map(|stride| {
+            let ([count, trips], stride) = (ahead.count_and_trips()?, stride.into());
+            Some((count, terms.binary(Prim::Mul, trips, terms.constant(COUNT_BITS, stride))))
+        });
+        let fact = |fact| Some((self.formula(window, fact, &ahead)?, terms.boolean(true)));
+        let others = invariant.pins.iter().map(pin).chain(stride);
+        bindings.into_iter().chain(others).chain(invariant.facts.iter().map(fact)).collect()
     }
 
     /// What one binding says, given the view from the anchor.

@@ -6,6 +6,7 @@
 mod arrival;
 mod claims;
 mod events;
+mod formula;
 mod matching;
 mod pair;
 mod semantics;
@@ -19,7 +20,6 @@ pub use events::{Action, Event, MemoryLocation};
 pub use pair::Pair;
 pub use state::{AnchorState, COUNT_BITS};
 pub use unmet::{Unfounded, Unmet};
-pub(crate) use visits::MAX_AHEAD;
 pub use visits::{Ahead, Visits};
 pub use walk::Walk;
 pub use window::{Sources, Window};

@@ -6,7 +6,7 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use pipeproof_ir::{Block, Definition, Induction, Object, Value, ValueKind};
+use pipeproof_ir::{Block, Definition, Induction, Object, Prim, Value, ValueKind};
 use rustc_hash::FxHashMap;
 
 use super::pair::Pair;
@@ -45,13 +45,18 @@ impl<'p> Pair<'p> {
 }
 
 impl<'p> AnchorState<'p> {
-    /// Any state that has the pins of `invariant`, if those make sense.
+    /// Any state that has the stride and the pins of `invariant`, if those make sense.
     pub(super) fn new(pair: &'p Pair<'p>, invariant: &Invariant) -> Option<Self> {
-        if invariant.pins.is_empty() {
+        if invariant.pins.is_empty() && invariant.stride.is_none() {
             return Some(pair.any_state());
         }
         let (this, terms) = (Self { pair, known: Rc::default() }, pair.terms());
         let existing = |part| pair.has_part(invariant.anchor, part).then_some(part);
+        if let Some(stride) = invariant.stride {
+            let trips = terms.symbol(COUNT_BITS, Symbol::Count(invariant.anchor));
+            let count = terms.binary(Prim::Mul, trips, terms.constant(COUNT_BITS, stride.into()));
+            this.known.borrow_mut().insert(Part::Count(invariant.anchor), count);
+        }
         for &(part, pin) in &invariant.pins {
             let bits = terms.bits(pair.any_state().part(existing(part)?));
             let term = match pin {

@@ -6,12 +6,10 @@ use pipeproof_ir::{Block, Inst, Phi, Site, Value};
 use smallvec::SmallVec;
 
 use super::state::{AnchorState, COUNT_BITS};
+use crate::bounds::MAX_AHEAD;
 use crate::index::Visit;
 use crate::invariant::Part;
 use crate::term::Term;
-
-/// How far ahead an invariant may look.
-pub(crate) const MAX_AHEAD: usize = 4096;
 
 /// One execution of a block.
 struct VisitData {
@@ -188,13 +186,22 @@ impl<'p> Visits<'p> {
 pub struct Ahead<'p> {
     visits: Visits<'p>,
     pub(super) anchor: Visit,
+    stride: Option<u32>,
 }
 
 impl<'p> Ahead<'p> {
     /// From `anchor`, which must be one of `visits`.
-    pub fn new(visits: &Visits<'p>, anchor: Visit) -> Self {
+    pub fn new(visits: &Visits<'p>, anchor: Visit, stride: Option<u32>) -> Self {
         let list = visits.list[..=anchor.0 + visits.stay(anchor)].to_vec();
-        Self { visits: Visits { state: visits.state.clone(), list }, anchor }
+        Self { visits: Visits { state: visits.state.clone(), list }, anchor, stride }
+    }
+
+    /// How many iterations the anchor's loop has finished, and that over the stride, part by part.
+    /// The second is the number of trips if the division is exact.
+    pub(super) fn count_and_trips(&self) -> Option<[Term; 2]> {
+        let count = self.visits.count(self.visits.block(self.anchor), self.anchor)?;
+        let terms = self.visits.state.pair.terms();
+        Some([count, self.stride.map_or(count, |stride| terms.parts_over(count, stride))])
     }
 
     /// What `value` is at the visit `ahead` of the anchor, if BEFORE stays in the anchor's loop, and if its

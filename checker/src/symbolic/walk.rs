@@ -27,7 +27,7 @@ pub struct Walk<'p> {
     /// The block that it has got to.
     pub block: Block,
     /// How many of that block's instructions it has run.
-    ran: usize,
+    pub(super) ran: usize,
     /// Which of the required events it has done. Those past the end are not done.
     pub(super) done: Vec<bool>,
     /// This many of the required events, from the first on, are all done.
@@ -37,12 +37,12 @@ pub struct Walk<'p> {
     /// The values at the cut, as far as anyone has asked for them.
     at_cut: Rc<RefCell<FxHashMap<Value, Term>>>,
     /// Those that the path has defined since.
-    defined: FxHashMap<Value, Term>,
+    pub(super) defined: FxHashMap<Value, Term>,
 }
 
 impl<'p> Walk<'p> {
     /// Any state at `block` that satisfies `invariant`, whose new window is `window`.
-    pub fn new(window: &Window<'p>, block: Block, invariant: &Invariant) -> Option<Self> {
+    pub fn new(window: &mut Window<'p>, block: Block, invariant: &Invariant) -> Option<Self> {
         let (pair, state) = (window.pair, window.visits.state.clone());
         let mut done = Vec::new();
         for position in &invariant.done {
@@ -53,7 +53,7 @@ impl<'p> Walk<'p> {
         let (source, (ran, settled, claimants, at_cut, defined)) = (block, <_>::default());
         let this =
             Self { pair, state, source, block, ran, done, settled, claimants, at_cut, defined };
-        let mut ahead = Ahead::new(&window.visits, Visit(0));
+        let mut ahead = Ahead::new(&window.visits, Visit(0), invariant.stride);
         for &(value, meaning) in &invariant.bindings {
             let mut term = this.meaning(window, meaning, &mut ahead)?;
             if let Meaning::LaneSum { lanes, .. } = meaning {
@@ -63,6 +63,10 @@ impl<'p> Walk<'p> {
                 return None;
             }
             this.at_cut.borrow_mut().insert(value, term);
+        }
+        for fact in &invariant.facts {
+            let fact = this.formula(window, fact, &ahead).filter(|&it| pair.terms().bits(it) == 1);
+            window.facts.assume(pair.terms(), fact?);
         }
         Some(this)
     }
@@ -93,8 +97,7 @@ impl<'p> Walk<'p> {
             Meaning::LaneSum { value, .. } => ahead.value(value, Visit(0)),
             Meaning::Cell(cell) => window.part(Part::Cell(cell), ahead.anchor),
             Meaning::Counter { start, step } => {
-                let (terms, visits) = (self.pair.terms(), &window.visits);
-                let count = visits.count(visits.block(ahead.anchor), ahead.anchor)?;
+                let (terms, [_, count]) = (self.pair.terms(), ahead.count_and_trips()?);
                 let is_fixed = self.pair.after.is_defined_above(start, self.block);
                 let start = self.value(start);
                 let bits = terms.bits(start);

@@ -1,6 +1,7 @@
 //! Sums in linear normal form, modulo their width, and the comparisons between them.
 
 use pipeproof_ir::{Prim, Relation, mask, signed};
+use pipeproof_solver::Store;
 use smallvec::SmallVec;
 
 use super::graph::{Graph, Id, Node, Symbol};
@@ -109,17 +110,18 @@ impl Graph {
                 return self.sum(self.linear(x).scaled(factor));
             }
         }
-        for (step, count) in [(a, b), (b, a)] {
-            // Distributing over a step lets counters with related steps cancel.
-            if self.is_count(count) && matches!(self.node(step), Node::Sum(..)) {
-                let step = self.linear(step);
-                let mut total = self.linear(count).scaled(step.constant);
-                for (part, multiple) in step.parts {
-                    let product = self.multiply(part, count);
-                    total = total.plus(&self.linear(product).scaled(multiple));
-                }
-                return self.sum(total);
+        let [xs, ys] = [a, b].map(|it| self.linear(it));
+        let is_trips = |it: &Linear| matches!(it.parts[..], [(only, _)] if self.is_count(only));
+        let is_sum = |it: &(Id, _, _)| matches!(self.node(it.0), Node::Sum(..));
+        let sum = [(a, b, &xs), (b, a, &ys)].into_iter().find(is_sum);
+        // Distributing over a step and a count lets counters with related steps cancel.
+        if let Some((_, other, sum)) = sum.filter(|_| is_trips(&xs) || is_trips(&ys)) {
+            let mut total = self.linear(other).scaled(sum.constant);
+            for &(part, multiple) in &sum.parts {
+                let product = self.multiply(part, other);
+                total = total.plus(&self.linear(product).scaled(multiple));
             }
+            return self.sum(total);
         }
         self.apply(Prim::Mul, bits, &[a.min(b), a.max(b)])
     }

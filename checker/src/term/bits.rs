@@ -2,6 +2,7 @@
 //! concatenations, so that the undefined part of a register drops out when nothing reads it.
 
 use pipeproof_ir::{Prim, mask};
+use pipeproof_solver::Store;
 
 use super::arithmetic::Linear;
 use super::graph::{Graph, Id, Node};

@@ -1,6 +1,7 @@
 //! Bitwise logic. On single bits, `or` becomes `and` and `not`, and `not` is `xor` with 1.
 
 use pipeproof_ir::{Prim, mask};
+use pipeproof_solver::Store;
 use smallvec::SmallVec;
 
 use super::graph::{Graph, Id};

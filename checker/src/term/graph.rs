@@ -1,18 +1,12 @@
 //! The store of terms.
 
-use std::rc::Rc;
-
-use cranelift_entity::{PrimaryMap, entity_impl};
+use cranelift_entity::PrimaryMap;
 use pipeproof_ir::{Block, Name, Object, Prim, Value, mask};
+use pipeproof_solver::Store;
+pub use pipeproof_solver::{Head, Id};
 use rustc_hash::{FxHashMap, FxHashSet};
-use smallvec::SmallVec;
 
 use crate::index::Position;
-
-/// A node of the graph. Its operands have smaller ids.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Id(u32);
-entity_impl!(Id, "t");
 
 /// An unknown. All but the last stand for something at the cut point that a path starts from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -23,7 +17,7 @@ pub enum Symbol {
     After(Value),
     /// The address of one of BEFORE's objects.
     Address(Object),
-    /// How many iterations BEFORE's loop with this header has finished since it was entered.
+    /// How many trips BEFORE's loop with this header has finished since it was entered.
     Count(Block),
     /// What an induction variable of BEFORE was when its loop was entered.
     Start(Value),
@@ -35,55 +29,8 @@ pub enum Symbol {
     Fresh(usize),
 }
 
-/// A function symbol.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Head {
-    /// An operation of the IR.
-    Prim(Prim),
-    /// The opaque operation whose name has this number.
-    Opaque(usize),
-}
-
-impl Head {
-    /// The primitive, if a proof may use its meaning. Floating point and barriers are excluded by
-    /// contract, and bit counting because SMT-LIB has no word for it.
-    pub(crate) fn interpreted(self) -> Option<Prim> {
-        match self {
-            Self::Prim(Prim::Float(_) | Prim::Barrier) => None,
-            Self::Prim(Prim::Clz | Prim::Popcount | Prim::BitReverse) => None,
-            Self::Prim(prim) => Some(prim),
-            Self::Opaque(_) => None,
-        }
-    }
-}
-
 /// The top of a term.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Node {
-    /// This number.
-    Constant(u128),
-    /// One unknown value.
-    Symbol(Symbol),
-    /// Every value.
-    Undefined,
-    /// Some set of values, which is not empty.
-    MaybeUndefined(Symbol),
-    /// A constant plus multiples of other nodes, which are sorted, distinct and definite.
-    Sum(u128, Rc<[(Id, u128)]>),
-    /// A function, and its operands.
-    Apply(Head, SmallVec<[Id; 4]>),
-}
-
-impl Node {
-    pub(crate) fn operands(&self) -> impl Iterator<Item = Id> {
-        let (parts, args): (&[_], &[_]) = match self {
-            Self::Sum(_, parts) => (parts, &[]),
-            Self::Apply(_, args) => (&[], args),
-            _ => (&[], &[]),
-        };
-        parts.iter().map(|&(part, _)| part).chain(args.iter().copied())
-    }
-}
+pub type Node = pipeproof_solver::Node<Symbol>;
 
 struct Entry {
     node: Node,
@@ -133,24 +80,6 @@ impl Graph {
         Head::Opaque(self.opaque_names.len() - 1)
     }
 
-    pub(crate) fn opaque_name(&self, number: usize) -> &str {
-        &self.opaque_names[number]
-    }
-
-    /// What `id` is.
-    pub fn node(&self, id: Id) -> &Node {
-        &self.entries[id].node
-    }
-
-    /// The width of `id`.
-    pub fn bits(&self, id: Id) -> u32 {
-        self.entries[id].bits
-    }
-
-    pub(crate) fn is_indefinite(&self, id: Id) -> bool {
-        self.entries[id].indefinite
-    }
-
     pub(crate) fn as_constant(&self, id: Id) -> Option<u128> {
         match *self.node(id) {
             Node::Constant(value) => Some(value),
@@ -189,5 +118,25 @@ impl Graph {
             _ => None,
         };
         self.reachable(roots).into_iter().filter_map(symbol).collect()
+    }
+}
+
+impl Store for Graph {
+    type Symbol = Symbol;
+
+    fn node(&self, id: Id) -> &Node {
+        &self.entries[id].node
+    }
+
+    fn bits(&self, id: Id) -> u32 {
+        self.entries[id].bits
+    }
+
+    fn is_indefinite(&self, id: Id) -> bool {
+        self.entries[id].indefinite
+    }
+
+    fn opaque_name(&self, number: usize) -> &str {
+        &self.opaque_names[number]
     }
 }

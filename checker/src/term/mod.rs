@@ -14,4 +14,5 @@ pub(crate) mod tests;
 
 pub(crate) use arithmetic::RangeTest;
 pub use graph::{Graph, Head, Id, Node, Symbol};
+pub use pipeproof_solver::Store;
 pub use terms::{Term, Terms};

@@ -1,6 +1,7 @@
 //! The simplifier's front door: folds constants, and hands the rest to the rules for its family.
 
 use pipeproof_ir::{Prim, Relation};
+use pipeproof_solver::Store;
 use rustc_hash::FxHashSet;
 
 use super::graph::{Graph, Head, Id, Node};

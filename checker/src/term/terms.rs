@@ -4,6 +4,7 @@ use std::cell::{Ref, RefCell};
 use std::hash::{Hash, Hasher};
 
 use pipeproof_ir::{Name, Prim, Relation};
+use pipeproof_solver::Store;
 use rustc_hash::{FxHashMap, FxHashSet, FxHasher};
 use smallvec::SmallVec;
 
@@ -230,6 +231,14 @@ impl Terms {
         let linear = graph.linear(term.normal);
         let offset = linear.constant;
         (graph.sum(Linear { constant: 0, ..linear }), offset)
+    }
+
+    /// `term` with its constant and each of its multiples divided by `divisor`.
+    pub(crate) fn parts_over(&self, term: Term, divisor: u32) -> Term {
+        let (mut linear, divisor) = (self.graph().linear(term.normal), u128::from(divisor));
+        linear.constant /= divisor;
+        linear.parts.iter_mut().for_each(|(_, multiple)| *multiple /= divisor);
+        self.graph.borrow_mut().sum(linear.scaled(1)).into()
     }
 
     /// Whether every value of `actual` is one that the indefinite `expected` can take.

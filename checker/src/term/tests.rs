@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use cranelift_entity::EntityRef;
 use pipeproof_ir::{Block, Prim, Relation, mask};
+use pipeproof_solver::{Answer, Budget, Question, Store, Theory, Undefined};
 
 use super::{Graph, Head, Id, Node, Symbol, Term, Terms};
-use crate::logic::{Budget, Undefined, solve};
 
 /// Each rewrite, as two terms that must have one normal form. `x`, `y` and `z` are as wide as the
 /// numbers; `h` and `g` half as wide; `b` and `c` are bits; `m` and `n` have four; `i` is an
@@ -19,6 +19,7 @@ const RULES: &[(&str, &str)] = &[
     ("(mul 3 (add x 1))", "(add (add x 3) (shl x 1))"),
     ("(mul x y)", "(mul y x)"),
     ("(mul i (add x 1))", "(add (mul x i) i)"),
+    ("(mul x (add i 2))", "(add (mul x i) (shl x 1))"),
     ("(xor x -1)", "(sub -1 x)"),
     ("(xor x 0)", "x"),
     ("(xor x x)", "0"),
@@ -137,8 +138,11 @@ pub(crate) const BINARY: [Prim; 17] = {
 
 /// Whether Z3 finds that the conditions can all hold.
 pub(crate) fn is_satisfiable(terms: &Terms, conditions: &[Id]) -> bool {
-    let answer = solve(terms, conditions, Undefined::Shared, Budget::new(Duration::MAX, None));
-    answer.expect("Z3 gave up").0
+    let (store, budget) = (&*terms.graph(), Budget::new(Duration::MAX, None));
+    let question = Question { store, conditions, undefined: Undefined::Shared, budget };
+    let (answer, _) = question.ask(Theory::Bits);
+    assert!(!matches!(answer, Answer::Unknown), "Z3 gave up");
+    matches!(answer, Answer::Sat(_))
 }
 
 /// Makes the simplifier wrong: it takes the low bits of `wide` to be `instead`.

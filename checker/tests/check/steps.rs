@@ -1,8 +1,10 @@
 //! For each kind of step, the lies that it could tell. No search would write these.
 
 use cranelift_entity::EntityRef;
-use pipeproof_checker::{Certificate, Paths, Position, Rejection, Rule, Step, VERSION, check};
-use pipeproof_ir::{Block, text};
+use pipeproof_checker::{
+    Certificate, Formula, Paths, Position, Rejection, Rule, Step, VERSION, check,
+};
+use pipeproof_ir::{Block, Value, text};
 
 /// The rule that fails, or `None` for a certificate that does not fit.
 type Outcome = Result<(), Option<Rule>>;
@@ -32,6 +34,18 @@ fn outcome(before: &str, after: &str, steps: &str) -> Outcome {
             ("branch", all) => Step::Branch(all.iter().copied().map(Block::new).collect()),
             ("disabled", []) => Step::Disabled,
             ("split", []) => Step::Split,
+            ("cases", &[value]) => Step::Cases(Value::new(value)),
+            ("rewrite", &[value, to]) => {
+                Step::Rewrite(Value::new(value), Formula::After(Value::new(to)))
+            }
+            ("constant", &[value, bits, to]) => {
+                Step::Rewrite(Value::new(value), Formula::Constant(bits as u32, to as u128))
+            }
+            ("recompute", &[value]) => Step::Recompute(Value::new(value)),
+            ("divide", &[value, guess]) => {
+                Step::Divide(Value::new(value), Formula::Constant(32, guess as u128))
+            }
+            ("pass", []) => Step::Pass,
             ("exit", []) => Step::Exit,
             ("infeasible", []) => Step::Infeasible,
             ("reload", &[load, source]) => {
@@ -41,8 +55,13 @@ fn outcome(before: &str, after: &str, steps: &str) -> Outcome {
             _ => panic!("{step}"),
         });
     }
-    let certificate =
-        Certificate { version: VERSION, background: true, entry, cuts: <_>::default() };
+    let certificate = Certificate {
+        version: VERSION,
+        background: true,
+        straightened: false,
+        entry,
+        cuts: <_>::default(),
+    };
     match check(&function(before), &function(after), &certificate) {
         Ok(_) => Ok(()),
         Err(Rejection::Unproved(rule, _)) => fails(rule),
@@ -170,5 +189,44 @@ fn a_repeated_load_has_the_source_that_it_is_said_to() {
     for reload in ["2 0", "2 2", "2 9", "1 0", "9 0"] {
         let steps = format!("reload {reload}; match 0; match 1; exit");
         assert_eq!(outcome(&before, &after, &steps), fails(Rule::Access), "{reload}");
+    }
+}
+
+/// The parameters `%x`, `%y` and `%c` are the values 2, 3 and 4, and the first result is 5.
+#[test]
+fn a_value_is_rewritten_only_to_what_it_is() {
+    let select = "%z = select %c, %x, %y; ret %z";
+    let both = "cases 4; constant 4 1 1; recompute 5; extend 1; exit; rewrite 5 3; extend 2; exit";
+    assert_eq!(outcome(DIAMOND, select, both), Ok(()));
+    for (steps, expected) in [
+        ("rewrite 5 2; exit", fails(Rule::Binding)),
+        ("constant 4 1 1; recompute 5; exit", fails(Rule::Binding)),
+        ("cases 4; rewrite 5 2; exit; rewrite 5 2; exit", fails(Rule::Binding)),
+        ("cases 4; rewrite 5 2; exit", MALFORMED),
+        ("cases 2; exit; exit", MALFORMED),
+        ("cases 99; exit; exit", MALFORMED),
+        ("rewrite 99 2; exit", fails(Rule::Binding)),
+        ("rewrite 5 4; exit", fails(Rule::Binding)),
+        ("constant 5 0 0; exit", MALFORMED),
+        ("recompute 2; exit", MALFORMED),
+        ("divide 5 0; exit", MALFORMED),
+        ("pass; exit", MALFORMED),
+    ] {
+        assert_eq!(outcome("ret %x", select, steps), expected, "{steps}");
+    }
+}
+
+#[test]
+fn undefined_bits_are_never_taken_case_by_case() {
+    let after = "%u = copy i1 undef; %z = select %u, %x, %y; ret %z";
+    assert_eq!(outcome("ret %x", after, "cases 5; exit; exit"), MALFORMED);
+    assert_eq!(outcome("ret %x", after, "constant 5 1 1; exit"), fails(Rule::Binding));
+}
+
+#[test]
+fn a_wrong_guess_at_a_quotient_assumes_nothing_false() {
+    for guess in 0..3 {
+        let steps = format!("divide 5 {guess}; infeasible");
+        assert_eq!(outcome("ret %x", "%z = udiv %x, %y; ret %z", &steps), fails(Rule::Infeasible));
     }
 }

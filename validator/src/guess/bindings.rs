@@ -47,7 +47,9 @@ impl Binder<'_, '_> {
     pub(super) fn bind_all(&self, classes: &Classes) -> Bound {
         let mut bound = Bound::default();
         for &value in self.guesser.after_liveness.at(self.block()) {
-            bound.unbound += usize::from(!self.resolve(value, classes, &mut bound));
+            // A slot of a ring that has been read holds rubbish, though it looks live.
+            let is_missed = !self.resolve(value, classes, &mut bound);
+            bound.unbound += usize::from(is_missed && !self.guesser.pair.is_cell(value));
         }
         bound
     }
@@ -164,9 +166,10 @@ impl Binder<'_, '_> {
         let entry = *pair.after.cfg.predecessors(home).first()?;
         let start = pair.after.function.blocks[home].phis[position].input(entry)?;
         let ring = pair.before.ring(self.anchor()).filter(|_| home == block)?;
-        let iterations = (second.visit.since(first.visit) / ring.blocks.len()) as i128;
+        let iterations = second.visit.since(first.visit) / ring.blocks.len();
+        let trips = iterations as i128 / i128::from(first.stride.unwrap_or(1));
         let gap = pair.terms().binary(Prim::Sub, second.walk.value(value), first.walk.value(value));
         let gap = signed(pair.terms().as_constant(gap)?, pair.terms().bits(gap));
-        Some(Meaning::Counter { start, step: gap.checked_div(iterations)? as u128 })
+        Some(Meaning::Counter { start, step: gap.checked_div(trips)? as u128 })
     }
 }

@@ -33,6 +33,9 @@ type Arrival<'p> = (Walk<'p>, Visit);
 struct Draft<'p> {
     /// The visits of BEFORE in one trip.
     period: usize,
+    /// How many times AFTER goes round its loop in one trip.
+    laps: usize,
+    stride: Option<u32>,
     rounds: Vec<Arrival<'p>>,
     index: Index,
     done: Vec<Position>,
@@ -47,6 +50,10 @@ pub(super) struct Kernel {
     pub(super) invariant: Invariant,
     /// The visits of BEFORE in one trip.
     pub(super) period: usize,
+    /// How many times AFTER goes round its loop in one trip.
+    pub(super) laps: usize,
+    /// The latest visit that the first of those works on.
+    pub(super) reach: Visit,
     /// Every live phi has a meaning, and a trip from the cut comes back to it.
     pub(super) is_confirmed: bool,
 }
@@ -92,15 +99,14 @@ impl<'p> Guesser<'p> {
 
     fn live_phis(&self, block: Block) -> impl Iterator<Item = Value> {
         let definitions = &self.pair.after.definitions;
-        self.after_liveness
-            .at(block)
-            .iter()
-            .copied()
-            .filter(move |&value| definitions.block(value) == Some(block))
+        self.after_liveness.at(block).iter().copied().filter(move |&value| {
+            definitions.block(value) == Some(block) && !self.pair.is_cell(value)
+        })
     }
 
     fn binder<'a>(&'a self, draft: &'a Draft<'p>, arrivals: &'a [Arrival<'p>]) -> Binder<'a, 'p> {
-        let samples = draft.rounds.iter().chain(arrivals).map(|(walk, at)| Sample::new(walk, *at));
+        let arrivals = draft.rounds.iter().chain(arrivals);
+        let samples = arrivals.map(|(walk, at)| Sample::with_stride(walk, *at, draft.stride));
         Binder { guesser: self, index: &draft.index, samples: samples.collect() }
     }
 
@@ -110,7 +116,8 @@ impl<'p> Guesser<'p> {
             (rounds::ring_length(&walk, entry), walk.done_from(entry).unwrap_or_default());
         // A loop that is made to go on past its end may never end again.
         walk.looks_far = false;
-        let mut rounds = vec![walk.clone()];
+        let (laps, mut rounds) = (rounds::laps(walk.clone(), entry, cycle), vec![walk.clone()]);
+        let cycle = &cycle.repeat(laps);
         for _ in 0..2 {
             if let Err(unmet) = rounds::go_round(&mut walk, entry, cycle) {
                 return Err(walk.fail(unmet));
@@ -147,8 +154,9 @@ impl<'p> Guesser<'p> {
                     .as_ref()
                     .is_none_or(|best| (misses, counters) < (best.misses, best.counters))
             {
+                let (stride, done) = (stride(&rounds[0], entry, period), done.clone());
                 let rounds = rounds.iter().cloned().zip(anchors_from(entry, period)).collect();
-                best = Some(Draft { period, rounds, index, done: done.clone(), misses, counters });
+                best = Some(Draft { period, laps, stride, rounds, index, done, misses, counters });
             }
             // A counter of AFTER's own stays one however far BEFORE is run.
             if best.as_ref().is_some_and(|best| best.misses == 0) && span > MAX_COUNTER_SPAN {
@@ -174,7 +182,8 @@ impl<'p> Guesser<'p> {
             if anchors().any(|(round, visit)| round.done_from(visit).as_ref() != Some(&done)) {
                 continue;
             }
-            let samples = anchors().map(|(round, visit)| Sample::new(round, visit)).collect();
+            let stride = stride(&rounds[0], entry, period);
+            let samples = anchors().map(|(it, at)| Sample::with_stride(it, at, stride)).collect();
             let binder = Binder { guesser: self, index, samples };
             let (mut misses, mut counters) = (0, 0);
             let improves = self.live_phis(rounds[0].block).all(|phi| {
@@ -221,7 +230,7 @@ impl<'p> Guesser<'p> {
                 && walk.done_from(visit).as_ref() == Some(&draft.done)
             {
                 let mut binder = self.binder(draft, &[]);
-                binder.samples.push(Sample::new(&walk, visit));
+                binder.samples.push(Sample::with_stride(&walk, visit, draft.stride));
                 let is_missed =
                     |&phi: &Value| self.pair.solver.by_form(|| binder.meaning(phi)).is_none();
                 let misses = self.live_phis(walk.block).filter(is_missed).count();
@@ -242,9 +251,10 @@ impl<'p> Guesser<'p> {
             known: certain_visits(&mut arrivals[0].0, *entry, first.window.visits.stay(*entry)),
             done: draft.done.clone(),
             bindings: drafted.bindings,
+            stride: draft.stride,
             ..Invariant::at(first.window.visits.block(*entry))
         };
-        let mut trusted = 0;
+        let (mut trusted, mut reach) = (0, Visit(0));
         for attempt in 0..invariant.known + MAX_REVISIONS {
             let mut weaker = invariant.clone();
             for (walk, visit) in &mut arrivals[trusted..] {
@@ -255,7 +265,12 @@ impl<'p> Guesser<'p> {
             let classes = binder.classes(true);
             let bound = binder.bind_all(&classes);
             weaker.pins = classes.pins;
-            if bound.unbound <= drafted.unbound {
+            // A counter that starts anew in a remainder loop may still be tied to BEFORE's by a fact.
+            let is_lost = |(value, _): &&_| bound.bindings.iter().all(|it| it.0 != *value);
+            let are_counters = self.pair.is_thorough()
+                && (weaker.bindings.iter().filter(is_lost))
+                    .all(|it| matches!(it.1, Meaning::Counter { .. }));
+            if bound.unbound <= drafted.unbound || are_counters {
                 weaker.bindings = bound.bindings;
                 trusted = arrivals.len();
             } else {
@@ -267,6 +282,13 @@ impl<'p> Guesser<'p> {
                 trusted = if attempt == 0 { arrivals.len() } else { trusted };
                 arrivals.truncate(trusted);
             }
+            if attempt == 0 && self.pair.is_thorough() {
+                weaker.facts = self.likely_facts(first.block, &weaker);
+            }
+            for (walk, visit) in &arrivals {
+                let sample = Sample::with_stride(walk, *visit, draft.stride);
+                weaker.facts.retain(|fact| sample.shows_fact(fact));
+            }
             if attempt > 0 && weaker == invariant {
                 break;
             }
@@ -274,24 +296,36 @@ impl<'p> Guesser<'p> {
                 invariant = if attempt > 0 { invariant } else { weaker };
                 break;
             };
-            let trips = self.trips(walk, Visit(draft.period));
+            let trips = self.trips(walk, draft);
+            reach = trips.iter().map(|(trip, _)| trip.frontier).max().unwrap_or(reach);
             comes_back = !trips.is_empty();
             arrivals.extend(trips);
             invariant = weaker;
         }
-        Kernel { invariant, period: draft.period, is_confirmed: comes_back && draft.misses == 0 }
+        let (period, laps, is_confirmed) =
+            (draft.period, draft.laps, comes_back && draft.misses == 0);
+        let reach = match self.pair.is_thorough() {
+            true => Visit(reach.0.saturating_sub(period - period / laps)),
+            false => Visit(invariant.known),
+        };
+        Kernel { invariant, period, laps, reach, is_confirmed }
     }
 
     /// The ways back to the header that `from` starts at.
-    fn trips(&self, from: Walk<'p>, period: Visit) -> Vec<Arrival<'p>> {
+    fn trips(&self, from: Walk<'p>, draft: &Draft) -> Vec<Arrival<'p>> {
         let (header, anchor) = (from.block, from.window.visits.block(Visit(0)));
-        let (mut pending, mut trips) = (vec![from], Vec::new());
+        let (mut pending, mut trips, period) = (vec![from], Vec::new(), Visit(draft.period));
         for _ in 0..MAX_TRIP_BLOCKS {
             let Some(walk) = pending.pop() else { break };
             for mut next in advance(walk).unwrap_or_default() {
                 if next.block != header {
                     pending
                         .extend(self.pair.after.loops.contains(header, next.block).then_some(next));
+                } else if self.pair.is_thorough() && next.is_draining(anchor) {
+                    // It has to end with no help from the invariant.
+                } else if next.laps + 1 < draft.laps {
+                    next.pass();
+                    pending.push(next);
                 } else if next.window.reaches(period) && next.window.visits.block(period) == anchor
                 {
                     trips.push((next, period));
@@ -300,6 +334,15 @@ impl<'p> Guesser<'p> {
         }
         trips
     }
+}
+
+/// In a thorough search, the iterations of one trip, if those are several and the first trip starts
+/// with the first iteration.
+fn stride(first: &Walk, entry: Visit, period: usize) -> Option<u32> {
+    let (visits, terms) = (&first.window.visits, first.pair.terms());
+    let is_first = visits.count(visits.block(entry), entry).and_then(|it| terms.as_constant(it));
+    let iterations = (period / rounds::ring_length(first, entry)) as u32;
+    (first.pair.is_thorough() && iterations > 1 && is_first == Some(0)).then_some(iterations)
 }
 
 /// The anchor of each round.

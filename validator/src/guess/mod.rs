@@ -4,6 +4,7 @@
 //! A wrong guess can cost a proof, and nothing more.
 
 mod bindings;
+mod facts;
 mod guesser;
 mod join;
 mod kernel;

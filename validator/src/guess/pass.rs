@@ -8,11 +8,10 @@ use rustc_hash::FxHashMap;
 use tracing::debug;
 
 use super::guesser::Guesser;
+use super::rounds::cycle;
+use crate::limit::{Limit, MAX_BLOCKS_FROM_A_CUT, MAX_LAPS};
 use crate::log::describe_invariant;
-use crate::search::{Attempt, Cuts, MAX_BLOCKS_FROM_A_CUT, Walk, advance};
-
-/// How often a loop that has no invariant is run, in case its trip count is a small constant.
-const MAX_PASSES: usize = 40;
+use crate::search::{Attempt, Cuts, Laps, Walk, advance};
 
 /// How often the guess at one outer header is revised. Each time may free one more cell.
 const MAX_RETURNS: usize = 2;
@@ -24,6 +23,9 @@ pub(crate) struct Guess {
     /// For each of AFTER's loops that runs one of BEFORE's straight loops, how many visits BEFORE
     /// makes in one trip around it.
     pub(crate) periods: BTreeMap<Block, usize>,
+    pub(crate) laps: Laps,
+    /// For the same loops, the latest visit that such a trip works on.
+    pub(crate) reaches: BTreeMap<Block, Visit>,
 }
 
 impl<'p> Guesser<'p> {
@@ -51,6 +53,7 @@ impl<'p> Guesser<'p> {
             let block = walks[0].block;
             let passes = passes.entry(block).or_default();
             *passes += 1;
+            let draining = if *passes == 1 { self.take_draining(&mut walks) } else { Vec::new() };
             if *passes == 1
                 && let Some(invariant) = self.place_cut(&mut walks, &mut guess)
             {
@@ -59,23 +62,42 @@ impl<'p> Guesser<'p> {
                 self.remember_twins(&invariant);
                 guess.cuts.insert(block, invariant);
             }
-            for walk in walks {
-                if *passes > MAX_PASSES {
+            for walk in walks.into_iter().chain(draining) {
+                if *passes > MAX_LAPS {
+                    self.pair.solver.note(Limit::Laps);
                     return Err(walk.fail_here(Rule::Binding));
                 } else if allowance == 0 {
+                    self.pair.solver.note(Limit::Blocks);
                     return Err(walk.fail_here(Rule::Finite));
                 }
                 allowance -= 1;
-                for next in advance(walk)? {
+                for mut next in advance(walk)? {
                     match guess.cuts.get(&next.block) {
                         None => waiting.entry(cfg.position(next.block)).or_default().push(next),
-                        Some(_) if guess.periods.contains_key(&next.block) => {}
+                        Some(it) if guess.periods.contains_key(&next.block) => {
+                            if next.is_between_stops(&guess.laps)
+                                || self.pair.is_thorough() && next.is_draining(it.anchor)
+                            {
+                                next.pass();
+                                waiting.entry(cfg.position(next.block)).or_default().push(next);
+                            }
+                        }
                         Some(invariant) => self.come_back(next, invariant),
                     }
                 }
             }
         }
         Ok(guess)
+    }
+
+    /// Takes out the ways into an innermost loop on which BEFORE's has too few iterations to fill a
+    /// kernel, if there are others. They go through it with no invariant.
+    fn take_draining(&self, walks: &mut Vec<Walk<'p>>) -> Vec<Walk<'p>> {
+        let is_kernel = self.pair.is_thorough() && cycle(self.pair.after, walks[0].block).is_some();
+        if !is_kernel || !walks.iter_mut().any(Walk::is_steady) {
+            return Vec::new();
+        }
+        walks.extract_if(.., |walk| !walk.is_steady()).collect()
     }
 
     /// Keeps a way back to a header for the next pass, if the header's invariant fails on it.
@@ -107,8 +129,11 @@ impl<'p> Guesser<'p> {
             }
             return Some(invariant);
         }
-        guess.periods.extend(kernel.as_ref().map(|kernel| (block, kernel.period)));
-        kernel.map(|kernel| kernel.invariant)
+        let kernel = kernel?;
+        guess.periods.insert(block, kernel.period / kernel.laps);
+        guess.laps.insert(block, kernel.laps);
+        guess.reaches.insert(block, kernel.reach);
+        Some(kernel.invariant)
     }
 
     fn remember_twins(&mut self, invariant: &Invariant) {

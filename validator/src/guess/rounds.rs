@@ -4,7 +4,7 @@
 use pipeproof_checker::symbolic::Unmet;
 use pipeproof_checker::term::Term;
 use pipeproof_checker::{Rule, Visit};
-use pipeproof_ir::{Analysis, Block, Inst};
+use pipeproof_ir::{Analysis, Block, Inst, Value};
 
 use crate::search::Walk;
 
@@ -13,6 +13,9 @@ const MAX_GAP: usize = 48;
 
 /// How far BEFORE is kept ahead of the latest match, so that the right event is there to be chosen.
 const LEAD: usize = 3;
+
+/// The most slots that a ring of buffers may have.
+const MAX_SLOTS: usize = 16;
 
 /// One way around the innermost loop that `header` heads, starting with the header.
 pub(super) fn cycle(side: &Analysis, header: Block) -> Option<Vec<Block>> {
@@ -96,7 +99,7 @@ fn suppose(walk: &mut Walk, condition: Term) {
 /// Runs AFTER once around `cycle`.
 pub(super) fn go_round(walk: &mut Walk, entry: Visit, cycle: &[Block]) -> Result<(), Unmet> {
     for &next in cycle[1..].iter().chain(&cycle[..1]) {
-        while let Some(inst) = walk.after.run_pure() {
+        while let Some(inst) = run_to_access(walk, entry) {
             perform(walk, entry, inst)?;
         }
         if let Some(&(_, condition)) = walk.edges().iter().find(|(target, _)| *target == next) {
@@ -105,6 +108,35 @@ pub(super) fn go_round(walk: &mut Walk, entry: Visit, cycle: &[Block]) -> Result
         walk.after.enter(next);
     }
     Ok(())
+}
+
+/// Where a guard asks whether a later iteration exists, it does.
+fn run_to_access<'p>(walk: &mut Walk<'p>, entry: Visit) -> Option<&'p Inst> {
+    for _ in 0..MAX_GAP * ring_length(walk, entry) {
+        match walk.run_to_access() {
+            Ok(next) => return next,
+            Err(_) if walk.pair.solver.by_form(|| stay_longer(walk, entry)) => {}
+            Err(_) => break,
+        }
+    }
+    walk.after.run_pure()
+}
+
+/// After how many trips around `cycle` the slots of AFTER's staging buffers are the same again.
+pub(super) fn laps(mut walk: Walk, entry: Visit, cycle: &[Block]) -> usize {
+    let slots = walk.pair.shapes.iter().flat_map(|shapes| &shapes.slots);
+    let slots: Vec<Value> = slots.filter(|it| cycle.contains(&it.0)).map(|it| it.1).collect();
+    let mut history = Vec::<Vec<Term>>::new();
+    while !slots.is_empty()
+        && history.len() < MAX_SLOTS + 2
+        && go_round(&mut walk, entry, cycle).is_ok()
+    {
+        history.push(slots.iter().map(|&slot| walk.value(slot)).collect());
+        if history.len() > 2 && history.ends_with(&history[..2]) {
+            return history.len() - 2;
+        }
+    }
+    1
 }
 
 fn perform<'p>(walk: &mut Walk<'p>, entry: Visit, inst: &'p Inst) -> Result<(), Unmet> {

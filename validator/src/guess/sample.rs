@@ -4,23 +4,37 @@ use std::cell::RefCell;
 
 use pipeproof_checker::symbolic::Ahead;
 use pipeproof_checker::term::Term;
-use pipeproof_checker::{Meaning, Part, Rule, Visit};
+use pipeproof_checker::{Formula, Meaning, Part, Rule, Visit};
 use pipeproof_ir::{Block, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::search::Walk;
+use crate::solver::Effort;
 
 /// One arrival at a cut, with the visit of its window that is to be the anchor.
 pub(super) struct Sample<'w, 'p> {
     pub(super) walk: &'w Walk<'p>,
     pub(super) visit: Visit,
+    pub(super) stride: Option<u32>,
     ahead: RefCell<Ahead<'p>>,
 }
 
 impl<'w, 'p> Sample<'w, 'p> {
     pub(super) fn new(walk: &'w Walk<'p>, visit: Visit) -> Self {
-        Self { walk, visit, ahead: RefCell::new(Ahead::new(&walk.window.visits, visit)) }
+        Self::with_stride(walk, visit, None)
+    }
+
+    pub(super) fn with_stride(walk: &'w Walk<'p>, visit: Visit, stride: Option<u32>) -> Self {
+        let ahead = RefCell::new(Ahead::new(&walk.window.visits, visit, stride));
+        Self { walk, visit, stride, ahead }
+    }
+
+    pub(super) fn shows_fact(&self, fact: &Formula) -> bool {
+        let (pair, window) = (self.walk.pair, &self.walk.window);
+        let shows = |term| pair.logic.shows(Rule::Binding, &window.facts, term);
+        let term = self.walk.formula(window, fact, &self.ahead.borrow());
+        pair.solver.at_most(Effort::Linear, || term.is_some_and(shows))
     }
 
     pub(super) fn part(&self, part: Part) -> Option<Term> {

@@ -7,7 +7,7 @@ use pipeproof_checker::Invariant;
 use pipeproof_checker::term::Term;
 use pipeproof_ir::Block;
 
-use crate::model::{Answer, solve};
+use crate::model::Answer;
 use crate::pair::Pair;
 use crate::search::Window;
 
@@ -29,7 +29,7 @@ pub(super) fn to<'p>(pair: &'p Pair<'p>, target: Block) -> Option<Window<'p>> {
         }
         if window.visits.block(window.visits.last()) == target {
             let conditions: Vec<_> = window.facts.conditions().map(|term| term.normal).collect();
-            if let Answer::Possible(_) = solve(pair.terms(), &conditions, pair.solver.budget()) {
+            if let Answer::Possible(_) = pair.solver.solve(pair.terms(), &conditions) {
                 return Some(window);
             }
             rejected += 1;

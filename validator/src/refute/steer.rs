@@ -2,13 +2,13 @@
 
 use pipeproof_checker::Visit;
 use pipeproof_checker::symbolic::{COUNT_BITS, Visits};
-use pipeproof_checker::term::{Id, Node, Symbol, Term};
+use pipeproof_checker::term::{Id, Node, Store, Symbol, Term};
 use pipeproof_interp::{Cell, Comparison, Inputs, object_address};
 use pipeproof_ir::{Bound, Kind, Prim, Relation, Value, mask};
 
 use super::refuter::Refuter;
 use super::route;
-use crate::model::{Answer, Model, evaluate, solve};
+use crate::model::{Answer, Model, evaluate};
 use crate::pair::Pair;
 use crate::search::{Failure, Window};
 
@@ -230,7 +230,7 @@ impl<'a, 'p> Steering<'a, 'p> {
             return None;
         }
         let ids: Vec<Id> = conditions.iter().map(|term| term.normal).collect();
-        match solve(self.pair.terms(), &ids, self.pair.solver.budget()) {
+        match self.pair.solver.solve(self.pair.terms(), &ids) {
             Answer::Possible(model) => Some(model),
             Answer::Impossible => None,
             Answer::Unknown => {

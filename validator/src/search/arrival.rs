@@ -2,8 +2,13 @@
 
 use pipeproof_checker::symbolic::Unmet;
 use pipeproof_checker::{Invariant, Position, Rule, Step, Visit};
+use pipeproof_ir::Block;
 
 use super::walk::Walk;
+use crate::solver::Effort;
+
+/// How many visits past the latest match the end of a loop is looked for.
+const DRAIN_DISTANCE: usize = 64;
 
 impl Walk<'_> {
     /// If every required event before `visit` is done, those that are done from there on.
@@ -28,7 +33,14 @@ impl Walk<'_> {
                 if is_in_step {
                     self.window.reaches(shift + invariant.known);
                 }
-                let Err(unmet) = self.after.arrive(&self.window, invariant, shift) else {
+                let is_short = self.window.visits.stay(shift) < invariant.known;
+                let effort = if is_short && self.pair.is_thorough() {
+                    Effort::ByForm
+                } else {
+                    Effort::Exact
+                };
+                let arrival = || self.after.arrive(&self.window, invariant, shift);
+                let Err(unmet) = self.pair.solver.at_most(effort, arrival) else {
                     self.record(Step::Arrive(shift));
                     return Ok(());
                 };
@@ -40,6 +52,34 @@ impl Walk<'_> {
         }
         let rule = if shift < self.window.visits.end() { Rule::Finished } else { Rule::Progress };
         Err(nearest.map_or(Unmet::new(rule, line), |(_, unmet)| unmet))
+    }
+
+    /// Extends the window some way past the latest match, as far as it is certain.
+    pub(super) fn look_ahead(&mut self) {
+        self.window.reaches(self.frontier + DRAIN_DISTANCE);
+    }
+
+    /// Whether BEFORE is known to be in a straight loop that does not end soon.
+    pub(crate) fn is_steady(&mut self) -> bool {
+        self.look_ahead();
+        let (visits, loops) = (&self.window.visits, &self.pair.before.loops);
+        loops.innermost(visits.block(visits.last())).is_some_and(|it| it.is_straight)
+    }
+
+    /// Whether BEFORE is known to leave the loop of `header`, or to go past it. A masked kernel then
+    /// has trips to make in which some stages do nothing, and its invariant does not cover those.
+    pub(crate) fn is_draining(&mut self, header: Block) -> bool {
+        self.look_ahead();
+        let visits = &self.window.visits;
+        let is_outside = |&at: &Visit| !self.pair.before.loops.contains(header, visits.block(at));
+        let mut stay = self.frontier.until(visits.end()).skip_while(is_outside).peekable();
+        stay.peek().is_none() || stay.any(|at| is_outside(&at))
+    }
+
+    /// Goes on through the cut that it has just entered.
+    pub(crate) fn pass(&mut self) {
+        self.laps += 1;
+        self.record(Step::Pass);
     }
 
     /// How many of the bindings and pins hold without the solver.

@@ -135,7 +135,8 @@ impl<'p> Walk<'p> {
         let may_be_equal = |&position: &Position| {
             self.candidate(&self.window, action, position).is_some_and(|it| !it.has_base_of(ours))
         };
-        let tried = if self.pair.uses_solver() { MAX_ADDRESS_QUERIES } else { 0 };
+        let is_disabled = action.guard() == Some(self.pair.terms().boolean(false));
+        let tried = if self.pair.uses_solver() && !is_disabled { MAX_ADDRESS_QUERIES } else { 0 };
         let mut candidates = Position(0).until(self.window.end()).filter(may_be_equal).take(tried);
         candidates.find(|&position| self.check_match(&self.window, inst, action, position).is_ok())
     }

@@ -5,11 +5,12 @@ mod arrival;
 mod failure;
 mod matching;
 mod paths;
+mod settle;
 mod tree;
 mod walk;
 mod window;
 
 pub(crate) use failure::{Attempt, Failure};
-pub(crate) use paths::{Cuts, MAX_BLOCKS_FROM_A_CUT, advance, certify};
+pub(crate) use paths::{Cuts, Laps, advance, certify};
 pub(crate) use walk::Walk;
 pub(crate) use window::Window;

@@ -5,16 +5,15 @@ use std::mem::take;
 
 use pipeproof_checker::symbolic::Unmet;
 use pipeproof_checker::term::Term;
-use pipeproof_checker::{Certificate, Invariant, Paths, Rule, Step, VERSION, Visit};
-use pipeproof_ir::{Block, Terminator};
+use pipeproof_checker::{Certificate, Invariant, Paths, Rule, Step, VERSION, Visit, with_stack};
+use pipeproof_ir::{Block, Terminator, Value};
 
 use super::failure::Attempt;
 use super::tree::{Node, Tree};
 use super::walk::Walk;
+use crate::limit::{Limit, MAX_BLOCKS_FROM_A_CUT, MAX_LAPS};
 use crate::pair::Pair;
-
-/// How many blocks may be run from one cut, over all its paths.
-pub(crate) const MAX_BLOCKS_FROM_A_CUT: usize = 20_000;
+use crate::solver::Effort;
 
 /// On how many guards one run of a block may be split into cases.
 const MAX_CASE_DEPTH: u32 = 8;
@@ -22,34 +21,72 @@ const MAX_CASE_DEPTH: u32 = 8;
 /// The invariant at each of AFTER's cut points.
 pub(crate) type Cuts = BTreeMap<Block, Invariant>;
 
+/// For each cut that only one trip in so many stops at, that number.
+pub(crate) type Laps = BTreeMap<Block, usize>;
+
 /// A certificate with these invariants.
-pub(crate) fn certify<'p>(pair: &'p Pair<'p>, cuts: &Cuts) -> Attempt<'p, Certificate> {
-    let entry = paths(Walk::at_entry(pair), cuts)?;
+pub(crate) fn certify<'p>(
+    pair: &'p Pair<'p>,
+    cuts: &Cuts,
+    laps: &Laps,
+) -> Attempt<'p, Certificate> {
+    let entry = paths(Walk::at_entry(pair), cuts, laps)?;
     let from_cut = |(&block, invariant): (&Block, &Invariant)| {
-        Ok((block, (invariant.clone(), paths(Walk::at_cut(pair, block, invariant)?, cuts)?)))
+        let paths = paths(Walk::at_cut(pair, block, invariant)?, cuts, laps)?;
+        Ok((block, (invariant.clone(), paths)))
     };
-    let cuts = cuts.iter().map(from_cut).collect::<Attempt<_>>()?;
-    Ok(Certificate { version: VERSION, background: pair.uses_solver(), entry, cuts })
+    Ok(Certificate {
+        version: VERSION,
+        background: pair.uses_solver(),
+        straightened: pair.shapes.as_ref().is_some_and(|shapes| shapes.is_straightened),
+        entry,
+        cuts: cuts.iter().map(from_cut).collect::<Attempt<_>>()?,
+    })
 }
 
-fn paths<'p>(from: Walk<'p>, cuts: &Cuts) -> Attempt<'p, Paths> {
-    let reloads = from.window.reloads(Visit(0), from.window.visits.end());
+fn paths<'p>(from: Walk<'p>, cuts: &Cuts, laps: &Laps) -> Attempt<'p, Paths> {
+    let (pair, reloads) = (from.pair, from.window.reloads(Visit(0), from.window.visits.end()));
     let mut explorer = Explorer { tree: Tree::default(), checks_claims: true };
     let (mut pending, mut blocks_run) = (vec![(explorer.tree.add(None), from)], 0);
     while let Some((node, walk)) = pending.pop() {
         blocks_run += 1;
-        if blocks_run > MAX_BLOCKS_FROM_A_CUT {
+        if blocks_run > MAX_BLOCKS_FROM_A_CUT + pair.after.cfg.order().len() {
+            pair.solver.note(Limit::Blocks);
             return Err(walk.fail_here(Rule::Finite));
         }
         for (node, mut next) in explorer.advance(node, walk, MAX_CASE_DEPTH)? {
-            match cuts.get(&next.block).map(|invariant| next.arrive(invariant)) {
-                None => pending.push((node, next)),
+            let Some(invariant) = cuts.get(&next.block) else {
+                pending.push((node, next));
+                continue;
+            };
+            let arrival = (!next.is_between_stops(laps)).then(|| next.arrive(invariant));
+            match arrival {
                 Some(Ok(())) => explorer.tree.set(node, next.steps),
-                Some(Err(unmet)) => explorer.prune(node, next, unmet)?,
+                Some(Err(unmet)) if !may_drain(&mut next, invariant.anchor) => {
+                    explorer.prune(node, next, unmet)?;
+                }
+                _ => {
+                    next.pass();
+                    pending.push((node, next));
+                }
             }
         }
     }
     Ok(Paths { reloads, steps: explorer.tree.into_preorder() })
+}
+
+fn may_drain(walk: &mut Walk, anchor: Block) -> bool {
+    walk.pair.is_thorough()
+        && walk.laps < MAX_LAPS
+        && walk.pair.before.ring(anchor).is_some()
+        && walk.is_draining(anchor)
+}
+
+impl Walk<'_> {
+    /// Whether it is back at its own cut, and has more laps to make before it stops there.
+    pub(crate) fn is_between_stops(&self, laps: &Laps) -> bool {
+        self.block == self.source && laps.get(&self.block).is_some_and(|&it| self.laps + 1 < it)
+    }
 }
 
 /// Runs one block of AFTER for the sake of a guess, and gives a walk for each way on from it.
@@ -57,6 +94,13 @@ pub(crate) fn advance(walk: Walk<'_>) -> Attempt<'_, Vec<Walk<'_>>> {
     let mut explorer = Explorer { tree: Tree::default(), checks_claims: false };
     let root = explorer.tree.add(None);
     Ok(explorer.advance(root, walk, MAX_CASE_DEPTH)?.into_iter().map(|(_, walk)| walk).collect())
+}
+
+/// Why a block was not run to its end.
+enum Stop {
+    Unmet(Unmet),
+    /// This condition decides which way BEFORE goes, so each case is to be taken on its own.
+    Undecided(Value),
 }
 
 struct Explorer {
@@ -77,38 +121,47 @@ impl Explorer {
         if walk.pair.is_out_of_time() {
             return Err(walk.fail_here(Rule::Finite));
         }
-        let Err(unmet) = self.run_block(&mut walk) else { return Ok(self.leave_block(node, walk)) };
-        let Some(guard) = open_guard(&mut walk).filter(|_| depth > 0) else {
-            return self.prune(node, walk, unmet).map(|()| Vec::new());
+        let (step, condition, depth) = match self.run_block(&mut walk) {
+            Ok(()) => return Ok(self.leave_block(node, walk)),
+            Err(Stop::Undecided(it)) => (Step::Cases(it), walk.value(it), depth),
+            Err(Stop::Unmet(unmet)) => match open_guard(&mut walk).filter(|_| depth > 0) {
+                Some(guard) => (Step::Split, guard, depth - 1),
+                None => return self.prune(node, walk, unmet).map(|()| Vec::new()),
+            },
         };
         let (terms, mut walks) = (walk.pair.terms(), Vec::new());
-        walk.record(Step::Split);
+        walk.record(step);
         self.tree.set(node, take(&mut walk.steps));
-        for (mut walk, case) in [(walk.clone(), guard), (walk, terms.not(guard))] {
+        for (mut walk, case) in [(walk.clone(), condition), (walk, terms.not(condition))] {
             walk.window.facts.assume(terms, case);
             let child = self.tree.add(Some(node));
-            walks.extend(self.advance(child, walk, depth - 1)?);
+            walks.extend(with_stack(|| self.advance(child, walk, depth))?);
         }
         Ok(walks)
     }
 
     /// Runs the block's instructions, and its terminator if that leaves the function.
-    fn run_block(&self, walk: &mut Walk) -> Result<(), Unmet> {
-        while let Some(inst) = walk.after.run_pure() {
-            walk.perform(inst)?;
+    fn run_block(&self, walk: &mut Walk) -> Result<(), Stop> {
+        while let Some(inst) = walk.run_to_access().map_err(Stop::Undecided)? {
+            walk.perform(inst).map_err(Stop::Unmet)?;
         }
         if is_exit(walk) {
             walk.next_pending();
-            walk.exit(&walk.window)?;
+            walk.exit(&walk.window).map_err(Stop::Unmet)?;
         }
-        if self.checks_claims { walk.check_claims(&walk.window) } else { Ok(()) }
+        if self.checks_claims {
+            walk.check_claims(&walk.window).map_err(Stop::Unmet)
+        } else {
+            Ok(())
+        }
     }
 
     /// A walk into each successor that may be taken.
     fn leave_block<'p>(&mut self, node: Node, mut walk: Walk<'p>) -> Vec<(Node, Walk<'p>)> {
         let (pair, terms, mut edges) = (walk.pair, walk.pair.terms(), walk.edges());
         let is_dead = |it| pair.logic.shows(Rule::Infeasible, &walk.window.facts, terms.not(it));
-        edges.retain(|&mut (_, condition)| !pair.solver.by_form(|| is_dead(condition)));
+        let effort = if pair.is_thorough() { Effort::Linear } else { Effort::ByForm };
+        edges.retain(|&mut (_, condition)| !pair.solver.at_most(effort, || is_dead(condition)));
         let taken = edges.iter().map(|&(block, _)| block).collect();
         walk.record(if is_exit(&walk) { Step::Exit } else { Step::Branch(taken) });
         self.tree.set(node, take(&mut walk.steps));

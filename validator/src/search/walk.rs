@@ -1,17 +1,19 @@
 //! One path through AFTER, with the steps that it has taken.
 
 use std::ops::Deref;
+use std::rc::Rc;
 
 use pipeproof_checker::symbolic::{self, Unmet};
+use pipeproof_checker::term::Term;
 use pipeproof_checker::{Invariant, Position, Rule, Step, Visit};
-use pipeproof_ir::Block;
-use rustc_hash::FxHashSet;
+use pipeproof_ir::{Block, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::failure::{Attempt, Failure};
 use super::window::Window;
 use crate::pair::Pair;
 
-/// How many visits past the latest match are searched for the next.
+/// How many visits past the latest match are searched for the next, beyond one to each block.
 const SEARCH_DISTANCE: usize = 256;
 
 /// The same, where whole loops may have become straight code that has nothing to match.
@@ -31,6 +33,13 @@ pub(crate) struct Walk<'p> {
     pub(crate) choices: usize,
     /// Whether the next match may lie past whole loops of BEFORE.
     pub(crate) looks_far: bool,
+    /// How many cuts it has gone through.
+    pub(crate) laps: usize,
+    /// The invariant that it starts from.
+    pub(crate) origin: Rc<Invariant>,
+    /// The values that have been settled as far as they can be, each with its term and how many
+    /// facts there were then.
+    pub(super) settled: FxHashMap<Value, (Term, usize)>,
     /// Its steps since the facts last changed.
     pub(super) steps: Vec<Step>,
     /// The first visit that has no step yet.
@@ -50,14 +59,17 @@ impl<'p> Walk<'p> {
         invariant: &Invariant,
     ) -> Attempt<'p, Self> {
         let unmet = Unmet::new(Rule::Known, pair.after.function.blocks[block].line);
-        let start = |window: Window<'p>| {
+        let start = |mut window: Window<'p>| {
             Some(Self {
                 pair,
-                after: symbolic::Walk::new(&window, block, invariant)?,
+                after: symbolic::Walk::new(&mut window, block, invariant)?,
                 loaded: FxHashSet::default(),
                 frontier: Visit(invariant.known),
                 choices: 0,
                 looks_far: pair.may_be_unrolled,
+                laps: 0,
+                origin: Rc::new(invariant.clone()),
+                settled: FxHashMap::default(),
                 steps: Vec::new(),
                 unrecorded: window.visits.end(),
                 window,
@@ -78,7 +90,8 @@ impl<'p> Walk<'p> {
     /// Adds a visit to the window, if one more is certain and may hold a match.
     pub(super) fn look_further(&mut self) -> bool {
         let distance = self.window.visits.end().since(self.frontier);
-        (distance <= SEARCH_DISTANCE || distance <= UNROLLED_SEARCH_DISTANCE && self.looks_far)
+        let usual = SEARCH_DISTANCE + self.pair.before.cfg.order().len();
+        (distance <= usual || distance <= UNROLLED_SEARCH_DISTANCE && self.looks_far)
             && !self.pair.is_out_of_time()
             && self.window.extend()
     }

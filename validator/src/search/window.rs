@@ -4,12 +4,13 @@ use std::ops::{Deref, DerefMut};
 use std::rc::Rc;
 
 use pipeproof_checker::symbolic::{self, Event};
-use pipeproof_checker::term::{Term, Terms};
+use pipeproof_checker::term::{Id, Term, Terms};
 use pipeproof_checker::{Invariant, Position, Reloads, Visit};
 use pipeproof_ir::Block;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::pair::Pair;
+use crate::solver::Effort;
 
 /// The checker's window, with an index of its accesses.
 #[derive(Clone)]
@@ -17,6 +18,8 @@ pub(crate) struct Window<'p> {
     pub(crate) pair: &'p Pair<'p>,
     symbolic: symbolic::Window<'p>,
     addresses: Addresses,
+    /// The nodes under the values of the visits, and how many visits those are of.
+    mentioned: (Rc<FxHashSet<Id>>, usize),
 }
 
 /// The accesses to shared memory, chained by address.
@@ -56,14 +59,16 @@ impl<'p> Window<'p> {
         let mut sources = |earlier: &[_], event: &_| addresses.add(pair.terms(), earlier, event);
         let symbolic =
             symbolic::Window::new(pair, invariant, pair.uses_solver(), label, &mut sources)?;
-        Some(Self { pair, symbolic, addresses })
+        Some(Self { pair, symbolic, addresses, mentioned: <_>::default() })
     }
 
     /// Adds the next visit, if the facts decide which it is.
     pub(crate) fn extend(&mut self) -> bool {
         let (pair, edges) = (self.pair, self.visits.edges());
         let taken = || edges.iter().find(|edge| pair.logic.shows_taken(&self.facts, edge.1));
-        let Some(&(block, _)) = pair.solver.by_form(taken).or_else(taken) else { return false };
+        let effort = if pair.is_thorough() { Effort::Linear } else { Effort::Exact };
+        let found = pair.solver.by_form(taken).or_else(|| pair.solver.at_most(effort, taken));
+        let Some(&(block, _)) = found else { return false };
         self.enter(block);
         true
     }
@@ -93,7 +98,25 @@ impl<'p> Window<'p> {
                 (None, _) => continue,
             };
         }
+        self.mentioned.1 = self.mentioned.1.min(end.0);
         self.symbolic.truncate(end);
+    }
+
+    /// Whether BEFORE computes `term` too, by the end of the window.
+    pub(super) fn mentions(&mut self, term: Term) -> bool {
+        let (visits, (nodes, covered)) = (&self.symbolic.visits, &mut self.mentioned);
+        let (function, terms) = (self.pair.before.function, self.pair.terms());
+        for visit in Visit(std::mem::replace(covered, visits.end().0)).until(visits.end()) {
+            let block = &function.blocks[visits.block(visit)];
+            let used = block.insts.iter().flat_map(|inst| inst.args.iter().chain(&inst.results));
+            let used = used.chain(block.terminator.args()).copied();
+            let values = used.chain(block.phis.iter().map(|phi| phi.result));
+            let roots: Vec<Id> = values.map(|value| visits.value(value, visit).normal).collect();
+            let new = roots.into_iter().filter(|root| !nodes.contains(root));
+            let found = terms.graph().reachable(new);
+            Rc::make_mut(nodes).extend(found);
+        }
+        nodes.contains(&term.normal)
     }
 
     /// The position that the next event would have.

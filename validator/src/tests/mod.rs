@@ -20,7 +20,7 @@ use pipeproof_ir::{Analysis, Function, Value, text, verify};
 use crate::guess::Guesser;
 use crate::pair::Pair;
 use crate::search::{Cuts, certify};
-use crate::solver::CachingSolver;
+use crate::solver::{CachingSolver, Effort};
 
 /// Copies with a delay, and sums. The pipelined loop loads one iteration ahead.
 const PIPELINED: &str = "
@@ -78,7 +78,7 @@ fn with_pair<T>(functions: &[Function], work: impl for<'p> FnOnce(&'p Pair<'p>) 
     functions.iter().for_each(|function| verify(function).unwrap());
     let (before, after) = (Analysis::new(&functions[0]), Analysis::new(&functions[1]));
     let solver = CachingSolver::new(Budget::new(Duration::from_secs(60), None));
-    solver.is_on.set(true);
+    solver.effort.set(Effort::Exact);
     work(&Pair::new(&before, &after, &solver, false))
 }
 
@@ -88,7 +88,8 @@ fn guess(functions: &[Function]) -> Cuts {
 
 /// A certificate with these invariants, which the checker has accepted.
 fn certified(functions: &[Function], cuts: &Cuts) -> Result<Certificate, Unmet> {
-    let certificate = with_pair(functions, |pair| certify(pair, cuts).map_err(|it| it.unmet))?;
+    let certificate =
+        with_pair(functions, |pair| certify(pair, cuts, &<_>::default()).map_err(|it| it.unmet))?;
     assert_eq!(check(&functions[0], &functions[1], &certificate).map(drop), Ok(()));
     Ok(certificate)
 }

@@ -5,34 +5,25 @@ use std::fmt::Write;
 use pipeproof_ir::{Prim, Relation};
 use rustc_hash::FxHashSet;
 
-use crate::term::{Graph, Head, Id, Node, Symbol};
-
-/// What `undef` becomes.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Undefined {
-    /// Each use of an indefinite term is a new unknown.
-    Fresh,
-    /// One unknown for each width. For unsimplified terms whose normal forms are definite.
-    Shared,
-}
+use crate::{Head, Id, Node, Store, Undefined};
 
 /// Declarations, definitions and assertions.
-pub struct Script<'g> {
-    graph: &'g Graph,
+pub struct Script<'g, G: Store> {
+    graph: &'g G,
     undefined: Undefined,
-    describe: &'g dyn Fn(Symbol) -> String,
+    describe: &'g dyn Fn(G::Symbol) -> String,
     defined: FxHashSet<Id>,
     functions: FxHashSet<String>,
     unknowns: usize,
     text: String,
 }
 
-impl<'g> Script<'g> {
+impl<'g, G: Store> Script<'g, G> {
     /// `describe` gives the readable part of a symbol's name.
     pub fn new(
-        graph: &'g Graph,
+        graph: &'g G,
         undefined: Undefined,
-        describe: &'g dyn Fn(Symbol) -> String,
+        describe: &'g dyn Fn(G::Symbol) -> String,
     ) -> Self {
         let (defined, functions) = <_>::default();
         Self { graph, undefined, describe, defined, functions, unknowns: 0, text: String::new() }
@@ -49,34 +40,17 @@ impl<'g> Script<'g> {
         let _ = writeln!(self.text, "{line}");
     }
 
-    /// Defines `root` and all that it needs, unless that has been done.
-    fn define(&mut self, root: Id) {
-        let mut pending = vec![root];
-        let mut needed = Vec::new();
-        while let Some(id) = pending.pop() {
-            if !self.is_fresh(id) && self.defined.insert(id) {
-                needed.push(id);
-                pending.extend(self.graph.node(id).operands());
-            }
-        }
-        needed.sort_unstable();
-        needed.into_iter().for_each(|id| self.define_one(id));
-    }
-
     /// The formula that says that `condition` is set.
     pub fn formula(&mut self, condition: Id) -> String {
-        self.define(condition);
+        let needed = self.undefined.needed(self.graph, condition, &mut self.defined);
+        needed.into_iter().for_each(|id| self.define_one(id));
         format!("(= {} #b1)", self.name(condition))
-    }
-
-    fn is_fresh(&self, id: Id) -> bool {
-        self.undefined == Undefined::Fresh && self.graph.is_indefinite(id)
     }
 
     /// How to refer to `id`.
     fn name(&mut self, id: Id) -> String {
         let bits = self.graph.bits(id);
-        if self.is_fresh(id) {
+        if self.undefined.is_fresh(self.graph, id) {
             self.unknowns += 1;
             let name = format!("undef{}", self.unknowns);
             self.line(format_args!("(declare-const {name} (_ BitVec {bits}))"));

@@ -19,7 +19,7 @@ impl<'c> Budget<'c> {
         Self { started: Instant::now(), allowed, cancelled }
     }
 
-    pub(super) fn time_left(&self) -> Duration {
+    pub(crate) fn time_left(&self) -> Duration {
         self.allowed.saturating_sub(self.started.elapsed())
     }
 

@@ -1,0 +1,52 @@
+//! What a thorough search knows of AFTER's guards, divisions and staging buffers.
+
+use std::cell::Cell;
+
+use pipeproof_ir::{Analysis, Block, Function, Op, Prim, Site, Value, staged_accesses};
+use rustc_hash::FxHashSet;
+
+pub(crate) struct Shapes {
+    /// Whether the pair is the straightened one.
+    pub(crate) is_straightened: bool,
+    /// The pure values whose computation has a choice or a division in it, which a path may settle.
+    pub(crate) unsettled: FxHashSet<Value>,
+    /// The phis that stand for cells of staging buffers.
+    pub(crate) cells: FxHashSet<Value>,
+    /// The addresses of the accesses to those buffers, each with its block.
+    pub(crate) slots: Vec<(Block, Value)>,
+    /// Whether the search has taken a step that a plain one could not.
+    pub(crate) has_helped: Cell<bool>,
+}
+
+impl Shapes {
+    /// `original` is AFTER as it was before it was straightened, if it was.
+    pub(crate) fn new(before: &Function, after: &Analysis, original: Option<&Function>) -> Self {
+        let function = after.function;
+        let blocks = || after.cfg.order().iter().map(|&block| &function.blocks[block]);
+        let mut unsettled = FxHashSet::default();
+        for inst in blocks().flat_map(|block| &block.insts).filter(|inst| inst.is_pure()) {
+            let is_source = matches!(inst.op, Op::Prim(prim) if prim == Prim::Select || is_extreme(prim) || divides(prim));
+            if is_source || inst.args.iter().any(|arg| unsettled.contains(arg)) {
+                unsettled.insert(inst.results[0]);
+            }
+        }
+        let is_new = |&value: &Value| original.is_some_and(|it| !it.values.is_valid(value));
+        let cells = blocks().flat_map(|block| &block.phis).map(|phi| phi.result).filter(is_new);
+        let slot = |site: Site| (site.block, function.inst(site).args[0]);
+        Self {
+            is_straightened: original.is_some(),
+            unsettled,
+            cells: cells.collect(),
+            slots: staged_accesses(before, after).into_keys().map(slot).collect(),
+            has_helped: false.into(),
+        }
+    }
+}
+
+pub(crate) fn is_extreme(prim: Prim) -> bool {
+    matches!(prim, Prim::UMin | Prim::UMax | Prim::SMin | Prim::SMax)
+}
+
+pub(crate) fn divides(prim: Prim) -> bool {
+    matches!(prim, Prim::UDiv | Prim::SDiv | Prim::URem | Prim::SRem)
+}
