@@ -74,3 +74,8 @@ pub(crate) const PRIVATE_ACCESS: u8 = 55;
 pub(crate) const STATEMENTS: RangeInclusive<usize> = 0..=3;
 pub(crate) const NEST_DEPTH: usize = 3;
 pub(crate) const FEW_TRIPS: RangeInclusive<u32> = 1..=6;
+
+/// The pipelines in other compilers' shapes. One that is masked or peeled has one more stage.
+pub(crate) const FOREIGN_STAGES: RangeInclusive<usize> = 1..=4;
+pub(crate) const FOREIGN_OPERATIONS: RangeInclusive<usize> = 1..=7;
+pub(crate) const FOREIGN_UNROLL: RangeInclusive<usize> = 2..=4;

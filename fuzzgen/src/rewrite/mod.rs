@@ -3,7 +3,6 @@
 
 mod faults;
 mod nests;
-mod source;
 mod sums;
 
 use std::fmt;

@@ -3,9 +3,9 @@
 use arbitrary::Unstructured;
 use pipeproof_ir::Function;
 
-use super::source::{Operand, Source};
 use crate::choose::Choose;
 use crate::sizes;
+use crate::source::{Operand, Source};
 
 struct Summing<'c, 'd> {
     source: Source<'c, 'd>,

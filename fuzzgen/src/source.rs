@@ -9,29 +9,29 @@ use crate::choose::Choose;
 use crate::sizes;
 
 /// A value or a literal, as it is spelled.
-pub(super) type Operand = String;
+pub(crate) type Operand = String;
 
-pub(super) struct Source<'c, 'd> {
-    pub(super) choices: &'c mut Unstructured<'d>,
+pub(crate) struct Source<'c, 'd> {
+    pub(crate) choices: &'c mut Unstructured<'d>,
     /// The type of an index: an integer as wide as an address.
-    pub(super) index: &'static str,
-    pub(super) params: Vec<String>,
-    pub(super) objects: Vec<String>,
+    pub(crate) index: &'static str,
+    pub(crate) params: Vec<String>,
+    pub(crate) objects: Vec<String>,
     /// The label of the current block.
-    pub(super) block: String,
+    pub(crate) block: String,
     lines: Vec<String>,
     names: u32,
 }
 
 /// A phi whose back-edge value is still to come.
-pub(super) struct Phi {
-    pub(super) value: Operand,
+pub(crate) struct Phi {
+    pub(crate) value: Operand,
     line: usize,
 }
 
 /// How a loop counts its trips.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Style {
+pub(crate) enum Style {
     /// Tested at its end, by this relation of the next index to the bound.
     Up(&'static str),
     /// A second counter runs down to zero.
@@ -43,10 +43,10 @@ pub(super) enum Style {
 }
 
 /// A loop whose body is being written.
-pub(super) struct Open {
+pub(crate) struct Open {
     /// Its counter, from 0.
-    pub(super) index: Phi,
-    pub(super) phis: Vec<Phi>,
+    pub(crate) index: Phi,
+    pub(crate) phis: Vec<Phi>,
     style: Style,
     bound: Operand,
     left: Option<Phi>,
@@ -58,58 +58,62 @@ pub(super) struct Open {
 
 impl<'c, 'd> Source<'c, 'd> {
     /// Starts a function whose first parameter is the trip count `%n`.
-    pub(super) fn new(choices: &'c mut Unstructured<'d>) -> Self {
+    pub(crate) fn new(choices: &'c mut Unstructured<'d>) -> Self {
         let index = if choices.percent(sizes::NARROW_POINTERS) { "i32" } else { "i64" };
         let (params, lines) = (vec![format!("%n: {index}")], vec!["entry:".into()]);
         Self { choices, index, params, objects: vec![], block: "entry".into(), lines, names: 0 }
     }
 
-    pub(super) fn finish(self, results: &[Operand]) -> Function {
+    pub(crate) fn text(self, results: &[Operand]) -> String {
         let narrow = if self.index == "i32" { "ptr32" } else { "" };
         let (params, results) = (self.params.join(", "), results.join(", "));
         let body = [self.objects, self.lines].concat().join("\n");
-        let text = format!("func @random({params}) {narrow} {{\n{body}\nret {results}\n}}");
+        format!("func @random({params}) {narrow} {{\n{body}\nret {results}\n}}")
+    }
+
+    pub(crate) fn finish(self, results: &[Operand]) -> Function {
+        let text = self.text(results);
         text::parse(&text).unwrap_or_else(|error| panic!("{error}\n{text}")).remove(0)
     }
 
-    pub(super) fn name(&mut self, stem: &str) -> String {
+    pub(crate) fn name(&mut self, stem: &str) -> String {
         self.names += 1;
         format!("{stem}{}", self.names)
     }
 
-    pub(super) fn param(&mut self, stem: &str, ty: &str) -> Operand {
+    pub(crate) fn param(&mut self, stem: &str, ty: &str) -> Operand {
         let name = self.name(stem);
         self.params.push(format!("%{name}: {ty}"));
         format!("%{name}")
     }
 
-    pub(super) fn line(&mut self, line: impl Display) {
+    pub(crate) fn line(&mut self, line: impl Display) {
         self.lines.push(line.to_string());
     }
 
-    pub(super) fn value(&mut self, stem: &str, operation: impl Display) -> Operand {
+    pub(crate) fn value(&mut self, stem: &str, operation: impl Display) -> Operand {
         let name = self.name(stem);
         self.line(format_args!("%{name} = {operation}"));
         format!("%{name}")
     }
 
     /// Starts a block, and gives the label of the one before.
-    pub(super) fn label(&mut self, label: String) -> String {
+    pub(crate) fn label(&mut self, label: String) -> String {
         self.line(format_args!("{label}:"));
         std::mem::replace(&mut self.block, label)
     }
 
-    fn phi(&mut self, stem: &str, ty: &str, from: &str, first: &str) -> Phi {
+    pub(crate) fn phi(&mut self, stem: &str, ty: &str, from: &str, first: &str) -> Phi {
         let value = self.value(stem, format_args!("phi {ty} [{from}: {first}"));
         Phi { value, line: self.lines.len() - 1 }
     }
 
-    fn close_phi(&mut self, phi: &Phi, next: &str) {
+    pub(crate) fn close_phi(&mut self, phi: &Phi, next: &str) {
         self.lines[phi.line] += &format!(", {}: {next}]", self.block);
     }
 
     /// Starts a loop of `bound` trips, which carries values of these types from these starts.
-    pub(super) fn open(&mut self, bound: &str, hint: &str, carried: &[(&str, Operand)]) -> Open {
+    pub(crate) fn open(&mut self, bound: &str, hint: &str, carried: &[(&str, Operand)]) -> Open {
         let style = self.choices.pick(&[
             Style::Up("ult"),
             Style::Up("ne"),
@@ -147,7 +151,7 @@ impl<'c, 'd> Source<'c, 'd> {
     }
 
     /// Ends a loop that carries `next` around, and gives those values as they are after it.
-    pub(super) fn close(&mut self, open: Open, next: &[Operand]) -> Vec<Operand> {
+    pub(crate) fn close(&mut self, open: Open, next: &[Operand]) -> Vec<Operand> {
         let Open { index, phis, style, bound, left, label, skip, types } = open;
         let stepped = self.value("next", format_args!("add {}, 1", index.value));
         self.close_phi(&index, &stepped);
