@@ -21,7 +21,8 @@ pub fn law_of_division<T: Copy>(
     let (and, or) = (|x, y| apply(Prim::And, 1, &[x, y]), |x, y| apply(Prim::Or, 1, &[x, y]));
     let implies = |x, y| compare(Relation::Ule, x, y);
     let fits = |x, width| compare(Relation::Ule, x, constant(mask(width)));
-    let is_exact = (0..room).map(|it| and(fits(guess, it), fits(b, room - it))).reduce(or)?;
+    let is_exact =
+        (0..room).step_by(2).map(|it| and(fits(guess, it), fits(b, room - it))).reduce(or)?;
     let (product, actual) = (apply(Prim::Mul, bits, &[guess, b]), apply(prim, bits, &[a, b]));
     let (reaches, rest) = (compare(order, product, a), apply(Prim::Sub, bits, &[a, product]));
     let is_short = implies(reaches, compare(Relation::Ult, rest, b));

@@ -8,7 +8,7 @@ pub(crate) const MAX_BLOCKS_FROM_A_CUT: usize = 20_000;
 /// How often a path may go round a loop with no cut, as it does for a small constant trip count.
 pub(crate) const MAX_LAPS: usize = 40;
 
-/// The solver's work for one attempt at a proof, or for the search for a witness.
+/// The solver's work for one attempt at a proof, or for one aim at a witness.
 pub(crate) const ATTEMPT_WORK: u64 = 3 * QUERY_WORK as u64;
 
 /// A limit that was reached.

@@ -43,6 +43,20 @@ impl Shapes {
     }
 }
 
+/// Whether AFTER has a kind of thing that BEFORE has none of, and that only a thorough search sees
+/// through; or has overlapped a loop that is straight only once it is straightened.
+pub(crate) fn is_foreign(originals: [&Analysis; 2], straightened: [&Analysis; 2]) -> bool {
+    let kinds = |side: &Analysis| {
+        let insts = || side.cfg.order().iter().flat_map(|&it| &side.function.blocks[it].insts);
+        let has_guard = insts().any(|inst| inst.guard().is_some());
+        [has_guard, insts().any(|inst| matches!(inst.op, Op::Prim(prim) if divides(prim)))]
+    };
+    let rings = |side: &Analysis| side.loops.all().iter().filter(|it| it.is_straight).count();
+    let [theirs, ours] = straightened.map(kinds);
+    ours.into_iter().zip(theirs).any(|(ours, theirs)| ours && !theirs)
+        || (rings(originals[0]) + 1..=rings(straightened[1])).contains(&rings(straightened[0]))
+}
+
 pub(crate) fn is_extreme(prim: Prim) -> bool {
     matches!(prim, Prim::UMin | Prim::UMax | Prim::SMin | Prim::SMax)
 }

@@ -6,11 +6,13 @@ use std::time::Instant;
 
 use pipeproof_checker::logic::{Budget, Facts, Solver};
 use pipeproof_checker::term::{Id, Term, Terms};
+use pipeproof_ir::Prim;
 use pipeproof_solver::{self as solver, Question, Theory, Undefined};
 use rustc_hash::FxHashMap;
 
 use crate::limit::{ATTEMPT_WORK, Limit};
 use crate::model::{self, Answer, Model, evaluate};
+use crate::shapes::divides;
 
 /// How many of the solver's models are kept.
 const MODELS_KEPT: usize = 12;
@@ -31,10 +33,12 @@ pub(crate) struct CachingSolver<'c> {
     pub(crate) effort: Cell<Effort>,
     /// The first limit that was reached, by the solver or by the search.
     pub(crate) limit: Cell<Option<Limit>>,
+    /// Whether a question with a product or a quotient of unknowns is put in linear arithmetic only.
+    pub(crate) shuns_products: bool,
     work_left: Cell<u64>,
     budget: Budget<'c>,
-    /// Whether the last third of the time is held back.
-    saves_time: Cell<bool>,
+    /// How many fifths of the time are held back.
+    saved: Cell<u32>,
     /// `Ok` for conditions that cannot hold, or else how hard that was tried.
     contradictions: RefCell<FxHashMap<Vec<Id>, Result<(), Effort>>>,
     /// The latest models. One of them often satisfies the next question too.
@@ -44,16 +48,14 @@ pub(crate) struct CachingSolver<'c> {
 impl<'c> CachingSolver<'c> {
     pub(crate) fn new(budget: Budget<'c>) -> Self {
         let (effort, work_left) = (Effort::ByForm.into(), ATTEMPT_WORK.into());
-        let (limit, saves_time, contradictions) = <_>::default();
+        let (limit, shuns_products, saved, contradictions) = <_>::default();
         let models = RefCell::new(VecDeque::from([Model::default()]));
-        Self { effort, limit, work_left, budget, saves_time, contradictions, models }
+        Self { effort, limit, shuns_products, work_left, budget, saved, contradictions, models }
     }
 
     pub(crate) fn budget(&self) -> Budget<'c> {
         let mut budget = self.budget;
-        if self.saves_time.get() {
-            budget.allowed -= budget.allowed / 3;
-        }
+        budget.allowed -= budget.allowed / 5 * self.saved.get();
         budget
     }
 
@@ -61,15 +63,18 @@ impl<'c> CachingSolver<'c> {
         self.limit.set(self.limit.get().or(Some(limit)));
     }
 
-    /// Runs `attempt` in full with the last third of the time held back, and says whether it used
-    /// up the rest. What comes after it has an allowance of work of its own.
-    pub(crate) fn saving_time<T>(&self, attempt: impl FnOnce() -> T) -> (T, bool) {
-        self.saves_time.set(true);
+    /// Runs `attempt` in full with so many fifths of the time held back, and says whether it used
+    /// up the rest.
+    pub(crate) fn saving_time<T>(&self, fifths: u32, attempt: impl FnOnce() -> T) -> (T, bool) {
+        self.saved.set(fifths);
         self.effort.set(Effort::Exact);
         let outcome = (attempt(), self.budget().is_spent());
-        self.saves_time.set(false);
-        self.work_left.set(ATTEMPT_WORK);
+        self.saved.set(0);
         outcome
+    }
+
+    pub(crate) fn renew_allowance(&self) {
+        self.work_left.set(ATTEMPT_WORK);
     }
 
     /// Runs `work` with the solver off.
@@ -129,7 +134,9 @@ impl<'c> CachingSolver<'c> {
         for (effort, theory) in ways.into_iter().filter(|it| it.0 > tried) {
             if effort > self.effort.get() {
                 return Err(self.effort.get());
-            } else if self.has_model(terms, conditions) {
+            } else if self.has_model(terms, conditions)
+                || theory == Theory::Bits && self.shuns_products && has_product(terms, conditions)
+            {
                 break;
             }
             let (answer, is_exact) = self.ask(terms, conditions, theory);
@@ -160,6 +167,12 @@ impl<'c> CachingSolver<'c> {
             conditions.iter().all(|condition| values[condition] == 1)
         })
     }
+}
+
+fn has_product(terms: &Terms, conditions: &[Id]) -> bool {
+    let graph = terms.graph();
+    let mut prims = graph.reachable(conditions.iter().copied()).into_iter();
+    prims.any(|id| graph.as_prim(id).is_some_and(|(prim, _)| prim == Prim::Mul || divides(prim)))
 }
 
 impl Solver for CachingSolver<'_> {

@@ -12,7 +12,7 @@ use crate::options::{MAX_INSTRUCTIONS, Options};
 use crate::pair::Pair;
 use crate::refute::{Runnables, Search};
 use crate::renaming;
-use crate::shapes::Shapes;
+use crate::shapes::{Shapes, is_foreign};
 use crate::solver::CachingSolver;
 use crate::verdict::{Refutation, Unknown, Verdict};
 
@@ -84,22 +84,27 @@ fn decide<'p, 'f: 'p>(pair: &'p Pair<'p>, runnables: Runnables<'f>, options: &Op
     let [before, after] =
         straight.as_ref().map_or(originals, <[_; 2]>::each_ref).map(Analysis::new);
     let shapes = Shapes::new(before.function, &after, straight.as_ref().and(Some(originals[1])));
-    let solver = CachingSolver::new(pair.solver.budget());
+    let mut solver = CachingSolver::new(pair.solver.budget());
+    solver.shuns_products = true;
     let thorough = Pair::new(&before, &after, &solver, options.keeps_obligations).thorough(shapes);
 
-    let (mut failures, mut ran_out) = (quick_failures, false);
-    for searched in [pair, &thorough] {
-        let outcome = searched.solver.saving_time(|| attempt(searched, originals, options));
+    let looks_foreign = is_foreign([pair.before, pair.after], [&before, &after]);
+    let order = if looks_foreign { [&thorough, pair] } else { [pair, &thorough] };
+    let (mut plain_failures, mut failures, mut ran_out) = (quick_failures, Vec::new(), false);
+    for (searched, fifths_saved) in order.into_iter().zip([2, 1]) {
+        let attempt = || attempt(searched, originals, options);
+        let outcome = searched.solver.saving_time(fifths_saved, attempt);
         let tells_more = searched.shapes.as_ref().is_none_or(|shapes| shapes.has_helped.get());
         match outcome {
             (Outcome::Decided(verdict), _) => return verdict,
             (Outcome::Failed(_), true) if tells_more => ran_out = true,
             (Outcome::Failed(_), true) => pair.solver.note(Limit::Time),
-            (Outcome::Failed(found), false) if !searched.is_thorough() => failures = found,
-            (Outcome::Failed(found), false) if tells_more => drop(failures.splice(..0, found)),
+            (Outcome::Failed(found), false) if !searched.is_thorough() => plain_failures = found,
+            (Outcome::Failed(found), false) if tells_more => failures = found,
             (Outcome::Failed(_), false) => {}
         }
     }
+    failures.extend(plain_failures);
     match refuter.full_search(&failures) {
         Ok(witness) => Verdict::Refuted(Refutation::Witness(Box::new(witness))),
         Err(_) if pair.solver.budget().is_cancelled() => Verdict::Unknown(Unknown::Cancelled),

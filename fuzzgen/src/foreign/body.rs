@@ -77,7 +77,8 @@ impl Body {
         let stages =
             choices.between(sizes::FOREIGN_STAGES) + usize::from(layout != Shape::TripCounter);
         let index = choices.pick(&["i64", "i64", "i32"]);
-        let step = choices.pick(&["1", "1", "2", "3", "12", "%step"]);
+        let steps = ["%step", "1", "1", "2", "3", "12"];
+        let step = choices.pick(&steps[usize::from(layout == Shape::TripCounter)..]);
         let style = choices.pick(&[Slots::Masked, Slots::Remainder, Slots::Wrapping]);
         let mut this = Self {
             layout,

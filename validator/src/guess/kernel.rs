@@ -124,7 +124,7 @@ impl<'p> Guesser<'p> {
             }
             rounds.push(walk.clone());
         }
-        let mut best: Option<Draft> = None;
+        let (mut best, facts) = (None::<Draft>, walk.window.facts.clone());
         let certain = match rounds::has_overstayed(&walk, entry) {
             true => 0,
             false => self.pair.solver.by_form(|| certain_visits(&mut walk, entry, 0)),
@@ -139,7 +139,11 @@ impl<'p> Guesser<'p> {
                     return Err(walk.fail_here(Rule::Progress));
                 }
             }
-            rounds.iter_mut().for_each(|round| round.window = walk.window.clone());
+            for round in &mut rounds {
+                // That BEFORE stays so long would only slow the solver.
+                round.window = walk.window.clone();
+                round.window.facts = facts.clone();
+            }
             let index = Index::new(&Sample::new(&rounds[0], entry));
             // Where the values fit several periods, the one that the accesses moved on by is right.
             let advance = walk.frontier.since(rounds[1].frontier).div_ceil(ring);

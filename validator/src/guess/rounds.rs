@@ -11,6 +11,9 @@ use crate::search::Walk;
 /// How far past the latest match the next is looked for, in iterations.
 const MAX_GAP: usize = 48;
 
+/// The same with the solver, which each iteration gives one more condition.
+const MAX_SOLVER_GAP: usize = 12;
+
 /// How far BEFORE is kept ahead of the latest match, so that the right event is there to be chosen.
 const LEAD: usize = 3;
 
@@ -144,8 +147,9 @@ fn perform<'p>(walk: &mut Walk<'p>, entry: Visit, inst: &'p Inst) -> Result<(), 
     let lead = walk.frontier.max(entry) + LEAD * ring_length(walk, entry);
     while walk.window.last_of_stay(entry) < lead && solver.by_form(|| stay_longer(walk, entry)) {}
     let Err(first) = solver.by_form(|| walk.perform(inst)) else { return Ok(()) };
-    let (mut nearest, furthest) =
-        (first, walk.frontier.max(entry) + MAX_GAP * ring_length(walk, entry));
+    let (near, mut nearest) = (walk.pair.uses_solver().then(|| walk.clone()), first);
+    let furthest = |gap| walk.frontier.max(entry) + gap * ring_length(walk, entry);
+    let (furthest, for_the_solver) = (furthest(MAX_GAP), furthest(MAX_SOLVER_GAP));
     while walk.window.last_of_stay(entry) < furthest && solver.by_form(|| stay_longer(walk, entry))
     {
         match solver.by_form(|| walk.perform(inst)) {
@@ -157,5 +161,10 @@ fn perform<'p>(walk: &mut Walk<'p>, entry: Visit, inst: &'p Inst) -> Result<(), 
             return Ok(());
         }
     }
-    if walk.pair.uses_solver() { walk.perform(inst) } else { Err(nearest) }
+    let Some(mut near) = near.filter(|_| nearest.rule != Rule::Apart) else { return Err(nearest) };
+    while near.window.last_of_stay(entry) < for_the_solver
+        && solver.by_form(|| stay_longer(&mut near, entry))
+    {}
+    *walk = near;
+    walk.perform(inst)
 }

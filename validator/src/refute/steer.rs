@@ -44,6 +44,12 @@ impl<'a, 'p> Steering<'a, 'p> {
         Some(Self { pair: window.pair, failure, window, is_stuck: false.into() })
     }
 
+    /// Gives the next aim its own allowance of work.
+    pub(super) fn start_afresh(&self) {
+        self.is_stuck.set(false);
+        self.pair.solver.renew_allowance();
+    }
+
     /// Runs the suspect loop once, twice and so on, with the overlap that the failure suggests.
     pub(super) fn short_runs(&self, refuter: &mut Refuter) {
         if !refuter.wants_more() {

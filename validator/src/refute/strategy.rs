@@ -97,6 +97,7 @@ impl<'p> Refuter<'p> {
     ) {
         for steering in steerings {
             self.overruns = 0;
+            steering.start_afresh();
             aim(steering, self);
         }
     }
