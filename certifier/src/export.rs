@@ -36,6 +36,12 @@ impl Export {
         {
             return Err(Feature::HiddenArrays);
         }
+        if certificate.straightened {
+            return Err(Feature::Straightened);
+        }
+        if certificate.cuts.values().any(|(it, _)| it.stride.is_some() || !it.facts.is_empty()) {
+            return Err(Feature::FactsAtCuts);
+        }
         let mut names = Names::default();
         let (original, split) = (before.function, pieces(after.function, certificate)?);
         let before = Program::new(before, original, Pieces::default(), &mut names);
@@ -65,7 +71,7 @@ fn spell_out(
     certificate: &Certificate,
     detail: Detail,
 ) -> Result<SpeltOut, Feature> {
-    let Certificate { version: _, background, entry, cuts } = certificate;
+    let Certificate { version: _, straightened: _, background, entry, cuts } = certificate;
     let at_entry = Invariant::at(before.side.function.entry());
     let entry = (after.side.function.entry(), &at_entry, entry);
     let others = cuts.iter().map(|(&block, (invariant, paths))| (block, invariant, paths));

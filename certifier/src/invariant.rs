@@ -89,7 +89,8 @@ impl<'p> Cut<'p> {
         detail: Detail,
         background: bool,
     ) -> Result<Self, Feature> {
-        let &Invariant { anchor, known, ref done, ref bindings, ref pins } = invariant;
+        let &Invariant { anchor, known, ref done, ref bindings, ref pins, stride: _, facts: _ } =
+            invariant;
         let (window, counts, equations, conditions, used, moves) = <_>::default();
         let mut this = Self {
             before,

@@ -81,6 +81,14 @@ pub enum Feature {
     BoundedAccesses,
     #[error("what a loop's first iterations imply of its later ones")]
     EarlierIterations,
+    #[error("an if-converted branch, or a staging buffer")]
+    Straightened,
+    #[error("a range of a counter, or a count of a kernel's trips")]
+    FactsAtCuts,
+    #[error(
+        "a guard, select or division that only the path decides, or a masked kernel's last trips"
+    )]
+    SettledValues,
     #[error("a proof of this size")]
     Size,
 }

@@ -86,6 +86,7 @@ impl<'p> Translator<'p> {
                 Step::Arrive(shift) => self.arrive(&path, shift.0, &mut text),
                 Step::Exit => self.exit(&mut path, &mut text),
                 Step::Infeasible => say!(text, "infeasible"),
+                _ => unreachable!("`pieces` has refused the other steps"),
             }
             self.groups.insert(path.window.events.iter().map(|&(_, site)| site).collect());
             return text;

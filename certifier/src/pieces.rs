@@ -28,6 +28,13 @@ pub(crate) fn pieces(after: &Function, certificate: &Certificate) -> Result<Piec
                     continue;
                 }
                 Step::Arrive(_) | Step::Exit | Step::Infeasible => continue,
+                Step::Cases(_)
+                | Step::Rewrite(..)
+                | Step::Recompute(_)
+                | Step::Divide(..)
+                | Step::Pass => {
+                    return Err(Feature::SettledValues);
+                }
             };
             let mut rest = after.insts(at.block).skip(at.index as usize);
             let (site, _) = rest.find(|(_, inst)| !inst.is_pure()).expect("it was matched");

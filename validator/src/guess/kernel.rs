@@ -251,8 +251,12 @@ impl<'p> Guesser<'p> {
         let binder = self.binder(draft, &[]);
         let drafted = binder.bind_all(&binder.classes(true));
         let mut comes_back = false;
+        // With facts about the counters, the solver can find out for itself how far BEFORE goes.
+        let touched = draft.rounds[1].0.frontier.since(*entry) + rounds::ring_length(first, *entry);
+        let most = if self.pair.is_thorough() { touched } else { MAX_SPAN };
         let mut invariant = Invariant {
-            known: certain_visits(&mut arrivals[0].0, *entry, first.window.visits.stay(*entry)),
+            known: certain_visits(&mut arrivals[0].0, *entry, first.window.visits.stay(*entry))
+                .min(most),
             done: draft.done.clone(),
             bindings: drafted.bindings,
             stride: draft.stride,
