@@ -280,6 +280,21 @@ impl<'e> Step<'e> {
         self.inst.operands.iter().filter(is_def).any(|operand| self.is_named(operand, name))
     }
 
+    /// Whether two inputs name one register.
+    pub(crate) fn is_same_register(&self, first: usize, second: usize) -> bool {
+        let name = |input| match self.peek(input)?.register()?.name {
+            RegisterName::Physical(it) => Some(self.reader.physical(it).0),
+            RegisterName::Virtual(_) => None,
+        };
+        name(first).is_some() && name(first) == name(second)
+    }
+
+    /// What the physical register that is a result held before.
+    pub(crate) fn old_result(&self, result: usize) -> Expr<'e> {
+        let old = self.results.get(result).map(|&at| self.previous(&Destination::Operand(at)));
+        self.single(&old.unwrap_or_default())
+    }
+
     /// Whether coalescing may put the zero register at `input`, where it means something else.
     pub(crate) fn may_become_zero_register(&self, input: usize) -> bool {
         let register = self.peek(input).and_then(Operand::register);

@@ -2,6 +2,7 @@
 
 mod aarch64;
 mod arm_flags;
+mod assembled;
 mod hexagon;
 mod powerpc;
 mod riscv;

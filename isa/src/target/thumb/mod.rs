@@ -1,5 +1,6 @@
 //! Thumb-2, with the floating-point unit, low-overhead loops and MVE.
 
+mod assembled;
 mod float;
 mod integer;
 mod masks;
@@ -11,6 +12,8 @@ use super::{Bank, Convention, FloatStatus, RegisterLocation, Relocation, Spec, T
 use crate::tables::Tables;
 use crate::{Expr, Operand, Step, pattern};
 
+pub(super) use assembled::OPCODES as ASSEMBLED;
+
 const CPSR: &str = "cpsr";
 /// The encoding of the condition that always holds.
 const ALWAYS: i64 = 14;
@@ -21,6 +24,7 @@ static LR: Bank = Bank::new("lr", 1, 32);
 static ZERO: Bank = Bank::new("zr", 1, 32);
 static S: Bank = Bank::new("s", 64, 32);
 static FLAGS: Bank = Bank::new("cpsr.", 4, 1);
+static GE_FLAGS: Bank = Bank::new("ge.", 4, 1);
 static FLOAT_FLAGS: Bank = Bank::new("fpscr_nzcv.", 4, 1);
 
 static TABLES: Tables = Tables::new(include_str!("../../../tables/thumb.txt"));
@@ -92,13 +96,15 @@ fn register(letters: &str, number: Option<u32>, suffix: &str) -> Option<Register
         ("lr", None, _) => LR.at(0, 32),
         ("zr", None, _) => ZERO.at(0, 32),
         (CPSR, None, _) => FLAGS.at(0, 4),
+        (assembled::GE, None, _) => GE_FLAGS.at(0, 4),
         ("fpscr_nzcv", None, _) => FLOAT_FLAGS.at(0, 4),
         _ => return None,
     })
 }
 
 fn alignment(opcode: &str, bytes: u32, attributes: &str) -> u32 {
-    let by_opcode = [("MVE_V{LD,ST}RB*", 1), ("MVE_V{LD,ST}RH*", 2), ("t2{LD,ST}RD* {,MVE_}V*", 4)];
+    let by_opcode =
+        [("MVE_V{LD,ST}RB*", 1), ("MVE_V{LD,ST}RH*", 2), ("t2{LD,ST}{RD,M}* {,MVE_}V*", 4)];
     let plain = if attributes.contains("+strict-align") { bytes } else { 1 };
     pattern::look_up(&by_opcode, opcode).unwrap_or(plain).min(bytes)
 }
