@@ -11,6 +11,9 @@ use crate::{Apart, Inst, Object, ObjectData, Rules, Source, Tag, Terminator, Typ
 /// A name from the source, without its sigil.
 pub type Name = Arc<str>;
 
+/// Starts the name of a value that its source spells with no sigil, as assembly does.
+pub const VERBATIM: char = '`';
+
 /// A line of the source file, from 1. Code that no file holds has line 0.
 pub type Line = u32;
 
@@ -186,6 +189,7 @@ impl Function {
             (ValueKind::Address(object), _) => format!("@{}", self.objects[object].name).into(),
             (ValueKind::Undefined, _) => "undef".into(),
             (ValueKind::Variable, Some(name)) if name.starts_with('$') => (&**name).into(),
+            (ValueKind::Variable, Some(name)) if name.starts_with(VERBATIM) => name[1..].into(),
             (ValueKind::Variable, Some(name)) => format!("%{name}").into(),
             (ValueKind::Variable, None) => "an intermediate value".into(),
         }

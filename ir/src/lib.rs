@@ -62,7 +62,8 @@ pub use division::law_of_division;
 pub use float::{FloatOp, FloatRelation, Rounding};
 pub use forwarding::{Forwarding, Merged};
 pub use function::{
-    Block, BlockData, Function, Line, Name, Param, Phi, UnrollHint, Value, ValueData, ValueKind,
+    Block, BlockData, Function, Line, Name, Param, Phi, UnrollHint, VERBATIM, Value, ValueData,
+    ValueKind,
 };
 pub use induction::Induction;
 pub use inst::{Inst, Op, Terminator};

@@ -7,7 +7,7 @@ use std::path::Path;
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use pipeproof_verdict::raw::printable;
 
-use crate::{Error, Source};
+use crate::{Error, Format, Source};
 
 /// A longer line is named but not quoted.
 const MAX_QUOTED_LINE: usize = 4000;
@@ -179,6 +179,12 @@ impl Source {
     ) -> Option<Range<usize>> {
         let whole = self.line_span(line)?;
         let text = &self.text[whole.clone()];
+        if self.format() == Format::Assembly {
+            let found = operand.and_then(|it| register_span(text, it));
+            return Some(
+                found.map_or(whole.clone(), |it| whole.start + it.start..whole.start + it.end),
+            );
+        }
         let uses =
             words(text, operand).filter(|at| text.find(" = ").is_none_or(|equals| *at > equals));
         let block = words(text, edge).next().unwrap_or(0);
@@ -194,6 +200,18 @@ impl Source {
             .map(|(at, operand)| whole.start + at..whole.start + at + operand.len());
         span.or(Some(whole))
     }
+}
+
+/// The last mention of `register` in a line of assembly, at any of its widths.
+fn register_span(text: &str, register: &str) -> Option<Range<usize>> {
+    let code = text.split("//").next().unwrap_or(text).to_ascii_lowercase();
+    let register = register.to_ascii_lowercase();
+    let (letter, number) = register.split_at_checked(1)?;
+    let widths =
+        ["xw", "vqdshb"].into_iter().find(|it| it.contains(letter) && number.parse::<u8>().is_ok());
+    let others = widths.unwrap_or_default().chars().map(|it| format!("{it}{number}"));
+    let mut spellings = [register.clone()].into_iter().chain(others);
+    spellings.find_map(|it| words(&code, Some(&it)).last().map(|at| at..at + it.len()))
 }
 
 /// Where `word` stands in `text` other than as part of a longer name.

@@ -87,9 +87,9 @@ pub mod transform;
 mod wording;
 
 pub use pipeproof_verdict::{
-    Argument, Cancellation, Certificate, Certification, Contract, Difference, DifferenceKind,
-    Error, Fault, FaultKind, Format, Function, JSON_VERSION, Loop, Module, Note, Obligation,
-    Options, Proof, Refutation, Side, Stretch, Unknown, UnknownKind, Verdict, Witness,
+    Argument, Assembler, Cancellation, Certificate, Certification, Contract, Difference,
+    DifferenceKind, Error, Fault, FaultKind, Format, Function, JSON_VERSION, Loop, Module, Note,
+    Obligation, Options, Proof, Refutation, Side, Stretch, Unknown, UnknownKind, Verdict, Witness,
     solver_version, validate,
 };
 

@@ -20,6 +20,7 @@ use std::time::Duration;
 
 use pipeproof::{Format, Module, Options, UnknownKind, Verdict};
 use pipeproof_filetest::{CaseFile, Mismatch, settle};
+use pipeproof_verdict::raw::EXTENSIONS;
 use rayon::prelude::*;
 use serde_json::json;
 
@@ -38,9 +39,10 @@ struct Case<'f> {
 
 impl<'f> Case<'f> {
     fn parse(file: &'f CaseFile, paragraph: &'f str) -> Self {
-        let is_mir = file.path.with_extension("before.mir").exists();
-        let (format, extension) =
-            if is_mir { (Format::Mir, "mir") } else { (Format::Loop, "loop") };
+        let exists =
+            |it: &&(&str, _)| file.path.with_extension(format!("before.{}", it.0)).exists();
+        let found = EXTENSIONS.iter().find(exists);
+        let &(extension, format) = found.unwrap_or_else(|| file.refuse(paragraph, "no pair"));
         let texts = ["before", "after"].map(|side| {
             CaseFile::read(file.path.with_extension(format!("{side}.{extension}"))).text
         });
@@ -159,8 +161,16 @@ fn is_expectations(file: &CaseFile) -> bool {
 
 /// Holds what `validate` gives for each case that `is_wanted` against what the case expects.
 fn run_cases(is_wanted: impl Fn(&Case) -> bool, validate: impl Fn(&Case) -> Verdict + Sync) {
+    run_cases_in("tests/cases", is_wanted, validate);
+}
+
+fn run_cases_in(
+    folder: &str,
+    is_wanted: impl Fn(&Case) -> bool,
+    validate: impl Fn(&Case) -> Verdict + Sync,
+) {
     let (files, sides): (Vec<_>, Vec<_>) =
-        CaseFile::all_in("tests/cases").into_iter().partition(is_expectations);
+        CaseFile::all_in(folder).into_iter().partition(is_expectations);
     for CaseFile { path, .. } in sides {
         let expectations = path.with_extension("").with_extension("expect");
         assert!(expectations.exists(), "nothing is expected of {}", path.display());
@@ -182,6 +192,12 @@ fn right_pairs_are_proved() {
 #[test]
 fn the_other_pairs_get_their_verdicts() {
     run_cases(|case| case.expected() != "proved", |it| it.validate_briefly(&Options::default()));
+}
+
+#[test]
+#[ignore = "needs llvm-mc"]
+fn pairs_of_assembly_get_their_verdicts() {
+    run_cases_in("tests/assembly", |_| true, |it| it.validate_briefly(&Options::default()));
 }
 
 #[test]

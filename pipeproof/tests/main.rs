@@ -1,5 +1,6 @@
 //! The library and the program, as a user meets them.
 
+mod assembling;
 mod audit;
 mod builder;
 mod campaign;

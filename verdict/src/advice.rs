@@ -5,23 +5,25 @@
 use std::time::{Duration, Instant};
 
 use pipeproof_contract::{Assumption, Clause, Contract, Test};
+use pipeproof_interp::{Comparison, Limits, Pair, sample};
 use pipeproof_ir::{Aliasing, Base, Cfg, Function, Kind, Loops, Relation, Sources, Value};
 
-use crate::route::{Decision, decide_under};
+use crate::route::{Decision, decide_under, lower};
 use crate::{Module, Options, Verdict};
 
 /// The longest that is spent on a hint, and on one try.
 const PATIENCE: Duration = Duration::from_secs(20);
-const PATIENCE_FOR_ONE: Duration = Duration::from_secs(4);
+const PATIENCE_FOR_ONE: Duration = Duration::from_secs(10);
 
 /// A count that no prolog needs more than.
-const AMPLE_COUNT: i64 = 256;
+const AMPLE_COUNT: i64 = 32;
 
-/// The unrolls that a count may have to be a multiple of.
-const MULTIPLES: [u32; 5] = [1, 2, 4, 8, 3];
+/// A count that is ample, and a multiple of every unroll.
+const PLAIN_COUNT: u64 = 48;
+const PLAIN_STEPS: u64 = 1 << 20;
 
-/// The most inputs that are tried as the count.
-const MAX_COUNTS: usize = 3;
+/// The unrolls that a count may have to be a multiple of. The last is a multiple of the others.
+const MULTIPLES: [u32; 8] = [2, 3, 4, 6, 8, 12, 16, 48];
 
 struct Adviser<'a> {
     modules: [&'a Module<'a>; 2],
@@ -47,7 +49,7 @@ pub fn advise(
     let reasons: Vec<_> = lacking.iter().map(reason).collect();
     let lines: Vec<_> = lacking.iter().map(|it| format!("`// pipeproof: {it}`")).collect();
     Some(format!(
-        "it is proved {}. If that is how it is called, add to BEFORE: {}",
+        "the pair is proved {}. If that is how it is called, add to BEFORE: {}",
         reasons.join(" and "),
         lines.join(" ")
     ))
@@ -68,57 +70,94 @@ fn at_least(name: &str, count: i64) -> Clause {
     Clause::Assume(Assumption { name: name.into(), test: Test::Compare(Relation::Sge, count) })
 }
 
+fn multiple(name: &str, modulus: u32) -> Clause {
+    Clause::Assume(Assumption {
+        name: name.into(),
+        test: Test::Congruent { modulus, remainder: 0 },
+    })
+}
+
 impl Adviser<'_> {
+    fn with(&self, clauses: &[Clause]) -> Contract {
+        let mut contract = self.given.clone();
+        clauses.iter().for_each(|it| contract.add(it.clone()));
+        contract
+    }
+
     fn proves(&self, clauses: &[Clause]) -> bool {
         let mut options =
             Options { cancellation: self.options.cancellation.clone(), ..<_>::default() };
         options.timeout =
             self.deadline.saturating_duration_since(Instant::now()).min(PATIENCE_FOR_ONE);
-        let mut contract = self.given.clone();
-        clauses.iter().for_each(|it| contract.add(it.clone()));
+        let contract = self.with(clauses);
         !options.timeout.is_zero()
             && decide_under(self.modules, self.name, &contract, &options).verdict.passes()
+    }
+
+    /// Whether a run with distant pointers and a long loop differs, which no contract will mend.
+    fn differs_plainly(&self, clauses: &[Clause]) -> bool {
+        let Ok([before, after]) = lower(self.modules, self.name, &self.with(clauses)) else {
+            return true;
+        };
+        let inputs = sample(&before.0, PLAIN_COUNT, 0);
+        let comparison =
+            Pair::new(&before.0, &after.0).compare(&inputs, &Limits::steps(PLAIN_STEPS));
+        matches!(comparison, Comparison::Differs(_))
     }
 
     /// Starts from all that could be promised, and takes back what the proof can do without.
     fn lacking(&self, before: &Function) -> Option<Vec<Clause>> {
         let (pointers, counts) = roles(before);
-        let mut plain = Vec::new();
-        if self.modules[0].reader.takes_returns() && self.given.returns().is_none() {
-            plain.push(Clause::Returns(Vec::new()));
+        let mut clauses = Vec::new();
+        clauses.extend((!pointers.is_empty()).then_some(Clause::Noalias(pointers)));
+        if self.modules[0].reader.names_registers() && self.given.returns().is_none() {
+            clauses.push(Clause::Returns(Vec::new()));
         }
-        plain.extend((!pointers.is_empty()).then_some(Clause::Noalias(pointers)));
-        let counted = MULTIPLES.into_iter().flat_map(|modulus| {
-            counts.iter().take(MAX_COUNTS).map(move |name| {
-                let test = Test::Congruent { modulus, remainder: 0 };
-                let multiple = Clause::Assume(Assumption { name: name.clone(), test });
-                (modulus > 1).then_some(multiple).into_iter().chain([at_least(name, AMPLE_COUNT)])
-            })
-        });
-        let counted = counted.map(|more| plain.iter().cloned().chain(more).collect());
-        let mut tries = (!plain.is_empty()).then(|| plain.clone()).into_iter().chain(counted);
-        let mut clauses = tries.find(|it| self.proves(it))?;
-        self.lower_count(&mut clauses);
+        if self.differs_plainly(&clauses) {
+            return None;
+        }
+        if clauses.is_empty() || !self.proves(&clauses) {
+            clauses.extend(counts.iter().map(|name| at_least(name, AMPLE_COUNT)));
+            (!counts.is_empty()).then_some(())?;
+            if !self.proves(&clauses) {
+                clauses
+                    .extend(counts.iter().map(|it| multiple(it, MULTIPLES[MULTIPLES.len() - 1])));
+                self.proves(&clauses).then_some(())?;
+            }
+        }
         for position in (0..clauses.len()).rev() {
             let fewer = [&clauses[..position], &clauses[position + 1..]].concat();
             if !fewer.is_empty() && self.proves(&fewer) {
                 clauses = fewer;
+            } else {
+                clauses[position] = self.weakest(clauses.clone(), position);
             }
         }
         Some(clauses)
     }
 
-    /// Makes the count in the last clause, if it has one, the least that is enough.
-    fn lower_count(&self, clauses: &mut [Clause]) {
-        let Some(Clause::Assume(Assumption { name, .. })) = clauses.last().cloned() else { return };
-        let (last, mut too_few, mut enough) = (clauses.len() - 1, -1, AMPLE_COUNT);
+    /// The clause at `position`, with the least count or modulus that is enough.
+    fn weakest(&self, mut clauses: Vec<Clause>, position: usize) -> Clause {
+        let given = clauses[position].clone();
+        let mut will_do = |clause: &Clause| {
+            clauses[position] = clause.clone();
+            self.proves(&clauses)
+        };
+        let Clause::Assume(Assumption { name, test }) = &given else { return given };
+        if let Test::Congruent { .. } = test {
+            return MULTIPLES
+                .map(|it| multiple(name, it))
+                .into_iter()
+                .find(will_do)
+                .unwrap_or(given);
+        }
+        let (mut too_few, mut enough) = (-1i64, AMPLE_COUNT);
         while too_few + 1 < enough {
             // Small counts are the likeliest.
             let count = too_few.midpoint(enough).clamp(too_few + 1, 2 * too_few.max(0) + 2);
-            clauses[last] = at_least(&name, count);
-            *(if self.proves(clauses) { &mut enough } else { &mut too_few }) = count;
+            *(if will_do(&at_least(name, count)) { &mut enough } else { &mut too_few }) = count;
         }
-        clauses[last] = at_least(&name, enough);
+        at_least(name, enough)
     }
 }
 

@@ -10,10 +10,13 @@ pub enum Format {
     Loop,
     /// LLVM's machine IR, in SSA form.
     Mir,
+    /// Assembly for AArch64 or Cortex-M. Reading it runs llvm-mc.
+    Assembly,
 }
 
 /// Each extension that is read, in lower case.
-pub const EXTENSIONS: &[(&str, Format)] = &[("mir", Format::Mir), ("loop", Format::Loop)];
+pub const EXTENSIONS: &[(&str, Format)] =
+    &[("mir", Format::Mir), ("loop", Format::Loop), ("s", Format::Assembly)];
 
 impl Format {
     /// The language of the files with this extension, in either case.
@@ -27,6 +30,7 @@ impl fmt::Display for Format {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Loop => ".loop text",
+            Self::Assembly => "assembly",
             Self::Mir => "MIR",
         })
     }

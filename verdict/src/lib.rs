@@ -32,6 +32,7 @@ pub use error::Error;
 pub use format::Format;
 pub use module::{Function, Module};
 pub use options::{Cancellation, Options};
+pub use pipeproof_asm::Settings as Assembler;
 pub use pipeproof_interp::FaultKind;
 pub use refutation::{
     Argument, Difference, DifferenceKind, Fault, Note, Refutation, Side, Stretch, Witness,

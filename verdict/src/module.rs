@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::fmt;
+use std::path::Path;
 use std::str::FromStr;
 use std::sync::Arc;
 
@@ -9,7 +10,7 @@ use pipeproof_contract::{Clause, Contract};
 
 use crate::lowerings::Lowerings;
 use crate::reader::{Reader, parse_loop};
-use crate::{Error, Format, Options, Verdict, route};
+use crate::{Assembler, Error, Format, Options, Verdict, route};
 
 /// One function, ready to be validated. It displays as `.loop` text, and parses from it.
 #[derive(Clone, Debug)]
@@ -66,9 +67,18 @@ pub struct Module<'t> {
 impl<'t> Module<'t> {
     /// Reads a file's text. The bodies of MIR functions are read only when they are asked for.
     pub fn parse(source: &'t str, format: Format) -> Result<Self, Error> {
-        let reader = Reader::new(source, format)?;
+        Reader::new(source, format).map(Self::new)
+    }
+
+    /// Reads assembly. `path` need not exist: its folder is where includes are looked for, and the
+    /// extension `.S` asks for the C preprocessor.
+    pub fn assemble(source: &str, path: &Path, assembler: &Assembler) -> Result<Self, Error> {
+        Reader::assemble(source, path, assembler).map(Self::new)
+    }
+
+    fn new(reader: Reader<'t>) -> Self {
         let names = reader.function_names();
-        Ok(Self { positions: names.iter().cloned().zip(0..).collect(), names, reader })
+        Self { positions: names.iter().cloned().zip(0..).collect(), names, reader }
     }
 
     /// Takes the MIR opcodes that match `pattern`, in which `*` and `?` are wildcards, to depend on
@@ -77,7 +87,7 @@ impl<'t> Module<'t> {
         self.reader.assume_pure(pattern.into());
     }
 
-    /// The name of the instruction set, if the file is MIR and tells.
+    /// The name of the instruction set, if the file has one and tells.
     pub fn target(&self) -> Option<String> {
         self.reader.target()
     }
@@ -89,12 +99,33 @@ impl<'t> Module<'t> {
 
     /// The function with this name, if there is one.
     pub fn function(&self, name: &str) -> Option<Result<Function, Error>> {
-        let lower = |position| self.lower(position, &self.contract(position, &<_>::default())?);
+        let lower = |position| {
+            let contract = self.contract(position, &<_>::default())?;
+            self.lower(position, &self.reader.resolve(position, &contract)?)
+        };
         self.position(name).map(lower)
     }
 
     pub(crate) fn position(&self, name: &str) -> Option<usize> {
         self.positions.get(name).copied()
+    }
+
+    /// The position in `after` of what the function at `position` has become, if anything.
+    pub(crate) fn counterpart(
+        &self,
+        position: usize,
+        after: &Module,
+    ) -> Result<Option<usize>, Error> {
+        let name = &self.names[position];
+        match self.reader.counterparts(position, &after.reader).as_deref() {
+            None => Ok(after.position(name)),
+            Some(found @ ([] | [_])) => Ok(found.first().copied()),
+            Some(several) => {
+                let names: Vec<_> = several.iter().map(|&it| after.names[it].as_str()).collect();
+                let cause = format!("each of {} may stand for {name}", names.join(" and "));
+                Err(Error::new(0, format_args!("{cause}: give one of them its name")))
+            }
+        }
     }
 
     pub(crate) fn lower(&self, position: usize, contract: &Contract) -> Result<Function, Error> {
@@ -109,7 +140,7 @@ impl<'t> Module<'t> {
         let contract =
             self.narrow(of_file, position).and(&own).and(&self.narrow(flags.clone(), position));
         match contract.clauses.iter().find(|it| matches!(it.clause, Clause::Returns(_))) {
-            Some(stated) if !self.reader.takes_returns() => {
+            Some(stated) if !self.reader.names_registers() => {
                 Err(Error::new(stated.line, "`returns` is only for assembly"))
             }
             _ => Ok(contract),
@@ -118,7 +149,7 @@ impl<'t> Module<'t> {
 
     /// Leaves out of a contract for the whole file the inputs that only other functions have.
     fn narrow(&self, mut shared: Contract, position: usize) -> Contract {
-        if shared.clauses.is_empty() || self.names.len() == 1 {
+        if shared.clauses.is_empty() || self.names.len() == 1 || self.reader.names_registers() {
             return shared;
         }
         let lower = |position| self.lower(position, &<_>::default()).ok();

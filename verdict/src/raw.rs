@@ -8,7 +8,7 @@ pub use pipeproof_validator::Witness as Found;
 
 pub use crate::advice::advise;
 pub use crate::format::EXTENSIONS;
-pub use crate::route::{Decision, Grounds, decide, guarded};
+pub use crate::route::{Decision, Grounds, decide, guarded, lowered_pair};
 use crate::{Error, Function, Refutation, Witness, lowerings};
 
 /// The representation behind `function`.

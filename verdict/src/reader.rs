@@ -2,14 +2,17 @@
 //!
 //! A new format needs a row in [`crate::format`], and a variant here.
 
+use std::path::Path;
+
 use pipeproof_contract::{Comments, Contract, Input};
 use pipeproof_ir::{Function, text};
 
 use crate::lowerings::MirFile;
-use crate::{Error, Format};
+use crate::{Assembler, Error, Format};
 
 #[derive(Debug)]
 pub(crate) enum Reader<'t> {
+    Assembly(Box<pipeproof_asm::Module>),
     Loop(Vec<Function>),
     Mir(Box<MirFile<'t>>, pipeproof_mir::Options),
 }
@@ -22,13 +25,24 @@ pub(crate) fn parse_loop(source: &str) -> Result<Vec<Function>, Error> {
 impl<'t> Reader<'t> {
     pub(crate) fn new(source: &'t str, format: Format) -> Result<Self, Error> {
         match format {
+            Format::Assembly => Self::assemble(source, Path::new("input.s"), &<_>::default()),
             Format::Loop => parse_loop(source).map(Self::Loop),
             Format::Mir => Ok(Self::Mir(Box::new(MirFile::parse(source)?), <_>::default())),
         }
     }
 
+    pub(crate) fn assemble(
+        source: &str,
+        path: &Path,
+        assembler: &Assembler,
+    ) -> Result<Self, Error> {
+        let module = pipeproof_asm::Module::read(source, path, assembler);
+        module.map(|it| Self::Assembly(Box::new(it))).map_err(|it| Error::new(it.line, it.cause))
+    }
+
     pub(crate) fn function_names(&self) -> Vec<String> {
         match self {
+            Self::Assembly(module) => module.function_names().map(String::from).collect(),
             Self::Loop(functions) => functions.iter().map(|it| it.name.to_string()).collect(),
             Self::Mir(file, _) => file.module.function_names().map(String::from).collect(),
         }
@@ -36,6 +50,7 @@ impl<'t> Reader<'t> {
 
     pub(crate) fn assume_pure(&mut self, pattern: String) {
         match self {
+            Self::Assembly(module) => module.assume_pure(pattern),
             Self::Loop(_) => {}
             Self::Mir(_, options) => options.assume_pure.push(pattern),
         }
@@ -43,6 +58,7 @@ impl<'t> Reader<'t> {
 
     pub(crate) fn target(&self) -> Option<String> {
         match self {
+            Self::Assembly(module) => Some(module.target()),
             Self::Loop(_) => None,
             Self::Mir(file, _) => file.module.target().map(|target| target.to_string()),
         }
@@ -51,20 +67,32 @@ impl<'t> Reader<'t> {
     /// The contracts in the file's comments, if its format has them.
     pub(crate) fn comments(&self) -> Option<Result<&Comments, Error>> {
         match self {
+            Self::Assembly(module) => Some(module.comments().map_err(|it| it.clone().into())),
             Self::Loop(_) | Self::Mir(..) => None,
         }
     }
 
-    /// Whether a contract may say which registers hold results.
-    pub(crate) fn takes_returns(&self) -> bool {
-        match self {
-            Self::Loop(_) | Self::Mir(..) => false,
-        }
+    /// Whether a contract names registers, which every function has and some of which hold results.
+    pub(crate) fn names_registers(&self) -> bool {
+        matches!(self, Self::Assembly(_))
+    }
+
+    /// The contract of the function at `position`, in names that do not depend on this file.
+    pub(crate) fn resolve(&self, position: usize, contract: &Contract) -> Result<Contract, Error> {
+        let Self::Assembly(module) = self else { return Ok(contract.clone()) };
+        module.resolve(position, contract).map_err(|it| Error::new(it.line, it.cause))
+    }
+
+    /// The functions of `after` that the one at `position` may have become, if names may change.
+    pub(crate) fn counterparts(&self, position: usize, after: &Reader) -> Option<Vec<usize>> {
+        let (Self::Assembly(before), Reader::Assembly(after)) = (self, after) else { return None };
+        Some(before.counterparts(position, after))
     }
 
     /// What a name in a contract stands for in `function`, which this reader has lowered.
     pub(crate) fn input(&self, function: &Function, name: &str) -> Option<Input> {
         match self {
+            Self::Assembly(module) => module.input(function, name),
             Self::Loop(_) | Self::Mir(..) => Input::named(function, name),
         }
     }
@@ -73,9 +101,10 @@ impl<'t> Reader<'t> {
     pub(crate) fn lower(
         &self,
         (position, name): (usize, &str),
-        _contract: &Contract,
+        contract: &Contract,
     ) -> Result<crate::Function, Error> {
         match self {
+            Self::Assembly(module) => Ok(crate::Function(module.lower(position, contract), None)),
             Self::Loop(functions) => Ok(crate::Function(functions[position].clone(), None)),
             Self::Mir(file, options) => file.lower(name, options),
         }

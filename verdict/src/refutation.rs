@@ -1,7 +1,7 @@
 //! How AFTER is wrong.
 
 use pipeproof_interp as interp;
-use pipeproof_ir::{Function, Kind, Type, signed};
+use pipeproof_ir::{Function, Kind, Terminator, Type, VERBATIM, signed};
 use pipeproof_validator as validator;
 use serde::Serialize;
 
@@ -261,13 +261,20 @@ impl Witness {
             trip_count,
             arguments: before.params.iter().zip(&inputs.params).map(argument).collect(),
             vector_bits: inputs.lowering.vector_bits,
-            difference: Difference::new(&divergence.difference),
+            difference: Difference::new(&divergence.difference, before),
             path: divergence.path.0.into_iter().map(stretch).collect(),
             stops_at_call: divergence.stops_at_call,
             opaque: divergence.opaque,
             inputs,
         }
     }
+}
+
+/// What the source calls a result, where that says more than its position.
+fn result_name(function: &Function, position: usize) -> Option<&str> {
+    let mut ends = function.blocks.values().map(|block| &block.terminator);
+    let value = ends.find(|it| matches!(it, Terminator::Return(_)))?.args().get(position)?;
+    function.values[*value].name.as_ref()?.strip_prefix(VERBATIM)
 }
 
 fn show(ty: Type, bits: u128) -> String {
@@ -281,7 +288,7 @@ fn show(ty: Type, bits: u128) -> String {
 }
 
 impl Difference {
-    fn new(difference: &interp::Difference) -> Self {
+    fn new(difference: &interp::Difference, before: &Function) -> Self {
         use interp::Difference::{Event, Memory, Misleading, Operand, Result, Stray};
         let words = |a: &interp::Word, b: &interp::Word| {
             Some((format!("{:#x}", a.bits), format!("{:#x}", b.bits)))
@@ -297,7 +304,13 @@ impl Difference {
             Misleading { .. } => (DifferenceKind::Overlap, None),
         };
         let (expected, actual) = sides.unzip();
-        let (kind, description) = (category.name().into(), difference.to_string());
+        let (kind, mut description) = (category.name().into(), difference.to_string());
+        if let &Result { position, .. } = difference
+            && let Some((name, (_, values))) =
+                result_name(before, position).zip(description.split_once(':'))
+        {
+            description = format!("{name} at the return:{values}");
+        }
         Self { kind, category, description, expected, actual }
     }
 }

@@ -82,7 +82,10 @@ pub(crate) fn decide_under(
             Ok(lowered) => functions.insert(lowered),
             Err(verdict) => return verdict,
         };
-        let decision = judge(before, after, contract, options);
+        let mut decision = judge(before, after, contract, options);
+        if let (Verdict::Proved(proof), false) = (&mut decision.verdict, name == after.name()) {
+            proof.assumptions.push(format!("{} stands for {name}", after.name()));
+        }
         grounds = decision.grounds;
         functions = decision.functions.or(functions.take());
         resting_on(contract, decision.verdict)
@@ -90,16 +93,35 @@ pub(crate) fn decide_under(
     Decision { verdict, functions, grounds }
 }
 
+/// The two functions as [`decide`] lowers them, if each module has one.
+pub fn lowered_pair(
+    modules: [&Module; 2],
+    name: &str,
+    flags: &crate::Contract,
+) -> Option<Result<[Function; 2], (Side, Error)>> {
+    let contract = match modules[0].contract(modules[0].position(name)?, &flags.0) {
+        Ok(contract) => contract,
+        Err(error) => return Some(Err((Side::Before, error))),
+    };
+    match lower(modules, name, &contract) {
+        Ok(functions) => Some(Ok(functions)),
+        Err(Verdict::Error { side, error }) => Some(Err((side, error))),
+        Err(_) => None,
+    }
+}
+
 /// The two functions with the contract on them, or the verdict on a pair that does not get so far.
-fn lower(
+pub(crate) fn lower(
     [before, after]: [&Module; 2],
     name: &str,
     contract: &Contract,
 ) -> Result<[Function; 2], Verdict> {
     let blame = |side| move |error| Verdict::Error { side, error };
     let position = before.position(name).expect("the caller has looked");
+    let contract = &before.reader.resolve(position, contract).map_err(blame(Side::Before))?;
     let mut ours = before.lower(position, contract).map_err(blame(Side::Before))?;
-    let position = after.position(name).ok_or_else(|| Verdict::missing(&ours.0))?;
+    let position = before.counterpart(position, after).map_err(blame(Side::After))?;
+    let position = position.ok_or_else(|| Verdict::missing(&ours.0))?;
     let mut theirs = after.lower(position, contract).map_err(blame(Side::After))?;
     let find = |function: &_, name: &str| before.reader.input(function, name);
     let applied = contract.apply([&mut ours.0, &mut theirs.0], find);

@@ -1,7 +1,7 @@
 //! Work that AFTER loses or adds, and the branch that is to blame.
 
 use cranelift_entity::{EntityRef, EntitySet};
-use pipeproof_ir::{Block, Line, Op, Prim};
+use pipeproof_ir::{Block, Line, Op, Prim, Terminator};
 
 use super::fault::{Fault, Instance, Work};
 use super::search::Search;
@@ -120,8 +120,12 @@ impl Search<'_> {
         }
         let first = after.transfers.iter().find(|&(it, _)| self.twins.in_before[it].is_none());
         let start = first.map_or(visit, |(_, it)| it.visit.min(visit));
+        // The test of a contract's assumption has only one way on.
+        let leads_on =
+            |&to: &Block| after.function.blocks[to].terminator != Terminator::Unreachable;
         let is_choice = |&it: &Visit| {
-            after.function.blocks[after.visits[it].block].terminator.successors().len() > 1
+            let successors = after.function.blocks[after.visits[it].block].terminator.successors();
+            successors.into_iter().filter(leads_on).count() > 1
         };
         let Some(branch) = (0..start.index()).rev().map(Visit::new).find(is_choice) else {
             return false;

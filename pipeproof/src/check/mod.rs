@@ -18,7 +18,7 @@ pub use pairs::Pair;
 
 use crate::report::Illustrator;
 use crate::source::Sources;
-use crate::{Diagnostic, Options, Parsed, Side, Source, Verdict};
+use crate::{Assembler, Diagnostic, Options, Parsed, Side, Source, Verdict};
 
 const SWAPPED: &str = "BEFORE has more blocks than AFTER, and pipelining adds them: are the files in the wrong order?";
 
@@ -33,6 +33,8 @@ pub struct Checker {
     pub functions: Vec<String>,
     /// Patterns for [`Module::assume_pure`](crate::Module::assume_pure).
     pub assume_pure: Vec<String>,
+    /// How to assemble files of assembly.
+    pub assembler: Assembler,
     /// Write under this folder the obligations of each proof, and the one that a refuted pair fails.
     pub obligations: Option<PathBuf>,
     /// Write under this folder the certificate of each proof.
@@ -164,7 +166,7 @@ impl Checker {
 
     fn parse<'s>(&self, sources: &Sources<'s>) -> Result<[Parsed<'s>; 2], Box<Checked>> {
         let parse = |side| {
-            Parsed::try_new(sources.of(side), &self.assume_pure).map_err(|error| {
+            Parsed::try_new(sources.of(side), &self.assume_pure, &self.assembler).map_err(|error| {
                 let verdict = Verdict::Error { side, error };
                 Box::new(Checked::new(sources, None, verdict, None, self.illustrate))
             })

@@ -5,8 +5,8 @@ use std::num::NonZeroU16;
 use std::ops::Range;
 use std::path::PathBuf;
 
+use pipeproof::Source;
 use pipeproof::run::{Outcome, Row, Table};
-use pipeproof::{Parsed, Source};
 use pipeproof_verdict::raw::printable;
 
 use crate::running::{Running, json_line};
@@ -46,7 +46,9 @@ pub(crate) fn range(text: &str) -> Result<Range<u64>, String> {
 pub(crate) fn run(arguments: &Arguments) -> Result<Status, Failure> {
     let running = &arguments.running;
     let sources = [Source::read(&arguments.before)?, Source::read(&arguments.after)?];
-    let [before, after] = Parsed::pair(&sources[0], &sources[1], &running.assume_pure)?;
+    let (before, after) = (running.parse(&sources[0])?, running.parse(&sources[1])?);
+    let contract = running.contract.contract()?;
+    before.require_match(&after)?;
     let runner = running.runner(arguments.machine.as_deref())?;
     let wanted = running.function.as_slice();
     let names = if wanted.is_empty() { before.function_names() } else { wanted };
@@ -54,7 +56,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Status, Failure> {
         return Err(Failure::new("BEFORE has no function to compare"));
     }
     Status::of_each(names, |name| {
-        let (before, after) = (before.function(name)?, after.function(name)?);
+        let [before, after] = before.functions(&after, name, &contract)?;
         let comparison = runner.compare(&before, &after, arguments.runs)?;
         comparison.tables().iter().try_fold(Status::Fine, |status, table| {
             Ok(status.max(print(arguments, &sources, name, table)?))

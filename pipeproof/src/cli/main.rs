@@ -1,9 +1,11 @@
 //! The `pipeproof` program. Each command has a module, which reads its arguments and prints.
 
+mod assembly;
 mod campaign;
 mod check;
 mod compare;
 mod compilers;
+mod contract;
 mod generate;
 mod llc;
 mod log;

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::Path;
 
 use pipeproof::run::StoredWitness;
-use pipeproof::{Diagnostic, Parsed, Source};
+use pipeproof::{Diagnostic, Source};
 
 use crate::running::{Running, json_line};
 use crate::status::{Failure, Status};
@@ -31,8 +31,8 @@ fn replay(
     options: &Running,
 ) -> Result<Status, Failure> {
     let (sources, name) = ([Source::read(paths[0])?, Source::read(paths[1])?], &witness.function);
-    let [before, after] = Parsed::pair(&sources[0], &sources[1], &options.assume_pure)?;
-    let (before, after) = (before.function(name)?, after.function(name)?);
+    let (before, after) = (options.parse(&sources[0])?, options.parse(&sources[1])?);
+    let [before, after] = before.functions(&after, name, &options.contract.contract()?)?;
     let outcome = options.runner(None)?.replay_stored(&before, &after, witness);
     let outcome = outcome.map_err(|error| Diagnostic::located(&sources[0], &error))?;
     let text = match options.json {

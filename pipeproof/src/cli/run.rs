@@ -3,8 +3,8 @@
 use std::io::Write;
 use std::path::PathBuf;
 
+use pipeproof::Source;
 use pipeproof::run::{Call, Ending};
-use pipeproof::{Parsed, Source};
 
 use crate::replay;
 use crate::running::Running;
@@ -62,9 +62,12 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Status, Failure> {
             _ => Err(Failure::new("after a witness, give both BEFORE and AFTER, or neither")),
         };
     }
-    let parsed = Parsed::new(&source, &running.assume_pure)?;
+    let parsed = running.parse(&source)?;
     let function = match (&running.function, parsed.function_names()) {
-        (Some(name), _) | (None, [name]) => parsed.function(name)?,
+        (Some(name), _) | (None, [name]) => {
+            let [function, _] = parsed.functions(&parsed, name, &running.contract.contract()?)?;
+            function
+        }
         (None, names) => {
             let (path, count) = (source.path().display(), names.len());
             let cause = format!("{path}: it has {count} functions, so choose one with --function");

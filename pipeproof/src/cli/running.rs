@@ -3,10 +3,11 @@
 use std::path::Path;
 
 use pipeproof::run::{Outcome, Runner};
-use pipeproof::{JSON_VERSION, Machine, Source};
+use pipeproof::{JSON_VERSION, Machine, Parsed, Source};
 use serde::Serialize;
 
 use crate::status::{Failure, Status};
+use crate::{assembly, contract};
 
 #[derive(clap::Args)]
 pub(crate) struct Running {
@@ -25,9 +26,17 @@ pub(crate) struct Running {
     /// Print lines of JSON
     #[arg(long)]
     pub(crate) json: bool,
+    #[command(flatten)]
+    pub(crate) contract: contract::Arguments,
+    #[command(flatten)]
+    assembly: assembly::Arguments,
 }
 
 impl Running {
+    pub(crate) fn parse<'s>(&self, source: &'s Source) -> Result<Parsed<'s>, Failure> {
+        Ok(Parsed::with_assembler(source, &self.assume_pure, &self.assembly.assembler())?)
+    }
+
     pub(crate) fn runner(&self, machine: Option<&Path>) -> Result<Runner, Failure> {
         let mut runner = Runner::default();
         runner.steps = self.steps;

@@ -36,7 +36,7 @@ pub(super) fn choose(program: &Program, call: &Call, steps: u64) -> Result<Input
 
 /// The position of the parameter with this name or register, with or without its sigil.
 fn parameter(function: &Function, name: &str) -> Result<usize, String> {
-    let bare = |name: &str| name.trim_start_matches(['%', '$']).to_owned();
+    let bare = |name: &str| name.trim_start_matches(['%', '$', pipeproof_ir::VERBATIM]).to_owned();
     let names = |param: &pipeproof_ir::Param| {
         [function.values[param.value].name.clone(), param.register.clone()].into_iter().flatten()
     };

@@ -1,6 +1,5 @@
 //! `pipeproof check`.
 
-mod contract;
 mod output;
 
 use std::num::NonZeroUsize;
@@ -10,15 +9,15 @@ use std::time::Duration;
 use pipeproof::Format;
 use pipeproof::check::{Checker, Pair, Progress};
 
-use crate::progress;
 use crate::status::{Failure, Status};
+use crate::{assembly, contract, progress};
 use output::Output;
 
 /// Prove or refute a pair of files, or every pair in a folder
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Arguments {
-    /// The .mir or .loop file from before pipelining; or a folder, in which each NAME.before.EXT
+    /// The .mir, .s, .S or .loop file from before pipelining; or a folder, in which each NAME.before.EXT
     /// is checked against its NAME.after.EXT
     #[arg(value_name = "BEFORE|DIR")]
     before: PathBuf,
@@ -62,6 +61,8 @@ pub(crate) struct Arguments {
     no_shortcuts: bool,
     #[command(flatten)]
     contract: contract::Arguments,
+    #[command(flatten)]
+    assembly: assembly::Arguments,
 }
 
 const EXAMPLES: &str = "\
@@ -70,6 +71,7 @@ Examples:
   llc -stop-after=pipeliner f.ll -o f.after.mir
   pipeproof check f.before.mir f.after.mir
 
+  pipeproof check clean.s optimized.s --noalias x0,x1 --returns none
   pipeproof check --json --jobs 8 pairs/
   pipeproof check --report report.html pairs/";
 
@@ -97,6 +99,7 @@ impl Arguments {
         checker.certificates = self.certificates.clone();
         checker.illustrate = self.report.is_some();
         checker.options.contract = self.contract.contract()?;
+        checker.assembler = self.assembly.assembler();
         Ok(checker)
     }
 }

@@ -7,7 +7,7 @@ use crate::status::Failure;
 #[derive(clap::Args)]
 #[group(id = "contract")]
 #[command(next_help_heading = "Contract")]
-pub(super) struct Arguments {
+pub(crate) struct Arguments {
     /// Take these pointers of BEFORE, such as 'x0,x1', to have C's `restrict`
     #[arg(long, value_name = "NAMES")]
     noalias: Vec<String>,
@@ -20,7 +20,7 @@ pub(super) struct Arguments {
 }
 
 impl Arguments {
-    pub(super) fn contract(&self) -> Result<Contract, Failure> {
+    pub(crate) fn contract(&self) -> Result<Contract, Failure> {
         let mut contract = Contract::default();
         let blame = |flag| move |error| Failure::new(format_args!("--{flag}: {error}"));
         for names in &self.noalias {

@@ -1,0 +1,148 @@
+//! What a function's lowering leaves out.
+
+use std::fmt::Write;
+use std::sync::Arc;
+
+use pipeproof_contract::Contract;
+use pipeproof_ir::{Caveat, CaveatKind, Function, Line, Rules, Source, Terminator};
+use pipeproof_isa::pattern;
+use pipeproof_isa::tables::SlotKind;
+
+use super::graph::{Graph, decode};
+use super::{Refusal, registers, start};
+use crate::Module;
+use crate::action::{Action, Operand};
+use crate::entries::Entry;
+use crate::image::{Address, Referent, Region};
+
+/// What callers need of the symbol, and the opcodes that some processor may lack.
+pub(super) fn of_entry(module: &Module, entry: &Entry, graph: &Graph) -> Vec<Caveat> {
+    let machine = module.machine;
+    let caveat =
+        |kind, cause: &str, line| Caveat { kind, key: cause.into(), cause: cause.into(), line };
+    let line = *entry.lines.start();
+    let mut caveats = Vec::new();
+    if entry.is_global {
+        caveats.push(caveat(CaveatKind::Required, "the function is global", line));
+    }
+    // Without that, a pointer to a Thumb function lacks its lowest bit.
+    if entry.is_function && machine.spec().pointer_bits == 32 {
+        caveats.push(caveat(CaveatKind::Required, "the symbol is marked as a function", line));
+    }
+    if module.image.sections[entry.start.section].is_writable {
+        caveats.push(caveat(CaveatKind::Setting, "the code is writable", line));
+    }
+    if let Some(Action::Effect(first)) = graph.nodes[&graph.start].actions.first()
+        && pattern::matches("HINT PACI?SP", &first.opcode)
+    {
+        caveats.push(caveat(CaveatKind::Required, "the function starts with a landing pad", line));
+    }
+    for (action, node) in graph.actions() {
+        let (Action::Compute(operation) | Action::Branch(operation, _)) = action else { continue };
+        let opcode = &operation.opcode;
+        if ![machine.baseline, machine.spec().baseline]
+            .iter()
+            .any(|it| pattern::matches(it, opcode))
+        {
+            let cause = format!("there is {opcode}, which a processor may lack");
+            caveats.push(Caveat {
+                key: family(opcode).into(),
+                ..caveat(CaveatKind::Unchecked, &cause, node.line)
+            });
+        }
+    }
+    caveats
+}
+
+/// A processor that has one opcode of a family has them all.
+fn family(opcode: &str) -> &str {
+    let families = [
+        ("MVE_*f16* MVE_*f32* MVE_VCVT* MVE_VRINT*", opcode),
+        ("MVE_*", "Helium"),
+        ("t2LEUpdate", "loops"),
+    ];
+    pattern::look_up(&families, opcode).unwrap_or(opcode)
+}
+
+/// `stray` is the line of a return that may go elsewhere than to the caller. What is there may read
+/// any register, so two such functions have no proof, and if BEFORE is one there is no witness.
+pub(super) fn attach(
+    function: &mut Function,
+    graph: &Graph,
+    mut caveats: Vec<Caveat>,
+    stray: Option<Line>,
+) {
+    let mut listing = String::new();
+    // Writing to a string cannot fail.
+    graph.nodes.values().for_each(|node| _ = writeln!(listing, "{}", node.text));
+    if let Some(line) = stray {
+        let cause = "a return may go elsewhere than to the caller";
+        caveats.push(Caveat {
+            kind: CaveatKind::Unchecked,
+            key: listing.clone(),
+            cause: cause.into(),
+            line,
+        });
+        function.rules =
+            Some(Box::new(Rules { unevaluated: Some((cause.into(), line)), ..<_>::default() }));
+    }
+    function.source = Arc::new(Source { listing, caveats, ..Source::default() });
+}
+
+/// A function of which all that is known is its bytes.
+pub(super) fn unread(
+    module: &Module,
+    entry: &Entry,
+    contract: &Contract,
+    Refusal { line, cause }: Refusal,
+) -> Function {
+    let mut out = start(module, entry);
+    out.terminate(Terminator::Return(Vec::new()));
+    let mut function = out.finish();
+    registers::finish_params(&mut function, module, entry, contract);
+    let whole_file = || format!("{} {:?}", module.image.digest(), entry.start);
+    let digest = own_digest(module, entry).map_or_else(whole_file, |it| it.to_string());
+    let listing = format!("{digest} {} {}", entry.is_global, entry.is_function);
+    let caveats = vec![Caveat { kind: CaveatKind::Unread, key: cause.clone(), cause, line }];
+    function.source = Arc::new(Source { listing, caveats, ..Source::default() });
+    function
+}
+
+/// Stands for a function's bytes and data, if it has a `.size` and nothing in it leads out of that.
+fn own_digest(module: &Module, entry: &Entry) -> Option<u64> {
+    let (start, end) = (entry.start, entry.start.plus(entry.size));
+    let is_inside = |at: &Address| (start..end).contains(at);
+    let mut goes_on = true;
+    for (&at, instruction) in module.disassembly.range(start..end.max(start)) {
+        let description = module.machine.spec().tables.opcode(&instruction.opcode)?;
+        let Ok(actions) = decode(module, at) else {
+            let is_relative =
+                description.operands.iter().any(|it| matches!(it.kind, SlotKind::Label));
+            goes_on = !description.is_barrier;
+            (!is_relative && !instruction.text.contains("pc")).then_some(())?;
+            continue;
+        };
+        for action in &actions {
+            let stays = match action {
+                Action::Branch(_, to) | Action::Jump(to) | Action::Enter(to) => is_inside(to),
+                Action::Literal { from, bytes, registers, .. } => {
+                    is_inside(from) && is_inside(&from.plus(bytes * registers.len() as i64 - 1))
+                }
+                Action::Compute(operation) => operation.operands.iter().all(|it| match it {
+                    Operand::Symbol(Referent::Local(at), _) => {
+                        is_inside(at) || !module.image.sections[at.section].is_executable
+                    }
+                    _ => true,
+                }),
+                _ => true,
+            };
+            stays.then_some(())?;
+        }
+        let is_padding = actions.is_empty() && !goes_on;
+        goes_on = !is_padding
+            && actions.last().is_none_or(|it| it.goes_on() || matches!(it, Action::Enter(_)))
+            || matches!(actions[..], [Action::Branch(..), _, ..]);
+    }
+    let region = Region { section: start.section, bytes: start.offset..end.offset };
+    (!goes_on).then(|| module.image.digest_of(&region) ^ start.offset.cast_unsigned() % 4)
+}
