@@ -1,21 +1,34 @@
 //! Writes terms as SMT-LIB over the integers, in which counters are far cheaper to reason about
 //! than as circuits.
 //!
-//! A term is its unsigned value. A sum is reduced by some multiple of
-//! its modulus. An operation that is not linear is only some function, so that each run of the terms
-//! is a model, and `unsat` here is `unsat` for bits too. Products need no more in most proofs.
+//! A term becomes some integer that is congruent to it, so sums and truncations cost nothing. Only
+//! where its signed or unsigned value is read is it reduced, by an unknown multiple of its modulus.
+//! An operation that is not linear is only some function. So each run of the terms is a model, and
+//! `unsat` here is `unsat` for bits too. Products need no more in most proofs.
 
 use std::fmt::{Display, Write};
 
 use pipeproof_ir::{Prim, Relation, mask, signed};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use self::Reading::{Signed, Unsigned};
 use crate::{Head, Id, Node, Store, Undefined};
+
+/// How bits are read as a number.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Reading {
+    Signed,
+    Unsigned,
+}
+
+/// An integer, and the reading that it already is, if any.
+type Number = (String, Option<Reading>);
 
 pub(crate) struct Integers<'g, G> {
     graph: &'g G,
     undefined: Undefined,
     defined: FxHashSet<Id>,
+    readings: FxHashMap<(Id, Reading), String>,
     functions: FxHashMap<(Head, u32, Vec<u32>), usize>,
     unknowns: usize,
     pub(crate) text: String,
@@ -30,51 +43,30 @@ fn power(bits: u32) -> String {
     format!("(+ 1 {})", mask(bits))
 }
 
-fn as_signed(value: &str, bits: u32) -> String {
-    format!("(ite (< {value} {}) {value} (- {value} {}))", power(bits - 1), power(bits))
-}
-
-/// The number of least size that `value` stands for.
-fn nearest(value: u128, bits: u32) -> String {
-    match signed(value, bits) {
-        negative @ ..0 => format!("(- {})", negative.unsigned_abs()),
-        positive => positive.to_string(),
+fn literal(value: u128, bits: u32, reading: Reading) -> String {
+    match (reading, signed(value, bits)) {
+        (Signed, negative @ ..0) => format!("(- {})", negative.unsigned_abs()),
+        _ => value.to_string(),
     }
 }
 
-fn field(value: &str, low: u32, bits: u32) -> String {
-    format!("(mod (div {value} {}) {})", power(low), power(bits))
-}
-
-fn comparison(relation: Relation, a: &str, b: &str, bits: u32) -> String {
-    use Relation::{Eq, Ne, Sge, Sgt, Sle, Slt, Uge, Ugt, Ule, Ult};
-    let operator = match relation {
-        Eq => "=",
-        Ne => "distinct",
-        Ult | Slt => "<",
-        Ule | Sle => "<=",
-        Ugt | Sgt => ">",
-        Uge | Sge => ">=",
-    };
-    match relation {
-        Slt | Sle | Sgt | Sge => {
-            format!("({operator} {} {})", as_signed(a, bits), as_signed(b, bits))
-        }
-        _ => format!("({operator} {a} {b})"),
-    }
+/// The reading in which a number of this width is likeliest to be small.
+fn natural(bits: u32) -> Reading {
+    if bits == 1 { Unsigned } else { Signed }
 }
 
 impl<'g, G: Store> Integers<'g, G> {
     pub(crate) fn new(graph: &'g G, undefined: Undefined) -> Self {
-        let (defined, functions, unknowns, text, assertions) = <_>::default();
-        Self { graph, undefined, defined, functions, unknowns, text, assertions, is_exact: true }
+        let (defined, readings, functions, unknowns, text, assertions) = <_>::default();
+        let is_exact = true;
+        Self { graph, undefined, defined, readings, functions, unknowns, text, assertions, is_exact }
     }
 
     pub(crate) fn assume(&mut self, condition: Id) {
         let needed = self.undefined.needed(self.graph, condition, &mut self.defined);
         needed.into_iter().for_each(|id| self.define(id));
-        let value = self.value(condition);
-        self.assert(format_args!("(= {value} 1)"));
+        let is_set = self.is_set(condition);
+        self.assert(is_set);
     }
 
     fn line(&mut self, line: impl Display) {
@@ -87,9 +79,10 @@ impl<'g, G: Store> Integers<'g, G> {
         self.line(format_args!("(assert {formula})"));
     }
 
-    fn bounded(&mut self, value: String, bits: u32) -> String {
-        self.assert(format_args!("(<= 0 {value} {})", mask(bits)));
-        value
+    fn bound(&mut self, value: &str, bits: u32, reading: Reading) {
+        let least = if reading == Signed { 1 << (bits - 1) } else { 0 };
+        let [least, most] = [least, least ^ mask(bits)].map(|it| literal(it, bits, reading));
+        self.assert(format_args!("(<= {least} {value} {most})"));
     }
 
     fn unknown(&mut self) -> String {
@@ -99,108 +92,148 @@ impl<'g, G: Store> Integers<'g, G> {
         name
     }
 
-    fn wrapped(&mut self, value: String, bits: u32) -> String {
-        let laps = self.unknown();
-        self.bounded(format!("(- {value} (* {} {laps}))", power(bits)), bits)
-    }
-
-    /// How to refer to `id`, as an integer.
+    /// Some integer that is congruent to `id`.
     fn value(&mut self, id: Id) -> String {
-        match self.graph.node(id) {
-            _ if self.undefined.is_fresh(self.graph, id) => {
-                let any = self.unknown();
-                self.bounded(any, self.graph.bits(id))
-            }
-            Node::Constant(value) => value.to_string(),
+        match *self.graph.node(id) {
+            _ if self.undefined.is_fresh(self.graph, id) => self.unknown(),
+            Node::Constant(value) => literal(value, self.graph.bits(id), Signed),
             _ => id.to_string(),
         }
     }
 
+    fn read(&mut self, id: Id, reading: Reading) -> String {
+        let bits = self.graph.bits(id);
+        if let Node::Constant(value) = *self.graph.node(id) {
+            return literal(value, bits, reading);
+        } else if let Some(known) = self.readings.get(&(id, reading)) {
+            return known.clone();
+        }
+        let reduced = format!("(- {} (* {} {}))", self.value(id), power(bits), self.unknown());
+        self.bound(&reduced, bits, reading);
+        if !self.undefined.is_fresh(self.graph, id) {
+            self.readings.insert((id, reading), reduced.clone());
+        }
+        reduced
+    }
+
+    fn is_set(&mut self, bit: Id) -> String {
+        format!("(= {} 1)", self.read(bit, Unsigned))
+    }
+
     fn define(&mut self, id: Id) {
         let (graph, bits) = (self.graph, self.graph.bits(id));
-        let body = match graph.node(id) {
+        let (body, reading) = match graph.node(id) {
             Node::Constant(_) => return,
             Node::Symbol(_) | Node::Undefined | Node::MaybeUndefined(_) => {
                 self.line(format_args!("(declare-const {id} Int)"));
-                return drop(self.bounded(id.to_string(), bits));
+                self.readings.insert((id, natural(bits)), id.to_string());
+                return self.bound(&id.to_string(), bits, natural(bits));
             }
             Node::Sum(constant, parts) => {
                 let product = |&(part, multiple)| {
-                    format!(" (* {} {})", nearest(multiple, bits), self.value(part))
+                    format!(" (* {} {})", literal(multiple, bits, Signed), self.value(part))
                 };
                 let products: String = parts.iter().map(product).collect();
-                self.wrapped(format!("(+ {}{products})", nearest(*constant, bits)), bits)
+                (format!("(+ {}{products})", literal(*constant, bits, Signed)), None)
             }
             Node::Apply(head, args) => {
-                let values: Vec<String> = args.iter().map(|&arg| self.value(arg)).collect();
-                let linear = head.interpreted().and_then(|it| self.linear(it, bits, args, &values));
-                linear.unwrap_or_else(|| self.some_function(*head, bits, args, &values))
+                let linear = head.interpreted().and_then(|prim| self.linear(prim, bits, args));
+                linear.unwrap_or_else(|| self.some_function(*head, bits, args))
             }
         };
         self.line(format_args!("(define-fun {id} () Int {body})"));
+        self.readings.extend(reading.map(|reading| ((id, reading), id.to_string())));
     }
 
-    fn linear(&mut self, prim: Prim, bits: u32, args: &[Id], values: &[String]) -> Option<String> {
-        let [a, b, c] = [0, 1, 2].map(|at| values.get(at).map_or("", String::as_str));
-        let (from, bit) = (self.graph.bits(args[0]), |test| format!("(ite {test} 1 0)"));
-        let pick = |relation| format!("(ite {} {a} {b})", comparison(relation, a, b, bits));
-        let constant = args.get(1).and_then(|&second| match self.graph.node(second) {
-            Node::Constant(value) => Some(*value),
-            _ => None,
-        });
+    fn linear(&mut self, prim: Prim, bits: u32, args: &[Id]) -> Option<Number> {
+        use Relation::{Eq, Ne, Sge, Sgt, Sle, Slt, Uge, Ugt, Ule, Ult};
+        let (a, b, from) = (args[0], args[args.len().min(2) - 1], self.graph.bits(args[0]));
+        let bit = |test| (format!("(ite {test} 1 0)"), Some(Unsigned));
+        let reading = match prim {
+            Prim::SMin | Prim::SMax | Prim::SExt | Prim::SDiv | Prim::SRem => Signed,
+            Prim::Compare(Slt | Sle | Sgt | Sge) => Signed,
+            Prim::Compare(Eq | Ne) => natural(from),
+            _ => Unsigned,
+        };
+        let operator = match prim {
+            Prim::Compare(Eq) => "=",
+            Prim::Compare(Ne) | Prim::Xor => "distinct",
+            Prim::Compare(Ult | Slt) | Prim::UMin | Prim::SMin => "<",
+            Prim::Compare(Ule | Sle) => "<=",
+            Prim::Compare(Ugt | Sgt) | Prim::UMax | Prim::SMax => ">",
+            Prim::Compare(Uge | Sge) => ">=",
+            Prim::Add => "+",
+            Prim::Sub => "-",
+            Prim::And => "and",
+            Prim::Or => "or",
+            Prim::UDiv | Prim::SDiv => "div",
+            Prim::URem | Prim::SRem => "mod",
+            _ => "*",
+        };
+        let constant = if let Node::Constant(value) = self.graph.node(b) { Some(*value) } else { None };
         Some(match (prim, constant) {
-            (Prim::Copy | Prim::ZExt, _) => a.into(),
-            (Prim::Compare(relation), _) => bit(comparison(relation, a, b, from)),
-            (Prim::Select, _) => format!("(ite (= {a} 1) {b} {c})"),
-            (Prim::And, _) if bits == 1 => bit(format!("(and (= {a} 1) (= {b} 1))")),
-            (Prim::Or, _) if bits == 1 => bit(format!("(or (= {a} 1) (= {b} 1))")),
-            (Prim::Xor, _) if bits == 1 => bit(format!("(xor (= {a} 1) (= {b} 1))")),
-            (Prim::UMin, _) => pick(Relation::Ult),
-            (Prim::UMax, _) => pick(Relation::Ugt),
-            (Prim::SMin, _) => pick(Relation::Slt),
-            (Prim::SMax, _) => pick(Relation::Sgt),
-            (Prim::Extract(low), _) => field(a, low, bits),
-            (Prim::Concat, _) => format!("(+ (* {} {a}) {b})", power(bits - from)),
-            (Prim::SExt, _) => self.wrapped(as_signed(a, from), bits),
-            (Prim::Add, _) => self.wrapped(format!("(+ {a} {b})"), bits),
-            (Prim::Sub, _) => self.wrapped(format!("(- {a} {b})"), bits),
-            (Prim::Mul, Some(by)) => self.wrapped(format!("(* {} {a})", nearest(by, bits)), bits),
+            (Prim::Copy | Prim::Extract(0), _) => (self.value(a), None),
+            (Prim::ZExt | Prim::SExt, _) => (self.read(a, reading), Some(reading)),
+            (Prim::Extract(low), _) => (format!("(div {} {})", self.read(a, Unsigned), power(low)), None),
+            (Prim::Concat, _) => {
+                let (high, low) = (self.read(a, Unsigned), self.read(b, Unsigned));
+                (format!("(+ (* {} {high}) {low})", power(bits - from)), Some(Unsigned))
+            }
+            (Prim::Select, _) => {
+                let [then, otherwise] = [b, args[2]].map(|arm| self.value(arm));
+                (format!("(ite {} {then} {otherwise})", self.is_set(a)), None)
+            }
+            (Prim::Add | Prim::Sub, _) | (Prim::Mul, Some(_)) => {
+                (format!("({operator} {} {})", self.value(a), self.value(b)), None)
+            }
             (Prim::Shl, Some(by)) if by < bits.into() => {
-                self.wrapped(format!("(* {} {a})", power(by as u32)), bits)
+                (format!("(* {} {})", self.value(a), power(by as u32)), None)
+            }
+            (Prim::Compare(_) | Prim::Xor, _) if bits == 1 => {
+                bit(format!("({operator} {} {})", self.read(a, reading), self.read(b, reading)))
+            }
+            (Prim::And | Prim::Or, _) if bits == 1 => {
+                bit(format!("({operator} {} {})", self.is_set(a), self.is_set(b)))
+            }
+            (Prim::UMin | Prim::UMax | Prim::SMin | Prim::SMax, _) => {
+                let both = format!("{} {}", self.read(a, reading), self.read(b, reading));
+                (format!("(ite ({operator} {both}) {both})"), Some(reading))
             }
             // One run of set bits.
-            (Prim::And, Some(kept @ 1..))
-                if kept >> kept.trailing_zeros() == mask(kept.count_ones()) =>
-            {
-                let low = kept.trailing_zeros();
-                format!("(* {} {})", power(low), field(a, low, kept.count_ones()))
+            (Prim::And, Some(kept @ 1..)) if kept >> kept.trailing_zeros() == mask(kept.count_ones()) => {
+                let (whole, low) = (self.value(a), kept.trailing_zeros());
+                let [upto, below] = [low + kept.count_ones(), low].map(power);
+                (format!("(- (mod {whole} {upto}) (mod {whole} {below}))"), Some(Unsigned))
             }
-            (Prim::UDiv, Some(1..)) => format!("(div {a} {b})"),
-            (Prim::URem, Some(1..)) => format!("(mod {a} {b})"),
+            (Prim::UDiv | Prim::URem, Some(by @ 1..)) => {
+                (format!("({operator} {} {by})", self.read(a, Unsigned)), Some(Unsigned))
+            }
             (Prim::SDiv | Prim::SRem, Some(by)) if signed(by, bits) > 0 => {
-                let (a, operator) =
-                    (as_signed(a, bits), if prim == Prim::SDiv { "div" } else { "mod" });
-                let mirrored = format!("(- ({operator} (- {a}) {b}))");
-                self.wrapped(format!("(ite (< {a} 0) {mirrored} ({operator} {a} {b}))"), bits)
+                let a = self.read(a, Signed);
+                let mirrored = format!("(- ({operator} (- {a}) {by}))");
+                (format!("(ite (< {a} 0) {mirrored} ({operator} {a} {by}))"), Some(Signed))
             }
             _ => return None,
         })
     }
 
-    fn some_function(&mut self, head: Head, bits: u32, args: &[Id], values: &[String]) -> String {
+    fn some_function(&mut self, head: Head, bits: u32, args: &[Id]) -> Number {
         self.is_exact &= head.interpreted().is_none();
-        let (widths, count) = (args.iter().map(|&it| self.graph.bits(it)), self.functions.len());
-        let number = *self.functions.entry((head, bits, widths.collect())).or_insert(count);
+        let (graph, count) = (self.graph, self.functions.len());
+        let widths = args.iter().map(|&arg| graph.bits(arg)).collect();
+        let number = *self.functions.entry((head, bits, widths)).or_insert(count);
         if number == count {
             self.line(format_args!("(declare-fun f{number} ({}) Int)", "Int ".repeat(args.len())));
         }
-        let applied = match (head, values) {
+        let values: Vec<_> = args.iter().map(|&it| self.read(it, natural(graph.bits(it)))).collect();
+        let applied = match (head, &values[..]) {
             (_, []) => format!("f{number}"),
             (Head::Prim(Prim::Mul), [a, b]) => {
                 format!("(ite (< {a} {b}) (f{number} {a} {b}) (f{number} {b} {a}))")
             }
             _ => format!("(f{number} {})", values.join(" ")),
         };
-        self.bounded(applied, bits)
+        self.bound(&applied, bits, natural(bits));
+        (applied, Some(natural(bits)))
     }
 }

@@ -51,11 +51,12 @@ impl Model {
     pub fn values(&self, store: &impl Store, symbols: &[Id]) -> Option<Vec<u128>> {
         let model = self.solver.get_model()?;
         let value = |id: &Id| {
-            let number = match self.theory {
-                Theory::Integers => Int::new_const(id.to_string()),
-                Theory::Bits => BV::new_const(id.to_string(), store.bits(*id)).to_int(false),
+            let (name, bits) = (id.to_string(), store.bits(*id));
+            let constant = match self.theory {
+                Theory::Integers => BV::from_int(&Int::new_const(name), bits),
+                Theory::Bits => BV::new_const(name, bits),
             };
-            model.eval(&number, true)?.to_string().parse().ok()
+            model.eval(&constant.to_int(false), true)?.to_string().parse().ok()
         };
         symbols.iter().map(value).collect()
     }
