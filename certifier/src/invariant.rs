@@ -132,7 +132,7 @@ impl<'p> Cut<'p> {
             let count = match pins.iter().find(|(part, _)| *part == Part::Count(header)) {
                 None => Expr::Var(Place::Ghost(self.counts.len())),
                 Some(&(_, Pin::Constant(count))) => Expr::Const(count),
-                Some((_, Pin::Part(_))) => return Err(Feature::PinnedCounts),
+                Some(_) => return Err(Feature::PinnedCounts),
             };
             self.counts.push((header, count));
         }
@@ -169,6 +169,7 @@ impl<'p> Cut<'p> {
             let value = match pin {
                 Pin::Constant(value) => Expr::Const(value),
                 Pin::Part(other) => part(other)?,
+                Pin::Defined => return Err(Feature::UndefinedBits),
             };
             match (part(pinned)?, pinned) {
                 (Expr::Var(place), _) => self.equations.push(Equation(place, value)),

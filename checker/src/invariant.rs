@@ -93,4 +93,6 @@ pub enum Pin {
     Constant(u128),
     /// The same as another.
     Part(Part),
+    /// A value with no undefined bits, though some path that is not taken would give it some.
+    Defined,
 }

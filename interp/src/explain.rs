@@ -11,6 +11,7 @@ mod fault;
 mod kind;
 mod names;
 mod operands;
+mod overwrites;
 mod search;
 mod timeline;
 mod trace;

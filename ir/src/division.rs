@@ -30,10 +30,11 @@ pub fn law_of_division<T: Copy>(
         Prim::URem | Prim::SRem => {
             implies(and(reaches, is_short), compare(Relation::Eq, actual, rest))
         }
-        _ => and(
-            implies(reaches, compare(order, guess, actual)),
-            implies(is_short, compare(order, actual, guess)),
-        ),
+        _ => {
+            let is_bounded = or(compare(order, constant(0), a), compare(order, a, actual));
+            let least = and(implies(reaches, compare(order, guess, actual)), is_bounded);
+            and(least, implies(is_short, compare(order, actual, guess)))
+        }
     };
     Some(implies(and(is_exact, compare(order, constant(1), b)), law))
 }

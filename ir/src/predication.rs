@@ -49,7 +49,11 @@ fn region(side: &Analysis, head: Block) -> Option<(Vec<Block>, Block)> {
         open.extend(next.into_iter().map(|to| (cfg.position(to), to)));
         let (_, block) = open.pop_first()?;
         if open.is_empty() {
-            return (inside.len() > 1).then(|| (inside.split_off(1), block));
+            // A choice of undefined bits is best left to the paths, unless a loop has to be straight.
+            let mut phis = function.blocks[block].phis.iter();
+            let is_wanted = side.loops.innermost(head).is_some()
+                || phis.all(|it| side.undefined[it.result] == 0);
+            return (inside.len() > 1 && is_wanted).then(|| (inside.split_off(1), block));
         }
         // Claims and scopes are about the runs of one block.
         let can_be_guarded = |inst: &Inst| {

@@ -2,8 +2,9 @@
 //!
 //! Each cell becomes a variable, and an access chooses among them by its address. The access itself
 //! stays, for any address that is no cell's, so a proof has to show that it is then disabled.
-//! Whatever else AFTER accesses, BEFORE does too, and BEFORE has no way to reach the buffer. So it
-//! does not matter to soundness which accesses are taken to be the buffer's.
+//! Whatever else AFTER accesses or passes on, BEFORE does too. BEFORE could get at the buffer only by
+//! a choice of undefined bits, so if it has none, it does not matter to soundness which accesses are
+//! taken to be the buffer's.
 
 use std::mem::take;
 
@@ -21,11 +22,17 @@ const MAX_STAGING_CELLS: u64 = 64;
 type Cell = (Object, u64);
 
 /// AFTER's accesses to its staging buffers, each with its buffer. Those of one buffer have one size.
-pub fn staged_accesses(before: &Function, after: &Analysis) -> FxHashMap<Site, Object> {
-    let function = after.function;
+pub fn staged_accesses(before: &Analysis, after: &Analysis) -> FxHashMap<Site, Object> {
+    let (function, insts) =
+        (after.function, before.function.blocks.values().flat_map(|it| &it.insts));
+    let mut operands = insts.filter(|inst| !inst.is_pure()).flat_map(|inst| &inst.args);
+    if operands.any(|&operand| before.undefined[operand] != 0) {
+        return FxHashMap::default();
+    }
     let is_own = |&object: &Object| {
         let data = &function.objects[object];
-        data.kind == ObjectKind::Private && before.objects.values().all(|it| it.name != data.name)
+        data.kind == ObjectKind::Private
+            && before.function.objects.values().all(|it| it.name != data.name)
     };
     let mut staged = FxHashMap::default();
     for buffer in function.objects.keys().filter(is_own) {
@@ -54,7 +61,7 @@ fn cell_count(function: &Function, buffer: Object, access: &Inst) -> u64 {
 
 /// AFTER with its staging buffers in variables, if it has any. It can do all that AFTER can.
 /// Blocks and values keep their numbers.
-pub(crate) fn promote_staging_buffers(before: &Function, after: &Analysis) -> Option<Function> {
+pub(crate) fn promote_staging_buffers(before: &Analysis, after: &Analysis) -> Option<Function> {
     let staged = Some(staged_accesses(before, after)).filter(|staged| !staged.is_empty())?;
     let (mut out, mut cells) = (Builder::resume(after.function.clone()), Variables::default());
     for &block in after.cfg.order() {

@@ -9,6 +9,6 @@ use crate::{Analysis, Function};
 pub fn straightened(before: &Function, after: &Function) -> [Function; 2] {
     let [before, after] =
         [before, after].map(|it| if_convert(&Analysis::new(it)).unwrap_or_else(|| it.clone()));
-    let promoted = promote_staging_buffers(&before, &Analysis::new(&after));
+    let promoted = promote_staging_buffers(&Analysis::new(&before), &Analysis::new(&after));
     [before, promoted.unwrap_or(after)]
 }

@@ -59,7 +59,17 @@ impl<'g, G: Store> Integers<'g, G> {
     pub(crate) fn new(graph: &'g G, undefined: Undefined) -> Self {
         let (defined, readings, functions, unknowns, text, assertions) = <_>::default();
         let is_exact = true;
-        Self { graph, undefined, defined, readings, functions, unknowns, text, assertions, is_exact }
+        Self {
+            graph,
+            undefined,
+            defined,
+            readings,
+            functions,
+            unknowns,
+            text,
+            assertions,
+            is_exact,
+        }
     }
 
     pub(crate) fn assume(&mut self, condition: Id) {
@@ -170,11 +180,14 @@ impl<'g, G: Store> Integers<'g, G> {
             Prim::URem | Prim::SRem => "mod",
             _ => "*",
         };
-        let constant = if let Node::Constant(value) = self.graph.node(b) { Some(*value) } else { None };
+        let constant =
+            if let Node::Constant(value) = self.graph.node(b) { Some(*value) } else { None };
         Some(match (prim, constant) {
             (Prim::Copy | Prim::Extract(0), _) => (self.value(a), None),
             (Prim::ZExt | Prim::SExt, _) => (self.read(a, reading), Some(reading)),
-            (Prim::Extract(low), _) => (format!("(div {} {})", self.read(a, Unsigned), power(low)), None),
+            (Prim::Extract(low), _) => {
+                (format!("(div {} {})", self.read(a, Unsigned), power(low)), None)
+            }
             (Prim::Concat, _) => {
                 let (high, low) = (self.read(a, Unsigned), self.read(b, Unsigned));
                 (format!("(+ (* {} {high}) {low})", power(bits - from)), Some(Unsigned))
@@ -200,7 +213,9 @@ impl<'g, G: Store> Integers<'g, G> {
                 (format!("(ite ({operator} {both}) {both})"), Some(reading))
             }
             // One run of set bits.
-            (Prim::And, Some(kept @ 1..)) if kept >> kept.trailing_zeros() == mask(kept.count_ones()) => {
+            (Prim::And, Some(kept @ 1..))
+                if kept >> kept.trailing_zeros() == mask(kept.count_ones()) =>
+            {
                 let (whole, low) = (self.value(a), kept.trailing_zeros());
                 let [upto, below] = [low + kept.count_ones(), low].map(power);
                 (format!("(- (mod {whole} {upto}) (mod {whole} {below}))"), Some(Unsigned))
@@ -225,7 +240,8 @@ impl<'g, G: Store> Integers<'g, G> {
         if number == count {
             self.line(format_args!("(declare-fun f{number} ({}) Int)", "Int ".repeat(args.len())));
         }
-        let values: Vec<_> = args.iter().map(|&it| self.read(it, natural(graph.bits(it)))).collect();
+        let values: Vec<_> =
+            args.iter().map(|&it| self.read(it, natural(graph.bits(it)))).collect();
         let applied = match (head, &values[..]) {
             (_, []) => format!("f{number}"),
             (Head::Prim(Prim::Mul), [a, b]) => {

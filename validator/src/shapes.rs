@@ -20,7 +20,7 @@ pub(crate) struct Shapes {
 
 impl Shapes {
     /// `original` is AFTER as it was before it was straightened, if it was.
-    pub(crate) fn new(before: &Function, after: &Analysis, original: Option<&Function>) -> Self {
+    pub(crate) fn new(before: &Analysis, after: &Analysis, original: Option<&Function>) -> Self {
         let function = after.function;
         let blocks = || after.cfg.order().iter().map(|&block| &function.blocks[block]);
         let mut unsettled = FxHashSet::default();

@@ -78,12 +78,12 @@ fn decide<'p, 'f: 'p>(pair: &'p Pair<'p>, runnables: Runnables<'f>, options: &Op
     }
     // Machine code keeps its branches: a pipeliner leaves those of its accesses that have claims.
     let is_straightened =
-        !originals[1].loose_volatile || !staged_accesses(originals[0], pair.after).is_empty();
+        !originals[1].loose_volatile || !staged_accesses(pair.before, pair.after).is_empty();
     let straight = is_straightened.then(|| straightened(originals[0], originals[1]));
     let straight = straight.filter(|functions| functions.each_ref() != originals);
     let [before, after] =
         straight.as_ref().map_or(originals, <[_; 2]>::each_ref).map(Analysis::new);
-    let shapes = Shapes::new(before.function, &after, straight.as_ref().and(Some(originals[1])));
+    let shapes = Shapes::new(&before, &after, straight.as_ref().and(Some(originals[1])));
     let mut solver = CachingSolver::new(pair.solver.budget());
     solver.shuns_products = true;
     let thorough = Pair::new(&before, &after, &solver, options.keeps_obligations).thorough(shapes);

@@ -64,6 +64,7 @@ impl Walk<'_> {
             match pin {
                 Pin::Constant(value) => Some((actual, terms.constant(terms.bits(actual), value))),
                 Pin::Part(other) => Some((actual, definite(other)?)),
+                Pin::Defined => Some((actual, actual)),
             }
         };
         let binding = |&(value, meaning): &_| self.equation(window, value, meaning, &mut ahead);

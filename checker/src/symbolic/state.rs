@@ -59,9 +59,11 @@ impl<'p> AnchorState<'p> {
         }
         for &(part, pin) in &invariant.pins {
             let bits = terms.bits(pair.any_state().part(existing(part)?));
-            let term = match pin {
-                Pin::Constant(constant) => terms.constant(bits, constant),
-                Pin::Part(other) => {
+            let term = match (pin, part) {
+                (Pin::Constant(constant), _) => terms.constant(bits, constant),
+                (Pin::Defined, Part::Value(value)) => terms.symbol(bits, Symbol::Before(value)),
+                (Pin::Defined, _) => return None,
+                (Pin::Part(other), _) => {
                     Some(this.part(existing(other)?)).filter(|&it| terms.bits(it) == bits)?
                 }
             };

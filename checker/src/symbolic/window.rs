@@ -32,6 +32,7 @@ pub struct Window<'p> {
     /// Those that AFTER has to do exactly once.
     pub(super) required: Vec<Position>,
     label: u8,
+    anchor: Block,
 }
 
 impl<'p> Window<'p> {
@@ -48,7 +49,7 @@ impl<'p> Window<'p> {
         let state = AnchorState::new(pair, invariant)?;
         let (facts, events, required) = <_>::default();
         let visits = Visits::new(state.clone());
-        let mut this = Self { pair, facts, visits, events, required, label };
+        let mut this = Self { pair, facts, visits, events, required, label, anchor };
         if background {
             // If this iteration and some more go on, then so did as many from the loop's start.
             let first = terms.constant(COUNT_BITS, 0);
@@ -173,6 +174,9 @@ impl<'p> Window<'p> {
             }
             guarded.push((guard, value));
         }
+        // What was never written is undefined, and BEFORE chooses it to be zero.
+        let is_blank = self.anchor == self.pair.before.function.entry();
+        let held = held.or_else(|| is_blank.then(|| terms.constant(8 * bytes, 0)));
         let held = held.unwrap_or_else(|| state.part(Part::Cell(Cell { object, offset, bytes })));
         let overwrite = |old, (guard, new)| terms.prim(Prim::Select, 8 * bytes, &[guard, new, old]);
         Some(guarded.into_iter().rfold(held, overwrite))

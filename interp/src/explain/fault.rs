@@ -61,6 +61,15 @@ pub enum Fault {
         /// What AFTER calls that, if it has it at the time.
         holder: Option<String>,
     },
+    /// The instruction overwrites a value that has yet to be read.
+    Overwrites {
+        /// The value.
+        expected: Instance,
+        /// The physical register that held it, unless a slot of a staging buffer did.
+        register: Option<String>,
+        /// Where AFTER reads it.
+        reader_line: Line,
+    },
     /// The operand is undefined.
     UndefinedOperand {
         /// What it should hold.
@@ -149,7 +158,8 @@ impl Explanation {
                     FaultKind::EarlyValue
                 }
             }
-            Fault::WrongOperand { .. } => FaultKind::WrongOperand,
+            Fault::Overwrites { register: None, .. } => FaultKind::OverwrittenSlot,
+            Fault::WrongOperand { .. } | Fault::Overwrites { .. } => FaultKind::WrongOperand,
             Fault::UndefinedOperand { .. } => FaultKind::UndefinedOperand,
             Fault::ChangedConstant { .. } => FaultKind::ChangedConstant,
             Fault::ChangedOperation { .. } => FaultKind::ChangedOperation,
@@ -182,6 +192,9 @@ impl Explanation {
             | Fault::UndefinedOperand { expected }
             | Fault::ChangedOperation { expected }
             | Fault::WrongAddress { access: expected, .. } => vec![original(expected)],
+            Fault::Overwrites { expected, reader_line, .. } => {
+                vec![note(Side::After, *reader_line, "it is read here"), original(expected)]
+            }
             Fault::ChangedConstant { expected, before_line, .. } => {
                 vec![note(Side::Before, *before_line, &format!("{expected} here"))]
             }
@@ -233,6 +246,12 @@ impl fmt::Display for Explanation {
                 carried_as.iter().try_for_each(|phi| write!(f, " (as {phi})"))?;
                 let holder = holder.as_ref().filter(|&holder| *holder != expected.to_string());
                 holder.map_or(Ok(()), |holder| write!(f, ", which is in {holder}"))
+            }
+            Fault::Overwrites { expected, register: Some(_), .. } => {
+                write!(f, "clobbers {expected} before it is read")
+            }
+            Fault::Overwrites { expected, .. } => {
+                write!(f, "overwrites the slot that holds {expected} before it is read")
             }
             Fault::UndefinedOperand { expected } => write!(f, "is undefined; expected {expected}"),
             Fault::ChangedConstant { actual, expected, .. } => {

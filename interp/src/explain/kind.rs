@@ -52,6 +52,8 @@ pub enum FaultKind {
     IllFormed,
     /// No cause was found.
     Unexplained,
+    /// A slot of a buffer that only AFTER has is used again before it is read.
+    OverwrittenSlot,
 }
 
 impl fmt::Display for FaultKind {
@@ -79,6 +81,7 @@ impl fmt::Display for FaultKind {
             Self::WrongEvent => "wrong-event",
             Self::MisleadingMemoryOperand => "misleading-memory-operand",
             Self::IllFormed => "ill-formed",
+            Self::OverwrittenSlot => "overwritten-slot",
             Self::Unexplained => "unexplained",
         })
     }

@@ -59,6 +59,9 @@ impl Search<'_> {
         let wanted = self.first_name(expected.node);
         let (term, expected_instance) = (before.nodes[expected.node].term, self.instance(wanted));
         let read = self.entry_point(actual, term);
+        if let Some(clobber) = self.clobbered_register(read, (&expected_instance, term)) {
+            return Explanation { trips: self.trips(Some(expected.visit)), ..clobber };
+        }
         let found = &after.nodes[after.producer(actual.node)];
         let fault = if after.function.values[found.value].kind == ValueKind::Undefined {
             Fault::UndefinedOperand { expected: expected_instance }

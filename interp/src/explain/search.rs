@@ -117,6 +117,9 @@ impl<'t> Search<'t> {
         let (before, after) = (self.before, self.after);
         let ours = before.producer(mismatch.expected.node);
         let theirs = after.producer(mismatch.actual.node);
+        if self.through_slot(mismatch, theirs).is_some() {
+            return;
+        }
         let is_known = !before.holders(after.nodes[theirs].term).is_empty();
         let done = after.holders(before.nodes[ours].term).first().copied();
         let is_at_hand = done.is_some_and(|done| done < mismatch.actual.time);

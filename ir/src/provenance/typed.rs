@@ -5,12 +5,17 @@ use std::collections::BTreeSet;
 use cranelift_entity::SecondaryMap;
 
 use super::Heirs;
-use crate::{Base, Cfg, Function, Inst, Kind, Op, Prim, Terminator, Value, ValueKind};
+use crate::{Base, Block, Cfg, Function, Inst, Kind, Op, Phi, Prim, Terminator, Value, ValueKind};
 
 type Origins = SecondaryMap<Value, BTreeSet<Base>>;
 
 fn is_pointer(function: &Function, value: Value) -> bool {
     function.ty(value).kind() == Kind::Pointer
+}
+
+/// The inputs of a phi of `block` that a run can take.
+fn inputs(cfg: &Cfg, block: Block, phi: &Phi) -> impl Iterator<Item = Value> {
+    cfg.predecessors(block).iter().filter_map(|&from| phi.input(from))
 }
 
 /// The operands whose bases the result of `inst` inherits, if it is pointer arithmetic.
@@ -38,7 +43,7 @@ pub(crate) fn trace(function: &Function, cfg: &Cfg) -> Origins {
             heirs.add(source, result);
         };
         for phi in data.phis.iter().filter(|phi| is_pointer(function, phi.result)) {
-            phi.inputs.iter().for_each(|&(_, input)| derive(phi.result, input));
+            inputs(cfg, block, phi).for_each(|input| derive(phi.result, input));
         }
         for inst in &data.insts {
             let sources = inherits(function, inst).unwrap_or_default();
@@ -65,7 +70,7 @@ pub(crate) fn escaped(function: &Function, cfg: &Cfg, origins: &Origins) -> BTre
     for &block in cfg.order() {
         let data = &function.blocks[block];
         for phi in data.phis.iter().filter(|phi| !is_pointer(function, phi.result)) {
-            phi.inputs.iter().for_each(|&(_, input)| leak(input));
+            inputs(cfg, block, phi).for_each(&mut leak);
         }
         for inst in &data.insts {
             let leaked = match inst.op {

@@ -5,7 +5,9 @@
 //! goes behind a barrier, which only the same instruction in AFTER can match.
 
 use cranelift_entity::SecondaryMap;
-use pipeproof_ir::{Builder, Cfg, Function, Inst, Line, Op, Prim, Value, mask, undefined_bits};
+use pipeproof_ir::{
+    Builder, Cfg, Function, Inst, Line, Op, Prim, Relation, Value, mask, undefined_bits,
+};
 use rustc_hash::FxHashMap;
 
 /// `tag` gives a constant that stands for the instruction on a line.
@@ -76,5 +78,12 @@ fn append_behind_barriers(
         return builder.define(&[result], inst.op, &inst.args);
     }
     let inner = builder.compute(inst.op, builder.function.ty(result), &inst.args);
-    builder.define(&[result], Op::Prim(Prim::Barrier), &[inner, tag]);
+    if undefined[result] & 1 == 0 {
+        return builder.define(&[result], Op::Prim(Prim::Barrier), &[inner, tag]);
+    }
+    // A counter may be undefined only on paths that are not taken. A proof finds it equal to itself
+    // just where it is defined, and there it needs no barrier.
+    let (is_defined, hidden) =
+        (builder.compare(Relation::Eq, inner, inner), builder.binary(Prim::Barrier, inner, tag));
+    builder.define(&[result], Op::Prim(Prim::Select), &[is_defined, inner, hidden]);
 }

@@ -54,7 +54,7 @@ impl<'a> Marks<'a> {
                 marks.related.push((expected, "expected"));
                 marks.related.extend(actual.iter().map(|actual| (actual, "read instead")));
             }
-            Some(Fault::UndefinedOperand { expected }) => {
+            Some(Fault::UndefinedOperand { expected } | Fault::Overwrites { expected, .. }) => {
                 marks.faulty = marks.faulty.or_else(|| step_of(expected));
                 marks.related.push((expected, "expected"));
             }

@@ -139,6 +139,13 @@ struct Promotion<'a> {
 
 impl Promotion<'_> {
     fn run(mut self, cfg: &Cfg) {
+        // A cell that was never written may be anything. A proof takes it to be zero.
+        let mut cells = Vec::from_iter(self.cells.iter().map(|(&cell, &like)| (like, cell)));
+        cells.sort_unstable();
+        for (like, cell) in cells {
+            let zero = self.out.constant(self.out.function.ty(like), 0);
+            self.variables.assign(self.out.function.entry(), cell, zero);
+        }
         for &block in cfg.order() {
             self.out.current = block;
             for inst in std::mem::take(&mut self.out.function.blocks[block].insts) {

@@ -7,9 +7,13 @@ use rustc_hash::FxHashMap;
 use super::guesser::Guesser;
 use super::pins::Classes;
 use super::sample::{Index, Sample};
+use crate::solver::Effort;
 
 /// The numbers of lanes that an accumulator may be spread over.
 const LANES: [u32; 4] = [2, 4, 8, 16];
+
+/// How many meanings of one value the solver is asked about.
+const MAX_GUESSES: usize = 24;
 
 /// The result of binding the live values at one cut.
 #[derive(Default)]
@@ -95,6 +99,7 @@ impl Binder<'_, '_> {
             .or_else(|| self.lane_sums(value).find(holds))
             .or_else(|| self.counter(value).filter(holds))
             .or_else(|| self.meaning_by_solver(value))
+            .or_else(|| self.phi_by_solver(value))
     }
 
     fn candidates(&self, value: Value) -> impl Iterator<Item = Meaning> {
@@ -131,6 +136,23 @@ impl Binder<'_, '_> {
         let (meaning, run) =
             self.guesser.pair.uses_solver().then(|| self.nearest_meaning(value))??;
         self.samples[run..].iter().all(|sample| sample.shows(value, meaning)).then_some(meaning)
+    }
+
+    /// A phi of the anchor, in an iteration in flight, that `value` equals only on these paths.
+    fn phi_by_solver(&self, value: Value) -> Option<Meaning> {
+        let (pair, first) = (self.guesser.pair, &self.samples[0]);
+        let ring =
+            pair.before.ring(self.anchor()).filter(|_| pair.is_thorough() && pair.uses_solver());
+        let ring = ring.filter(|_| !pair.is_cell(value))?.blocks.len();
+        let visits = (0..=first.walk.frontier.since(first.visit) + 2 * ring).step_by(ring);
+        let phis = pair.before.function.blocks[self.anchor()].phis.iter().map(|phi| phi.result);
+        let phis =
+            phis.filter(|&phi| pair.before.function.bits(phi) == pair.after.function.bits(value));
+        let meanings = visits.flat_map(|at| {
+            phis.clone().map(move |value| Meaning::Before { value, visit: Visit(at) })
+        });
+        let holds = |&meaning: &Meaning| self.samples.iter().all(|it| it.shows(value, meaning));
+        pair.solver.at_most(Effort::Linear, || meanings.take(MAX_GUESSES).find(holds))
     }
 
     /// Lower is better. Values may be equal by the accident of a constant start, but seldom have

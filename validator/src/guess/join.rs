@@ -13,7 +13,7 @@ use crate::search::Walk;
 
 /// A cut in the wrong place forgets what later blocks need, so a doubtful one is not made until
 /// this many paths have piled up.
-const CROWD: usize = 24;
+pub(super) const CROWD: usize = 24;
 
 /// How many iterations of BEFORE one trip of an unrolled outer loop may stand for.
 const MAX_COPIES: usize = 64;

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use tracing::debug;
 
 use super::guesser::Guesser;
+use super::join::CROWD;
 use super::rounds::cycle;
 use crate::limit::{Limit, MAX_BLOCKS_FROM_A_CUT, MAX_LAPS};
 use crate::log::describe_invariant;
@@ -112,6 +113,13 @@ impl<'p> Guesser<'p> {
     fn place_cut(&mut self, walks: &mut Vec<Walk<'p>>, guess: &mut Guess) -> Option<Invariant> {
         let (logic, block) = (&self.pair.logic, walks[0].block);
         if !self.pair.after.cfg.is_reentered(block) {
+            // A cut would forget which ways in leave a value undefined, and those may never use it.
+            if self.pair.is_thorough() && self.disagree_on_undefined(walks) {
+                walks.retain(|walk| !logic.shows_impossible(&walk.window.facts));
+                if walks.len() <= CROWD && self.disagree_on_undefined(walks) {
+                    return None;
+                }
+            }
             return if walks.len() > 1 { self.at_join(walks, |_| true) } else { None };
         }
         let failures = self.failures.len();
@@ -134,6 +142,15 @@ impl<'p> Guesser<'p> {
         guess.laps.insert(block, kernel.laps);
         guess.reaches.insert(block, kernel.reach);
         Some(kernel.invariant)
+    }
+
+    /// Whether some live value has undefined bits on only some of the ways into a block.
+    fn disagree_on_undefined(&self, walks: &[Walk<'p>]) -> bool {
+        let live = walks.first().map_or(&[][..], |walk| self.after_liveness.at(walk.block));
+        live.iter().any(|&value| {
+            let is_indefinite = |walk: &Walk| self.pair.terms().is_indefinite(walk.value(value));
+            walks.iter().any(is_indefinite) && !walks.iter().all(is_indefinite)
+        })
     }
 
     fn remember_twins(&mut self, invariant: &Invariant) {

@@ -40,10 +40,14 @@ impl Classes {
             let Some(terms) = samples.iter().map(definite).collect::<Option<Vec<_>>>() else {
                 continue;
             };
+            let unpinned = pair.any_state().part(part);
+            // A later pin of the same part takes the place of this one.
+            if pair.is_thorough() && is_root(part) && pair.terms().is_indefinite(unpinned) {
+                this.pins.push((part, Pin::Defined));
+            }
             if follows_count || home == Some(anchor) && !takes_phis {
                 continue;
             }
-            let unpinned = pair.any_state().part(part);
             let is_news = terms.iter().any(|&term| term != unpinned);
             let constant = pair
                 .terms()

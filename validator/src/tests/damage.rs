@@ -6,11 +6,12 @@ use std::time::{Duration, Instant};
 use cranelift_entity::EntityRef;
 use fastrand::Rng;
 use pipeproof_checker::{
-    Cell, Certificate, Invariant, Meaning, Part, Paths, Pin, Position, Rejection, Reloads, Step,
-    Visit, check,
+    Cell, Certificate, Formula, Invariant, Meaning, Part, Paths, Pin, Position, Rejection, Reloads,
+    Step, Visit, check,
 };
 use pipeproof_interp::{Comparison, Limits, Pair, Sampler};
 use pipeproof_ir::{Function, Op, text, verify};
+use pipeproof_ir::{Prim, Relation};
 
 use super::state::{PROMOTED, UNROLLED, VECTORISED};
 use super::{PIPELINED, certified, guess};
@@ -117,8 +118,25 @@ impl Vandal {
         }
     }
 
+    fn formula(&mut self) -> Formula {
+        let bits = [0, 1, 1, 32, 64, 64, 129][self.0.usize(..7)];
+        let prims = [Prim::Add, Prim::Select, Prim::Extract(60), Prim::Compare(Relation::Ult)];
+        match self.0.u8(..6) {
+            0 | 1 => Formula::Constant(bits, self.number(2) as u128),
+            2 => Formula::Before(self.part()),
+            3 => Formula::After(self.entity(20)),
+            4 => Formula::Trips,
+            _ => Formula::Apply(prims[self.0.usize(..4)], bits, self.several(Self::formula)),
+        }
+    }
+
     fn step(&mut self) -> Step {
-        match self.0.u8(..10) {
+        match self.0.u8(..15) {
+            10 => Step::Cases(self.entity(20)),
+            11 => Step::Rewrite(self.entity(20), self.formula()),
+            12 => Step::Recompute(self.entity(20)),
+            13 => Step::Divide(self.entity(20), self.formula()),
+            14 => Step::Pass,
             0 => Step::Extend(self.entity(4), Reloads::new()),
             1 => Step::Extend(self.entity(4), self.reloads()),
             2 => Step::Match(self.position()),
@@ -148,7 +166,10 @@ impl Vandal {
 
     fn damage_invariant(&mut self, invariant: &mut Invariant) {
         let at = self.0.usize(..invariant.bindings.len().max(1));
-        match (self.0.u8(..9), invariant.bindings.get_mut(at)) {
+        match (self.0.u8(..12), invariant.bindings.get_mut(at)) {
+            (9, _) => invariant.stride = Some(self.number(4) as u32),
+            (10, _) => invariant.facts.push(self.formula()),
+            (11, _) => invariant.pins.push((self.part(), Pin::Defined)),
             (0, _) => invariant.anchor = self.entity(4),
             (1, _) => invariant.known = self.number(3),
             (2, _) => invariant.done = self.several(Self::position),

@@ -1,8 +1,9 @@
 //! The shapes of hardware loop that later passes do not compile as they are lowered.
 
 use pipeproof_ir::CaveatKind;
+use rustc_hash::FxHashMap;
 
-use crate::body::{Inst, Register, RegisterName};
+use crate::body::{Inst, Register, RegisterName, Virtual};
 use crate::lower::Lowering;
 use crate::pattern;
 
@@ -35,6 +36,7 @@ impl<'e> Lowering<'e> {
             }
         }
         self.check_low_overhead_loops();
+        self.check_tail_predication();
     }
 
     /// Whether the successors of a block may lead to one place, with no choice on the way.
@@ -84,6 +86,73 @@ impl<'e> Lowering<'e> {
                 let cause = format_args!("a low-overhead loop does not count down by one");
                 self.caveats.borrow_mut().add(CaveatKind::Unread, decrement.line, cause);
             }
+        }
+    }
+
+    /// llc runs a low-overhead loop that has a `vctp` until that has no elements left, whatever its
+    /// count is. So the two must be computed in just the way that BEFORE's are.
+    fn check_tail_predication(&self) {
+        let is = |inst: &Inst, start| self.body.opcodes[inst.opcode].starts_with(start);
+        let is_decrement = |it: &&Inst| is(it, "t2LoopDec") || is(it, "t2LoopEndDec");
+        if !self.body.insts().any(|it| is(it, "MVE_VCTP")) {
+            return;
+        }
+        for (position, block) in self.body.blocks.iter().enumerate() {
+            let next =
+                |&it: &usize| <[_; 1]>::try_from(&self.successors[it][..]).ok().map(|[it]| it);
+            let run = std::iter::successors(Some(position), next).take(self.body.blocks.len());
+            let mut insts = run.flat_map(|it| &self.body.blocks[it].insts);
+            let predicates = Vec::from_iter(block.insts.iter().filter(|it| is(it, "MVE_VCTP")));
+            if let Some(decrement) = predicates.first().and_then(|_| insts.find(is_decrement)) {
+                let key = self.computation([&predicates[..], &[decrement]].concat());
+                let cause = format_args!("a loop that llc may run by its `vctp` has this count");
+                let mut caveats = self.caveats.borrow_mut();
+                caveats.add_as(
+                    CaveatKind::Unchecked,
+                    decrement.line,
+                    format_args!("vctp {key}"),
+                    cause,
+                );
+            }
+        }
+    }
+
+    /// `insts` and all that they are computed from, in words that do not depend on names.
+    fn computation(&self, mut insts: Vec<&'e Inst<'e>>) -> String {
+        let (mut numbers, mut text, mut done) = (FxHashMap::default(), String::new(), 0);
+        while let Some(&inst) = insts.get(done) {
+            let mut source = |register: &Register| match (register.name, self.computed_by(register))
+            {
+                (RegisterName::Physical(it), _) => self.body.physicals[it].to_owned(),
+                (RegisterName::Virtual(it), None) => self.physical_source(it),
+                (_, Some(source)) => {
+                    let add = || {
+                        insts.push(source);
+                        insts.len()
+                    };
+                    numbers.entry(source.line).or_insert_with(add).to_string()
+                }
+            };
+            let (sources, opcode) = (Vec::from_iter(inputs(inst).map(&mut source)), inst.opcode);
+            let immediates = Vec::from_iter(inst.immediates());
+            text += &format!("{} {sources:?} {immediates:?};", self.body.opcodes[opcode]);
+            done += 1;
+        }
+        text
+    }
+
+    /// The physical register that `copy` is a copy of.
+    fn physical_source(&self, copy: Virtual) -> String {
+        let source = |it: &RegisterName| match *it {
+            RegisterName::Virtual(it) => Some(inputs(self.definitions[it]?).next()?.name),
+            RegisterName::Physical(_) => None,
+        };
+        match std::iter::successors(Some(RegisterName::Virtual(copy)), source)
+            .take(MAX_STEPS)
+            .last()
+        {
+            Some(RegisterName::Physical(it)) => self.body.physicals[it].to_owned(),
+            _ => String::new(),
         }
     }
 

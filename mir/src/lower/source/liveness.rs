@@ -91,6 +91,13 @@ impl Lowering<'_> {
         }
     }
 
+    fn reads_class(&self, inst: &Inst, class: &str) -> bool {
+        inst.registers().any(|register| match register.name {
+            RegisterName::Virtual(it) => !register.is_def && self.classes[it].name == class,
+            RegisterName::Physical(_) => false,
+        })
+    }
+
     fn check_physicals(&self, position: usize) {
         let (block, is_entry) = (&self.body.blocks[position], position == 0);
         let roots = |it: Physical| self.physicals[it].facts.into_iter().flat_map(|it| it.roots());
@@ -119,6 +126,12 @@ impl Lowering<'_> {
                     let name = self.body.physicals[it];
                     self.doubt(inst.line, format_args!("${name} is read where it is not live"));
                 }
+            }
+            // The next pass copies a RISC-V mask to `$v0`, whatever that holds.
+            if self.body.opcodes[inst.opcode].starts_with("PseudoV")
+                && self.reads_class(inst, "vmv0")
+            {
+                live.remove("v0");
             }
             let killed = followed(false).filter(|(register, _)| register.is_last);
             killed.flat_map(|(_, it)| roots(it)).for_each(|root| _ = live.remove(root));

@@ -77,6 +77,14 @@ impl Lowering<'_> {
         {
             self.unread(self.body.virtuals[register].line, &class.name);
         }
+        // The targets look for a feature's name, and llc lets the last mention decide.
+        let features = || self.signature.attributes.split([',', '"']);
+        for dropped in features().filter_map(|it| it.strip_prefix('-')) {
+            if features().any(|it| it.strip_prefix('+') == Some(dropped)) {
+                let cause = format_args!("the feature {dropped} is both on and off");
+                self.caveats.borrow_mut().add(CaveatKind::Unread, 0, cause);
+            }
+        }
         self.check_settings(document);
         self.check_structure();
         self.check_hardware_loops();
