@@ -1,8 +1,8 @@
 import Lean
 import Pipeproof
 /-!
-Prints the axioms of each theorem. Fails if any declaration rests on more than Lean's three, or would
-be compiled to other code than that which the theorems are about.
+Prints the axioms of each theorem. Fails if any declaration rests on more than Lean's three, or
+would be compiled to other code than that which the theorems are about.
 -/
 open Lean
 
@@ -13,7 +13,8 @@ run_meta do
     for constant in data.constants do
       let name := constant.name
       let axioms ← collectAxioms name
-      if constant.isTheorem && (← findDeclarationRanges? name).isSome && !(← isProjectionFn name) then
+      let isWritten := (← findDeclarationRanges? name).isSome && !(← isProjectionFn name)
+      if constant.isTheorem && isWritten then
         IO.println s!"{privateToUserName name}: {axioms.qsort Name.lt |>.toList}"
       if !axioms.all [``propext, ``Classical.choice, ``Quot.sound].contains then
         throwError "{name} depends on {axioms}"

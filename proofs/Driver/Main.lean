@@ -30,7 +30,7 @@ def certify (cadical : Cadical) : IO String := do
   | .ok lemmas =>
     -- The one place that says so, and the premise of `accept_sound`.
     if accept before after certificate lemmas then return "accepted"
-    else throw (.userError "the checker refuses the entry's invariant, or one of the solver's proofs")
+    else throw (.userError "the checker refuses the entry, or a proof by the solver")
 
 def main (arguments : List String) : IO UInt32 := do
   if let [folder, program, seconds] := arguments then

@@ -65,7 +65,8 @@ def faults (terms : Array Term) (model : Std.HashMap Term Nat) : Faults := Id.ru
       let (a, b, c) := (values.getD a 0, values.getD b 0, values.getD c 0)
       let key := (Term.raw op (.const 0), a, b, c)
       let twin := applied[key]?
-      let expected := op.eval (fun _ _ _ _ => (twin.bind values.get? <|> model[term]?).getD value) a b c
+      let ifUninterpreted := (twin.bind values.get? <|> model[term]?).getD value
+      let expected := op.eval (fun _ _ _ _ => ifUninterpreted) a b c
       value := model.getD term expected
       match twin with
       | some twin =>

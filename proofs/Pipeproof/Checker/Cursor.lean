@@ -72,7 +72,8 @@ def advance (cursor : Cursor) (taken : Bool) (junk answer : Term) : Inst → Cur
   | .act result .. => ⟨cursor.pc + 1, cursor.store.set result answer⟩
   | .branch _ ifSet ifClear =>
     let edge := if taken then ifSet else ifClear
-    ⟨edge.target, edge.moves.foldl (fun new move => new.set move.1 (cursor.term move.2)) cursor.store⟩
+    ⟨edge.target,
+      edge.moves.foldl (fun new move => new.set move.1 (cursor.term move.2)) cursor.store⟩
   | .unreachable => cursor
 
 end Cursor

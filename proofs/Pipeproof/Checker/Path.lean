@@ -138,7 +138,8 @@ def arrive (path : Path) (source target : Invariant) (shift : Nat) (ghosts : Lis
     (∀ step ∈ path.done, shift ≤ step → step - shift ∈ target.done) ∧
     ∀ step ∈ target.done, shift + step ∈ path.done) ::
   (target.conditions.toList.map fun condition => (.known, condition.toTerm read)) ++
-  target.equations.toList.map fun (place, value) => (.binding, (read place).equal (value.toTerm read))
+  target.equations.toList.map fun (place, value) =>
+    (.binding, (read place).equal (value.toTerm read))
 
 end Path
 

@@ -81,7 +81,8 @@ def independent (window : Window) (before : Program bits) (step other : Nat) : T
 /-- The bytes that an access leaves at its address, if they are known. -/
 def _root_.Pipeproof.Moment.left (moment : Moment) (bytes : Nat) : Option Term :=
   if moment.event.kind = .load bytes false ∧ 8 * bytes ≤ moment.event.width then some moment.answer
-  else if moment.event.kind = .store bytes false then some ((moment.event.operand 1).clip (8 * bytes))
+  else if moment.event.kind = .store bytes false then
+    some ((moment.event.operand 1).clip (8 * bytes))
   else none
 
 /-- What the load at `step` gives if it reads what the access at `source` left. -/

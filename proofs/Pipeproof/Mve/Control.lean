@@ -13,8 +13,8 @@ original:  the untouched loop, which runs at least once
 ```
 
 `blocks` runs this. Only its branches look at `left`: a block does its work whether or not those
-iterations exist, as real code does. The proof finds a closed form, in which round `t` runs stage `s`
-of iteration `t - s` for each iteration that went into the pipeline.
+iterations exist, as real code does. The proof finds a closed form, in which round `t` runs stage
+`s` of iteration `t - s` for each iteration that went into the pipeline.
 
 A test in `transform` holds the expander against `blocks`.
 -/
@@ -48,7 +48,8 @@ def epilog (started : Nat) : List Pass :=
   (range' started (stages - 1)).map fun time => .round time (time + 1 - started) (stages - 1)
 
 def original (first left : Nat) : Blocks :=
-  (.preheader, []) :: (range' first (max 1 left)).map (fun i => (.original, [.alone i])) ++ [(.exit, [])]
+  (.preheader, []) :: (range' first (max 1 left)).map (fun i => (.original, [.alone i])) ++
+    [(.exit, [])]
 
 def fromEpilog (started left : Nat) : Blocks :=
   (.epilog, epilog stages started) :: if 0 < left then original started left else [(.exit, [])]
@@ -106,6 +107,15 @@ variable {stages unroll : Nat}
 @[simp] theorem passes_cons (block : Role × List Pass) (rest : Blocks) :
     Blocks.passes (block :: rest) = block.2 ++ rest.passes := rfl
 
+theorem map_eq_roundOf {count first length : Nat} {lowest highest : Nat → Nat}
+    (same : ∀ time, first ≤ time → time < first + length →
+      lowest time = time + 1 - count ∧ highest time = min time (stages - 1)) :
+    (range' first length).map (fun time => Pass.round time (lowest time) (highest time)) =
+      (range' first length).map (roundOf stages count) :=
+  map_congr_left fun time inside => by
+    obtain ⟨low, high⟩ := mem_range'_1.mp inside
+    simp only [roundOf, same time low high]
+
 theorem passes_original {first left : Nat} (some : 0 < left) :
     (original first left).passes = (range' first left).map .alone := by
   simp [original, Blocks.passes, Nat.max_eq_right some, flatMap_map, ← map_eq_flatMap]
@@ -115,7 +125,7 @@ theorem passes_fromEpilog {count : Nat} (left : Nat) (full : stages ≤ count) :
       (range' count (stages - 1)).map (roundOf stages count) ++ (range' count left).map .alone := by
   rw [fromEpilog, passes_cons]
   congr 1
-  · exact map_congr_left fun time inside => by rw [mem_range'_1] at inside; rw [roundOf]; congr 1 <;> omega
+  · exact map_eq_roundOf fun _ _ _ => by omega
   · cases left
     · rfl
     · exact passes_original (Nat.succ_pos _)
@@ -130,10 +140,11 @@ theorem passes_fromKernel (someCopy : 1 ≤ unroll) {fuel started left : Nat}
   | succ fuel ih =>
     have isRounds count (_ : started + unroll ≤ count) :
         kernel stages unroll started = (range' started unroll).map (roundOf stages count) :=
-      map_congr_left fun time inside => by rw [mem_range'_1] at inside; rw [roundOf]; congr 1 <;> omega
+      map_eq_roundOf fun _ _ _ => by omega
     rw [fromKernel, passes_cons]
     split
-    · obtain ⟨more, _, _, rest⟩ := @ih (started + unroll) (left - unroll) (by omega) (by omega) (by omega)
+    · obtain ⟨more, _, _, rest⟩ :=
+        @ih (started + unroll) (left - unroll) (by omega) (by omega) (by omega)
       refine ⟨unroll + more, by omega, by omega, ?_⟩
       rw [rest, isRounds (started + unroll + more) (by omega), ← append_assoc, ← map_append,
         range'_append_1]
@@ -144,15 +155,17 @@ theorem passes_fromKernel (someCopy : 1 ≤ unroll) {fuel started left : Nat}
 
 theorem exists_closedForm (someStage : 1 ≤ stages) (someCopy : 1 ≤ unroll) {guard : Nat → Bool}
     {trips : Nat} (someTrip : 1 ≤ trips) (safe : guard trips = true → stages + unroll - 2 < trips) :
-    ∃ count ≤ trips, (blocksWith stages unroll guard trips).passes = closedForm stages count trips := by
+    ∃ count ≤ trips, (blocksWith stages unroll guard trips).passes =
+      closedForm stages count trips := by
   rw [blocksWith, passes_cons]
   split
   · have := safe ‹_›
     obtain ⟨more, _, _, rest⟩ := @passes_fromKernel stages _ someCopy trips (stages - 1)
       (trips - (stages - 1)) (by omega) (by omega) (by omega)
     refine ⟨stages - 1 + more, by omega, ?_⟩
-    have isRounds : prolog stages = (range' 0 (stages - 1)).map (roundOf stages (stages - 1 + more)) :=
-      map_congr_left fun time inside => by rw [mem_range'_1] at inside; rw [roundOf]; congr 1 <;> omega
+    have isRounds : prolog stages =
+        (range' 0 (stages - 1)).map (roundOf stages (stages - 1 + more)) :=
+      map_eq_roundOf fun _ _ _ => by omega
     have total : rounds stages (stages - 1 + more) = stages - 1 + (more + (stages - 1)) := by
       rw [rounds]; split <;> omega
     rw [passes_cons, rest, closedForm, total, ← range'_append_1 (s := 0), isRounds]
@@ -179,7 +192,8 @@ theorem mem_work_roundOf (someStage : 1 ≤ stages) {count time i s : Nat} :
   simp only [roundOf, Pass.work, mem_map, mem_range'_1, Prod.mk.injEq]
   exact ⟨by rintro ⟨_, _, _, _⟩; omega, fun _ => ⟨i, by omega⟩⟩
 
-theorem mem_work_alone {j i s : Nat} : (i, s) ∈ (Pass.alone j).work stages ↔ j = i ∧ s < stages := by
+theorem mem_work_alone {j i s : Nat} :
+    (i, s) ∈ (Pass.alone j).work stages ↔ j = i ∧ s < stages := by
   simp only [Pass.work, mem_map, mem_range'_1, Prod.mk.injEq]
   exact ⟨by rintro ⟨_, _, _, _⟩; omega, fun _ => ⟨s, by omega⟩⟩
 

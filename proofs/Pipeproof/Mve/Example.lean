@@ -16,7 +16,8 @@ namespace Pipeproof.Mve.Example
 /-- With S = 3, U = 4 and 12 iterations, the prolog starts iterations 0 and 1, two trips of the
 kernel start 2 to 9, and the original loop runs 10 and 11. -/
 theorem twelve_iterations :
-    (blocks 3 4 12).map (fun block => (block.1, ((Blocks.work 3 [block]).filter (·.2 = 0)).map (·.1))) =
+    (blocks 3 4 12).map
+        (fun block => (block.1, ((Blocks.work 3 [block]).filter (·.2 = 0)).map (·.1))) =
       [(.check, []), (.prolog, [0, 1]), (.kernel, [2, 3, 4, 5]), (.kernel, [6, 7, 8, 9]),
         (.epilog, []), (.preheader, []), (.original, [10]), (.original, [11]), (.exit, [])] := by
   decide
@@ -42,7 +43,8 @@ theorem legal : ∀ use ∈ uses, squares.Meets use.dependence ∧ squares.unrol
   repeat' constructor
   all_goals decide
 
-theorem each_use_is_served {trips j : Nat} {use : Use} (someTrip : 1 ≤ trips) (listed : use ∈ uses) :
+theorem each_use_is_served {trips j : Nat} {use : Use} (someTrip : 1 ≤ trips)
+    (listed : use ∈ uses) :
     RunsBefore (squares.expanded 3 trips) (use.definition, j) (use.user, j + use.throughPhi.toNat) ∧
       ∀ front back, squares.pipelined 3 trips = front ++ (use.user, j) :: back →
         let version := j + 1 - use.throughPhi.toNat

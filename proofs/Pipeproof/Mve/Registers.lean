@@ -2,11 +2,11 @@ import Pipeproof.Mve.Schedule
 /-!
 # Modulo variable expansion: no copies
 
-Each operation has U registers of its own, and nothing but that operation writes them. Version
-`i + 1` of its value is its result in iteration `i`. Version 0 is the initial value of the phi that it
-feeds: there is room for only one, which is why each phi must have an instruction of its own. Version
-`v` lives in register `v % U`. It is still there when it is read, because the iteration that next
-writes that register is U rounds on.
+Each operation has U registers of its own, and nothing but that operation writes them. Version `i +
+1` of its value is its result in iteration `i`. Version 0 is the initial value of the phi that it
+feeds: there is room for only one, which is why each phi must have an instruction of its own.
+Version `v` lives in register `v % U`. It is still there when it is read, because the iteration that
+next writes that register is U rounds on.
 -/
 namespace Pipeproof.Mve
 
@@ -18,7 +18,8 @@ def Schedule.pipelined (s : Schedule) (unroll trips : Nat) : List Instance :=
 
 /-- The version of `op` that is in this one of its registers, after these instances. -/
 def held (unroll : Nat) (ran : List Instance) (op register : Nat) : Option Nat :=
-  ran.foldl (fun old (other, i) => if other = op ∧ (i + 1) % unroll = register then some (i + 1) else old)
+  ran.foldl
+    (fun old (other, i) => if other = op ∧ (i + 1) % unroll = register then some (i + 1) else old)
     (if register = 0 then some 0 else none)
 
 /-- A use of `definition` by `user`, directly or through its phi. -/
@@ -35,7 +36,8 @@ def Schedule.unrollFor (s : Schedule) (use : Use) : Nat :=
 
 variable {s : Schedule} {unroll trips : Nat}
 
-theorem exists_pipelined (wellFormed : s.WellFormed) (someCopy : 1 ≤ unroll) (someTrip : 1 ≤ trips) :
+theorem exists_pipelined (wellFormed : s.WellFormed) (someCopy : 1 ≤ unroll)
+    (someTrip : 1 ≤ trips) :
     ∃ count, s.pipelined unroll trips = s.instances (closedForm s.stages count count) := by
   obtain ⟨count, -, closed⟩ := s.exists_count wellFormed someCopy someTrip
   refine ⟨count, ?_⟩
@@ -74,12 +76,15 @@ theorem still_held (wellFormed : s.WellFormed) {count op v : Nat} {front back : 
       refine ih split ?_ fun i early => recent i (.inl early)
       rcases v with _ | v
       · exact .inl rfl
-      · exact .inr ((computed.resolve_left nofun).resolve_right fun ⟨a, b⟩ => spares ⟨a.symm, by simp [← b]⟩)
+      · refine .inr ((computed.resolve_left nofun).resolve_right ?_)
+        exact fun ⟨isOp, isLast⟩ => spares ⟨isOp.symm, by simp [← isLast]⟩
 
 /-- Each use finds the version that it wants, with no copy. -/
-theorem mve_needs_no_copies (wellFormed : s.WellFormed) (someCopy : 1 ≤ unroll) (someTrip : 1 ≤ trips)
+theorem mve_needs_no_copies (wellFormed : s.WellFormed) (someCopy : 1 ≤ unroll)
+    (someTrip : 1 ≤ trips)
     {use : Use} (met : s.Meets use.dependence) (enough : s.unrollFor use ≤ unroll) {j : Nat}
-    {front back : List Instance} (split : s.pipelined unroll trips = front ++ (use.user, j) :: back) :
+    {front back : List Instance}
+    (split : s.pipelined unroll trips = front ++ (use.user, j) :: back) :
     let version := j + 1 - use.throughPhi.toNat
     held unroll front use.definition (version % unroll) = some version := by
   obtain ⟨count, closed⟩ := exists_pipelined wellFormed someCopy someTrip

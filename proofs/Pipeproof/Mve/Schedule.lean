@@ -2,9 +2,9 @@ import Pipeproof.Mve.Control
 /-!
 # Modulo variable expansion: dependences
 
-`Control.lean` says which stages run. Here each round lists its operations in the kernel's order, and
-the original loop lists them in program order. The whole list is sorted by time and then by position.
-So a dependence holds because its target is in a later round, or later in the same one.
+`Control.lean` says which stages run. Here each round lists its operations in the kernel's order,
+and the original loop lists them in program order. The whole list is sorted by time and then by
+position. So a dependence holds because its target is in a later round, or later in the same one.
 -/
 namespace Pipeproof.Mve
 
@@ -70,7 +70,8 @@ def instancesOf : Pass → List Instance
 
 def instances (passes : List Pass) : List Instance := passes.flatMap s.instancesOf
 
-def expanded (unroll trips : Nat) : List Instance := s.instances (blocks s.stages unroll trips).passes
+def expanded (unroll trips : Nat) : List Instance :=
+  s.instances (blocks s.stages unroll trips).passes
 
 /-! ## The expanded order -/
 
@@ -121,7 +122,8 @@ theorem kernelOrder_sorted : s.kernelOrder.Pairwise (s.position · < s.position 
 
 theorem instances_sorted (fits : count ≤ trips) :
     (s.instances (closedForm s.stages count trips)).Pairwise (s.Earlier count) := by
-  have keyed {pass} (listed : pass ∈ closedForm s.stages count trips) {x} (runs : x ∈ s.instancesOf pass) :
+  have keyed {pass} (listed : pass ∈ closedForm s.stages count trips) {x}
+      (runs : x ∈ s.instancesOf pass) :
       s.key count x = (pass.time s.stages, s.place pass x.1) := by
     obtain ⟨op, i⟩ := x
     rw [((where_instance_is wellFormed fits).mp ⟨listed, runs⟩).2.2]
@@ -178,7 +180,8 @@ theorem mve_keeps_dependences {s : Schedule} (wellFormed : s.WellFormed) {unroll
         RunsBefore (s.expanded unroll trips) (d.source, i) (d.target, i + d.distance) := by
   obtain ⟨count, fits, closed⟩ := s.exists_count wellFormed someCopy someTrip
   rw [Schedule.expanded, closed]
-  refine ⟨(s.instances_sorted wellFormed fits).imp ?_, fun _ _ => s.mem_instances wellFormed fits, ?_⟩
+  refine ⟨(s.instances_sorted wellFormed fits).imp ?_,
+    fun _ _ => s.mem_instances wellFormed fits, ?_⟩
   · rintro a _ earlier rfl
     unfold Schedule.Earlier at earlier; omega
   · intro d i met front back split

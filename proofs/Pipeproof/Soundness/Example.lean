@@ -2,9 +2,9 @@ import Pipeproof.Soundness.Theorem
 /-!
 # `accept_sound` is not vacuous
 
-BEFORE copies `n` bytes. AFTER has two stages: it loads the next byte before it stores this one, which
-is right only because of BEFORE's alias table. The kernel runs `accept` on the two, and then shows
-that an input meets both hypotheses. Addresses have four bits, so that it can try each.
+BEFORE copies `n` bytes. AFTER has two stages: it loads the next byte before it stores this one,
+which is right only because of BEFORE's alias table. The kernel runs `accept` on the two, and then
+shows that an input meets both hypotheses. Addresses have four bits, so that it can try each.
 -/
 namespace Pipeproof.Example
 

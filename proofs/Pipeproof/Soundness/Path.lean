@@ -50,7 +50,8 @@ theorem Invariant.Holds.start (holds : invariant.Holds frame) :
   facts := nofun
   extras := nofun
 
-theorem Event.matches_sound {ours theirs : Event} {env : Env} (hold : (ours.matches theirs).Hold env) :
+theorem Event.matches_sound {ours theirs : Event} {env : Env}
+    (hold : (ours.matches theirs).Hold env) :
     ours.denote env = theirs.denote env ∧ ours.alignment ≤ theirs.alignment ∧
       ours.width = theirs.width := by
   simp only [Event.matches, Claims.Hold, List.forall_mem_cons, require, Term.holds_ofBool,
@@ -99,7 +100,8 @@ theorem define {value : Term} {place : Place} (same : value.eval frame.env = fra
     exact { sound with
       window := ⟨sound.window.past, sound.window.front.pc, sound.window.front.store.define same⟩ }
   case case3 fresh =>
-    exact { sound with cursor := ⟨sound.cursor.pc, sound.cursor.store.define (by rw [same, fresh]; rfl)⟩ }
+    exact { sound with
+      cursor := ⟨sound.cursor.pc, sound.cursor.store.define (by rw [same, fresh]; rfl)⟩ }
   all_goals exact sound
 
 /-- What `run` and `perform` have in common. -/
@@ -123,7 +125,8 @@ theorem advance {taken : Bool} {answer : Term} {done : List Nat}
       · exact sound.history time early
       · rw [sound.cursor.pc] at goes allowed
         refine ⟨fun inst => ?_, allowed⟩
-        rw [show frame.after.inst (frame.afterAt (frame.start + path.clock)).pc = _ from inst] at goes
+        rw [show frame.after.inst (frame.afterAt (frame.start + path.clock)).pc = _ from inst]
+            at goes
         simp [Cursor.goes] at goes }
 
 theorem action : frame.pipelined.action (frame.start + path.clock) =
@@ -156,7 +159,8 @@ theorem crossed {step : Nat}
 
 theorem perform {step : Nat} {moment : Moment} (found : path.window.past[step]? = some moment)
     (goes : (path.cursor.goes true (frame.after.inst path.cursor.pc)).Holds frame.env)
-    (same : ((path.cursor.event (frame.after.inst path.cursor.pc)).matches moment.event).Hold frame.env)
+    (same :
+      ((path.cursor.event (frame.after.inst path.cursor.pc)).matches moment.event).Hold frame.env)
     (apart : ∀ other ∈ path.crossed step,
       (path.window.independent frame.before step other).Holds frame.env) :
     Path.Sound { path.advance frame.after true moment.answer with
@@ -186,7 +190,8 @@ theorem perform {step : Nat} {moment : Moment} (found : path.window.past[step]? 
   | some action =>
     rw [made] at same
     rw [show frame.before.action _ _ = _ from made] at answers
-    obtain ⟨answer, calls, tracks⟩ := sound.shared.perform (run_obeys _ _ _) made (sound.crossed apart)
+    obtain ⟨answer, calls, tracks⟩ :=
+      sound.shared.perform (run_obeys _ _ _) made (sound.crossed apart)
     refine sound.advance goes ?_ (marked ?_) ?_
     · rw [Program.answer, show frame.after.action _ _ = _ from same, answers]
       exact congrArg (· % _) answer.symm
@@ -217,7 +222,8 @@ theorem take (holds : invariant.Holds frame) (move : Move)
   · simp only [Claims.Hold, List.forall_mem_cons, Term.holds_not] at hold
     exact sound.run hold.1 hold.2.1
   · next found =>
-    simp only [Claims.Hold, List.forall_mem_cons, List.forall_mem_append, List.forall_mem_map] at hold
+    simp only [Claims.Hold, List.forall_mem_cons, List.forall_mem_append, List.forall_mem_map]
+        at hold
     exact sound.perform found hold.1.1 hold.1.2 hold.2
 
 /-- The frame at the next cut. -/

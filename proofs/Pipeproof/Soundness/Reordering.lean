@@ -106,7 +106,8 @@ theorem answer_congr : input.answer action a = input.answer action b := by
       BitVec.eq_of_toNat_eq (congrArg Prod.fst (same (.byte cell) inside))
     cases volatile
     · exact read
-    · simp only [answer, read, show a.effects = b.effects from congrArg Prod.snd (same .effects rfl)]
+    · simp only [answer, read,
+        show a.effects = b.effects from congrArg Prod.snd (same .effects rfl)]
 
 theorem perform_congr {location : Location bits} (writes : action.Writes location) :
     (input.perform action a).view location = (input.perform action b).view location := by
@@ -189,7 +190,8 @@ theorem Tracks.perform (obeys : run.Obeys input) (tracks : run.Tracks done share
     input.answer action shared = input.answer action (run.shared time) ∧
       shared.calls = (run.shared time).calls ∧
       run.Tracks (fun other => other = time ∨ done other) (input.perform action shared) := by
-  have order location (touches : action.Touches location) other (writes : run.Writes other location) :=
+  have order location (touches : action.Touches location) other
+      (writes : run.Writes other location) :=
     (crossed other).resolve_right fun independent => independent _ _ made touches writes
   have same location touches := tracks.view obeys (order location touches)
   refine ⟨input.answer_congr same, congrArg Prod.fst (same .calls action.touches_calls), ?_⟩

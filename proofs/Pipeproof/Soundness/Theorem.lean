@@ -21,12 +21,13 @@ def AllValid (goals : List Goal) : Prop := ∀ goal ∈ goals, goal.Valid
 /-- If the goals are valid, the claims hold, and the path stays sound if it then was. -/
 theorem Path.owe_sound {pc : Nat} {goals : List Goal} {claims : Claims} {env : Env}
     (valid : AllValid (path.owe pc goals claims).2) :
-    AllValid goals ∧ ((∀ fact ∈ path.facts, fact.Holds env) → (∀ fact ∈ path.extras, fact.Holds env) →
-      claims.Hold env) := by
+    AllValid goals ∧ ((∀ fact ∈ path.facts, fact.Holds env) →
+      (∀ fact ∈ path.extras, fact.Holds env) → claims.Hold env) := by
   fun_induction Path.owe path pc goals claims
   case case1 => exact ⟨valid, fun _ _ => nofun⟩
   case case2 known ih =>
-    refine ⟨(ih valid).1, fun facts extras => List.forall_mem_cons.mpr ⟨?_, (ih valid).2 facts extras⟩⟩
+    obtain ⟨earlier, later⟩ := ih valid
+    refine ⟨earlier, fun facts extras => List.forall_mem_cons.mpr ⟨?_, later facts extras⟩⟩
     rcases known with rfl | known | known
     · rfl
     · exact facts _ known
@@ -35,14 +36,16 @@ theorem Path.owe_sound {pc : Nat} {goals : List Goal} {claims : Claims} {env : E
     obtain ⟨own, others⟩ := List.forall_mem_cons.mp (ih valid).1
     refine ⟨others, fun facts extras => ?_⟩
     have holds := own env facts extras
-    exact List.forall_mem_cons.mpr ⟨holds, (ih valid).2 facts (List.forall_mem_cons.mpr ⟨holds, extras⟩)⟩
+    have later := (ih valid).2 facts (List.forall_mem_cons.mpr ⟨holds, extras⟩)
+    exact List.forall_mem_cons.mpr ⟨holds, later⟩
 
 theorem Path.Sound.owe {pc : Nat} {goals : List Goal} {claims : Claims} (sound : path.Sound frame)
     (hold : claims.Hold frame.env) : (path.owe pc goals claims).1.Sound frame := by
   fun_induction Path.owe path pc goals claims
   case case1 => exact sound
   case case2 ih => exact ih sound (List.forall_mem_cons.mp hold).2
-  case case3 ih => exact ih (sound.note (hold _ List.mem_cons_self)) (List.forall_mem_cons.mp hold).2
+  case case3 ih =>
+    exact ih (sound.note (hold _ List.mem_cons_self)) (List.forall_mem_cons.mp hold).2
 
 /-- A move that makes claims adds no fact, so they do not rest on themselves. -/
 theorem Path.take_adds_no_fact (before after : Program bits) (move : Move) :
@@ -54,7 +57,8 @@ theorem Path.take_adds_no_fact (before after : Program bits) (move : Move) :
 theorem Path.takeAll_sound (holds : source.Holds frame) {goals : List Goal} (moves : List Move)
     (valid : AllValid (path.takeAll frame.before frame.after source goals moves).2) :
     AllValid goals ∧
-      (path.Sound frame → (path.takeAll frame.before frame.after source goals moves).1.Sound frame) := by
+      (path.Sound frame →
+        (path.takeAll frame.before frame.after source goals moves).1.Sound frame) := by
   induction moves generalizing path goals with
   | nil => exact ⟨valid, id⟩
   | cons move rest ih =>
@@ -78,11 +82,13 @@ theorem Paths.goals_sound (holds : source.Holds frame) (paths : Paths) (sound : 
       (frame.anchor < anchor ∨ frame.anchor = anchor ∧ rank < source.rank) := by
   have owed {path : Path} {claims} (sound : path.Sound frame)
       (valid : AllValid (Paths.goals.owed path claims)) : claims.Hold frame.env :=
-    (Path.owe_sound fun goal member => valid goal (List.mem_reverse.mpr member)).2 sound.facts sound.extras
+    (Path.owe_sound fun goal member => valid goal (List.mem_reverse.mpr member)).2
+      sound.facts sound.extras
   induction paths generalizing path with
   | moves moves rest ih =>
     obtain ⟨first, later⟩ := List.forall_mem_append.mp valid
-    have := Path.takeAll_sound holds moves fun goal member => first goal (List.mem_reverse.mpr member)
+    have := Path.takeAll_sound holds moves fun goal member =>
+        first goal (List.mem_reverse.mpr member)
     exact ih (this.2 sound) later
   | split ifSet ifClear set clear =>
     obtain ⟨first, second⟩ := List.forall_mem_append.mp valid
@@ -112,7 +118,8 @@ variable {runs : Runs bits}
 /-- There are cuts past any time of either run. -/
 theorem cuts_go_on (entry : certificate.head?.any (·.1.isEntry) = true)
     (valid : AllValid (goals runs.before runs.after certificate)) (time : Nat) :
-    ∃ anchor start rank, runs.AtCut certificate anchor start rank ∧ time ≤ anchor ∧ time ≤ start := by
+    ∃ anchor start rank, runs.AtCut certificate anchor start rank ∧ time ≤ anchor ∧
+      time ≤ start := by
   have advance rank : ∀ anchor start, runs.AtCut certificate anchor start rank →
       ∃ anchor' start' rank', runs.AtCut certificate anchor' start' rank' ∧
         anchor < anchor' ∧ start < start' := by
@@ -172,7 +179,8 @@ theorem agree (entry : certificate.head?.any (·.1.isEntry) = true)
 
 end Runs
 
-theorem accept_sound {before after : Program bits} {certificate : Certificate} {lemmas : List Lemma} :
+theorem accept_sound {before after : Program bits} {certificate : Certificate}
+    {lemmas : List Lemma} :
     accept before after certificate lemmas = true →
     ∀ input junk, before.KeepsAliasTable input → before.AvoidsUnreachable input →
       Agree (run before input zeros) (run after input junk) := by

@@ -61,7 +61,8 @@ structure Moment.Sound (moment : Moment) (frame : Frame bits) (step : Nat) : Pro
   answer : moment.answer.eval frame.env = frame.answer step % 2 ^ moment.event.width
 
 structure Window.Sound (window : Window) (frame : Frame bits) : Prop where
-  past : ∀ {step : Nat} {moment : Moment}, window.past[step]? = some moment → moment.Sound frame step
+  past : ∀ {step : Nat} {moment : Moment}, window.past[step]? = some moment →
+    moment.Sound frame step
   front : window.front.Denotes frame.env (frame.beforeAt (frame.anchor + window.past.size))
 
 theorem Event.denote_eq_some {event : Event} {env : Env} {action : Action}
@@ -72,7 +73,8 @@ theorem Event.denote_eq_some {event : Event} {env : Env} {action : Action}
   simp only [Event.operand, List.getD_eq_getElem?_getD, List.getElem?_map]
   cases event.operands[i]? <;> rfl
 
-theorem holds_disjoint {env : Env} {a b : Term} {m n : Nat} (holds : (disjoint bits a m b n).Holds env)
+theorem holds_disjoint {env : Env} {a b : Term} {m n : Nat}
+    (holds : (disjoint bits a m b n).Holds env)
     (cell : BitVec bits) :
     ¬((cell - a.bits env bits).toNat < m ∧ (cell - b.bits env bits).toNat < n) := by
   have gap (x y : BitVec bits) :
@@ -86,8 +88,10 @@ theorem holds_disjoint {env : Env} {a b : Term} {m n : Nat} (holds : (disjoint b
   · next fits =>
     simp only [Term.holds_and, Term.holds_not] at holds
     simp only [Term.Holds, Term.eval_apply, Op.eval, Term.isSet_toNat, Relation.eval, Binary.eval,
-      BitVec.ofNat_toNat, BitVec.setWidth_eq, Term.eval_const, BitVec.ult, decide_eq_true_eq] at holds
-    rw [BitVec.toNat_ofNat, BitVec.toNat_ofNat, Nat.mod_eq_of_lt fits.1, Nat.mod_eq_of_lt fits.2] at holds
+      BitVec.ofNat_toNat, BitVec.setWidth_eq, Term.eval_const, BitVec.ult, decide_eq_true_eq]
+          at holds
+    rw [BitVec.toNat_ofNat, BitVec.toNat_ofNat, Nat.mod_eq_of_lt fits.1, Nat.mod_eq_of_lt fits.2]
+        at holds
     unfold Term.bits
     generalize BitVec.ofNat bits (a.eval env) = x, BitVec.ofNat bits (b.eval env) = y at holds ⊢
     have := gap cell x; have := gap cell y; have := gap x y; have := gap y x
@@ -151,7 +155,8 @@ theorem promises {i j : Nat} (promised : window.promises frame.before i j = true
     Option.all_eq_true, List.all_eq_true, decide_eq_true_eq, beq_iff_eq, bne_iff_ne] at promised
   obtain ⟨ordered, x, atI, y, atJ, promise, listed, later, inScope⟩ := promised
   rw [(sound.cursorAt atI).pc] at listed
-  refine frame.keepsAliasTable _ _ (by omega) promise listed (later.trans (sound.cursorAt atJ).pc) ?_
+  refine frame.keepsAliasTable _ _ (by omega) promise listed
+    (later.trans (sound.cursorAt atJ).pc) ?_
     a first b second cell
   intro time _ _ scope
   obtain ⟨step, rfl⟩ := Nat.exists_eq_add_of_le (show frame.anchor ≤ time by omega)
@@ -173,7 +178,8 @@ theorem independent {step other : Nat}
       (holds : Term.Holds (if v && w then .ofBool false
         else if window.promises frame.before step other || window.promises frame.before other step
         then .ofBool true
-        else disjoint bits (ours.event.operand 0) m (theirs.event.operand 0) n) frame.env) : False := by
+        else disjoint bits (ours.event.operand 0) m (theirs.event.operand 0) n) frame.env) :
+          False := by
     split at holds
     · simp at holds
     cases location with
@@ -259,7 +265,8 @@ theorem reloaded {source step : Nat} {answer : Term} {claims : Claims}
       ← operands, ← Action.address]
     simp only [Option.elim, Input.answer, kind, isLoad]
     refine Memory.read_congr fun cell inside => BitVec.eq_of_toNat_eq (Eq.symm ?_)
-    refine congrArg Prod.fst ((run_obeys frame.before frame.input zeros).stable (location := .byte cell) (by omega) ?_)
+    have obeys := run_obeys frame.before frame.input zeros
+    refine congrArg Prod.fst (obeys.stable (location := .byte cell) (by omega) ?_)
     intro time _ _
     obtain ⟨other, rfl⟩ := Nat.exists_eq_add_of_le (show frame.anchor ≤ time by omega)
     refine sound.independent (apart other (List.mem_range'_1.mpr (by omega))) action _ made ?_
