@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use clap::Parser;
-use pipeproof_campaign::{Answer, Bench, Compiler, Edit, Error, Fuzzer, Tally};
+use pipeproof_campaign::{Answer, Bench, Compiler, Edit, Error, Escape, Fate, Fuzzer, Tally};
 
 #[derive(Parser)]
 struct Arguments {
@@ -18,6 +18,9 @@ struct Arguments {
     /// How many mutants to make of each function.
     #[arg(long, default_value = "160")]
     per_function: NonZeroUsize,
+    /// Inject faults among scalable vectors, and have QEMU judge the refutations too.
+    #[arg(long)]
+    scalable: bool,
     /// The llc that makes the pairs, and judges the mutants.
     #[arg(long, default_value = "llc-22")]
     llc: PathBuf,
@@ -29,10 +32,9 @@ struct Arguments {
 fn main() -> ExitCode {
     let start = Instant::now();
     match run(&Arguments::parse()) {
-        Ok(tally) => {
-            print(&tally);
-            println!("{} failures, in {:.0?}", tally.escapes.len(), start.elapsed());
-            ExitCode::from(u8::from(!tally.escapes.is_empty()))
+        Ok(failures) => {
+            println!("{failures} failures, in {:.0?}", start.elapsed());
+            ExitCode::from(u8::from(failures > 0))
         }
         Err(error) => {
             eprintln!("error: {error}");
@@ -41,7 +43,8 @@ fn main() -> ExitCode {
     }
 }
 
-fn run(arguments: &Arguments) -> Result<Tally, Error> {
+/// Gives the number of failures.
+fn run(arguments: &Arguments) -> Result<usize, Error> {
     let llc = Compiler::llc(&arguments.llc)?;
     let fuzzer = Fuzzer {
         clang: Compiler::clang(None, &llc)?,
@@ -50,14 +53,25 @@ fn run(arguments: &Arguments) -> Result<Tally, Error> {
         mutants: arguments.mutants,
         per_function: arguments.per_function.get(),
     };
-    fuzzer.run(|share| {
-        for escape in &share.escapes {
-            println!("{}", escape.headline());
-            if let Err(error) = escape.write(&arguments.failures) {
-                eprintln!("error: {error}");
-            }
+    let keep = |escape: &Escape| {
+        println!("{}", escape.headline());
+        if let Err(error) = escape.write(&arguments.failures) {
+            eprintln!("error: {error}");
         }
-    })
+    };
+    if arguments.scalable {
+        let all = fuzzer.inject_scalable(|share| {
+            for (fate, escape) in &share.notable {
+                print!("{fate:?}: ");
+                keep(escape);
+            }
+        })?;
+        all.fates.iter().for_each(|(fate, count)| println!("{count:>8} {fate:?}"));
+        return Ok(all.fates.get(&Fate::Escaped).copied().unwrap_or(0));
+    }
+    let tally = fuzzer.run(|share| share.escapes.iter().for_each(keep))?;
+    print(&tally);
+    Ok(tally.escapes.len())
 }
 
 fn print(tally: &Tally) {

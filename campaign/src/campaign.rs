@@ -147,7 +147,7 @@ pub(crate) fn varied(generation: Generation, preset: Preset, flags: &[String], s
     let own = [cpu].into_iter().chain(ii.map(|ii| format!("-pipeliner-force-ii={ii}")));
     let own = own.filter(|flag| flags.iter().all(|given| key(given) != key(flag)));
     let flags = own.chain(flags.iter().cloned()).collect();
-    Setup { preset, flags, has_hvx: generation >= Generation::Second }
+    Setup { preset, flags, has_hvx: generation >= Generation::Second, vector_bits: None }
 }
 
 fn batches(seeds: &Range<u64>) -> impl Iterator<Item = Range<u64>> + Send {

@@ -38,7 +38,7 @@ pub use campaign::Campaign;
 pub use check::{Bench, Checked, Outcome};
 pub use error::Error;
 pub use folder::Folder;
-pub use fuzz::{Answer, Edit, Escape, Fuzzer, Tally};
+pub use fuzz::{Answer, Edit, Escape, Fate, Fuzzer, Injections, Tally};
 pub use gate::{Change, Evidence, Gate, Row, Subject};
 pub use kernel::Generation;
 pub use llc::{Expander, Pair, Pipelining};

@@ -13,12 +13,15 @@ pub(crate) struct Target {
     /// What llc needs to add the pipeliner.
     enable: &'static str,
     pub(crate) emulator: &'static str,
-    pub(crate) emulator_flags: &'static str,
+    /// `BITS` and `BYTES` stand for the length of a scalable vector.
+    emulator_flags: &'static str,
     /// What llc needs for an object that lld can link.
     pub(crate) object_flags: &'static str,
     /// What turns off the target's own passes that move accesses.
     pub(crate) in_order_flags: &'static str,
 }
+
+const LEAST_VECTOR_BITS: u32 = 128;
 
 const AARCH64: Target = Target {
     triple: "aarch64-linux-gnu",
@@ -27,7 +30,7 @@ const AARCH64: Target = Target {
     enable: "-O2 -aarch64-enable-pipeliner",
     emulator: "qemu-aarch64",
     // With short vectors, a few hundred elements are enough to reach the kernel.
-    emulator_flags: "-cpu max,sve-default-vector-length=16",
+    emulator_flags: "-cpu max,sve-default-vector-length=BYTES",
     object_flags: "",
     in_order_flags: "",
 };
@@ -61,7 +64,7 @@ const RISCV64: Target = Target {
     cpus: &["sifive-p670", "sifive-u74", "sifive-p450"],
     enable: "-O2 -riscv-enable-pipeliner",
     emulator: "qemu-riscv64",
-    emulator_flags: "-cpu rv64,v=true,vext_spec=v1.0,vlen=128",
+    emulator_flags: "-cpu rv64,v=true,vext_spec=v1.0,vlen=BITS",
     object_flags: "",
     in_order_flags: "",
 };
@@ -158,6 +161,8 @@ pub(crate) struct Setup {
     pub(crate) flags: Vec<String>,
     /// Whether Hexagon has its vector unit. clang uses it only for vectors that the C spells out.
     pub(crate) has_hvx: bool,
+    /// The length of scalable vectors under the emulator, if it is not the least.
+    pub(crate) vector_bits: Option<u32>,
 }
 
 impl Setup {
@@ -172,6 +177,17 @@ impl Setup {
             }
         }
         cpu
+    }
+
+    /// The same, to be run with scalable vectors of this length.
+    pub(crate) fn at_length(&self, vector_bits: Option<u32>) -> Self {
+        Self { vector_bits, ..self.clone() }
+    }
+
+    pub(crate) fn emulator_flags(&self) -> String {
+        let bits = self.vector_bits.unwrap_or(LEAST_VECTOR_BITS);
+        let flags = self.preset.target.emulator_flags;
+        flags.replace("BITS", &bits.to_string()).replace("BYTES", &(bits / 8).to_string())
     }
 
     /// The flags that choose clang's target.
@@ -221,8 +237,12 @@ mod tests {
     #[test]
     fn a_flag_replaces_the_presets_and_the_cpu_reaches_clang() {
         for flags in ["-mcpu=a64fx -O3", "-O3 --mcpu a64fx"] {
-            let setup =
-                Setup { preset: Preset::ALL[0], flags: words(flags).collect(), has_hvx: false };
+            let setup = Setup {
+                preset: Preset::ALL[0],
+                flags: words(flags).collect(),
+                has_hvx: false,
+                vector_bits: None,
+            };
             let llc = setup.llc_flags().join(" ");
             assert!(llc.ends_with(flags) && !llc.contains("neoverse") && !llc.contains("-O2"));
             assert!(setup.clang_flags().contains(&"-mcpu=a64fx".into()));

@@ -1,6 +1,6 @@
 //! What vector units do to a lane, and to a row of lanes.
 
-use pipeproof_ir::{FloatOp, Prim};
+use pipeproof_ir::{FloatOp, FloatRelation, Prim};
 
 use crate::Expr;
 
@@ -55,6 +55,25 @@ impl<'e> Expr<'e> {
         match is_signed {
             true => (self.doubled(true) - other.doubled(true)).clip(true, self.bits()),
             false => self - self.least(false, other),
+        }
+    }
+
+    /// Half the sum, rounded down or up.
+    pub(crate) fn mean(self, is_signed: bool, other: Self, rounds_up: bool) -> Self {
+        (self.doubled(is_signed) + other.doubled(is_signed) + i64::from(rounds_up))
+            .extract(1, self.bits())
+    }
+
+    /// A comparison of floats by its usual two letters. Any other asks whether they are unordered.
+    pub(crate) fn fcompare_by_name(self, name: &str, other: Self) -> Self {
+        match name {
+            "EQ" => self.fcompare(FloatRelation::Eq, other),
+            "NE" => !self.fcompare(FloatRelation::Eq, other),
+            "LT" => self.fcompare(FloatRelation::Lt, other),
+            "LE" => self.fcompare(FloatRelation::Le, other),
+            "GT" => other.fcompare(FloatRelation::Lt, self),
+            "GE" => other.fcompare(FloatRelation::Le, self),
+            _ => self.fcompare(FloatRelation::Unordered, other),
         }
     }
 

@@ -121,3 +121,19 @@ fn bad_input_is_named() {
         expect(&folder, arguments, 2, cause);
     }
 }
+
+#[test]
+fn a_witness_keeps_its_length_of_vectors() {
+    let folder = TempDir::new().unwrap();
+    let right = include_str!("cases/sve_predicates.before.mir");
+    fs::write(folder.path().join("f.mir"), right).unwrap();
+    fs::write(folder.path().join("g.mir"), right.replace("PTRUE_S 31", "PTRUE_S 4")).unwrap();
+    expect(&folder, "check f.mir g.mir", 1, "vector length: 256 bits");
+    let json = expect(&folder, "check --json f.mir g.mir", 1, r#""vector_bits":256"#);
+    fs::write(folder.path().join("witness.json"), json).unwrap();
+    expect(&folder, "run witness.json", 1, "vector length: 256 bits");
+    expect(&folder, "run witness.json --vector-bits 128", 0, "same: f");
+    expect(&folder, "compare f.mir g.mir --trips 0..1 --vector-bits 512", 1, "512 bits");
+    expect(&folder, "run f.mir --vector-bits 4096", 2, "only a power of two from 128 to 2048");
+    expect(&folder, "check f.mir g.mir --vector-bits 384", 2, "expected a power of two");
+}

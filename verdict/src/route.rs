@@ -80,7 +80,7 @@ pub(crate) fn decide_under(
     let verdict = guarded(|| {
         let [before, after] = match lower(modules, name, contract) {
             Ok(lowered) => functions.insert(lowered),
-            Err(verdict) => return verdict,
+            Err(verdict) => return *verdict,
         };
         let mut decision = judge(before, after, contract, options);
         if let (Verdict::Proved(proof), false) = (&mut decision.verdict, name == after.name()) {
@@ -115,7 +115,7 @@ pub(crate) fn lower(
     [before, after]: [&Module; 2],
     name: &str,
     contract: &Contract,
-) -> Result<[Function; 2], Verdict> {
+) -> Result<[Function; 2], Box<Verdict>> {
     let blame = |side| move |error| Verdict::Error { side, error };
     let position = before.position(name).expect("the caller has looked");
     let contract = &before.reader.resolve(position, contract).map_err(blame(Side::Before))?;

@@ -1,5 +1,7 @@
 //! The answers, as data.
 
+use std::collections::HashSet;
+
 use pipeproof_checker::CertifiedPair;
 use pipeproof_ir::Function;
 use pipeproof_validator as validator;
@@ -225,20 +227,32 @@ impl Proof {
             unroll: it.unroll,
             fallback: it.fallback,
         };
+        let opcodes = opcodes(proof.opaque);
         let opaque =
-            proof.opaque.iter().map(|name| format!("{name} is a pure function of its operands"));
+            opcodes.iter().map(|name| format!("{name} is a pure function of its operands"));
         let effects =
             proof.effects.iter().map(|name| format!("{name} is an effect that does not branch"));
         Ok(Self {
             certification,
             loops: proof.loops.into_iter().map(summary).collect(),
             assumptions: proof.alias_facts.into_iter().chain(opaque).chain(effects).collect(),
-            opaque: proof.opaque,
+            opaque: opcodes,
             vector_bits: None,
             obligations: proof.obligations.into_iter().map(Obligation::new).collect(),
             certificate,
         })
     }
+}
+
+/// The opaque operations, less those that a reader makes of one that is listed: the upper pieces of
+/// a wide result, the address of a masked access, and the length of scalable vectors.
+fn opcodes(mut names: Vec<String>) -> Vec<String> {
+    let all: HashSet<String> = names.iter().cloned().collect();
+    names.retain(|name| {
+        let whole = name.strip_prefix("the bytes of ").or_else(|| Some(name.split_once(".0.")?.0));
+        name != "the vector length" && !whole.is_some_and(|it| all.contains(it))
+    });
+    names
 }
 
 impl Obligation {

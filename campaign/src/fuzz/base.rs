@@ -22,6 +22,8 @@ const MAX_LINES: usize = 700;
 pub(super) struct Base {
     pub(super) setup: Setup,
     pub(super) interface: Interface,
+    /// What it is, unless it is one of `functions.c`.
+    pub(super) kernel: Option<Kernel>,
     pub(super) pair: Pair,
     /// How long its verdict took.
     pub(super) time: Duration,
@@ -37,11 +39,10 @@ impl Fuzzer {
     ) -> Result<Option<Base>> {
         let seed = random.below(1 << 30) as u64;
         let setup = varied(Generation::LATEST, preset, &[], seed);
-        let (source, interface) = if is_written {
-            written(random)
-        } else {
-            let kernel = Kernel::generate(Generation::LATEST, seed);
-            (kernel.source(NAME), kernel.interface())
+        let kernel = (!is_written).then(|| Kernel::generate(Generation::LATEST, seed));
+        let (source, interface) = match &kernel {
+            Some(kernel) => (kernel.source(NAME), kernel.interface()),
+            None => written(random),
         };
         let input = CSource::Text(&source).compile(&self.clang, &setup, &[])?;
         let llc = Llc { compiler: &self.bench.llc, setup: &setup, limit: self.bench.timeout };
@@ -56,7 +57,7 @@ impl Fuzzer {
         let time = start.elapsed();
         let reproducer = Reproducer { llc: &self.bench.llc, clang: &self.clang, setup: &setup };
         let will_do = answer.passes() && reproducer.reads_back(&pair.after)?;
-        Ok(will_do.then_some(Base { setup, interface, pair, time }))
+        Ok(will_do.then_some(Base { setup, interface, kernel, pair, time }))
     }
 }
 

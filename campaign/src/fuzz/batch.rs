@@ -1,7 +1,9 @@
 //! Puts mutants of one function into one module, so that llc starts once for many.
 
 use super::base::{Base, NAME};
+use crate::check::Counterexample;
 use crate::error::Result;
+use crate::kernel::Kernel;
 use crate::llc::Input;
 use crate::native::{Candidate, Code, Judgement, Reproducer, Symbols};
 use crate::toolchain::GENEROUS_LIMIT;
@@ -16,6 +18,21 @@ impl Reproducer<'_> {
     pub(super) fn reads_back(&self, mir: &str) -> Result<bool> {
         let step = self.llc("-x=mir -run-pass=none -filetype=null");
         Ok(step.tool.run(&step.arguments, &with_toc(mir), GENEROUS_LIMIT)?.succeeded())
+    }
+
+    /// Whether the two texts differ under QEMU on the witness.
+    pub(super) fn shows_witness(
+        &self,
+        kernel: &Kernel,
+        found: &Counterexample,
+        texts: [&str; 2],
+    ) -> Result<bool> {
+        self.run_mir(
+            kernel,
+            found,
+            [renamed(texts[0], "before"), renamed(texts[1], "after")],
+            FLAGS,
+        )
     }
 
     /// Judges each of `afters` against the base's BEFORE.

@@ -7,6 +7,7 @@ mod answer;
 mod base;
 mod batch;
 mod edit;
+mod scalable;
 mod text;
 
 use std::collections::{BTreeMap, HashSet};
@@ -20,6 +21,7 @@ pub use answer::Answer;
 use base::Base;
 pub use edit::Edit;
 use edit::Editor;
+pub use scalable::{Fate, Injections};
 
 use crate::check::Bench;
 use crate::error::{At, Error, Result};
@@ -208,7 +210,10 @@ impl Escape {
     /// What went wrong, in a line.
     pub fn headline(&self) -> String {
         let edit = self.edit.map_or("unedited".into(), |it| format!("{it:?}"));
-        let fault = self.fault.as_ref().map_or("pipeproof panics".into(), Fault::to_string);
+        let fault = self
+            .fault
+            .as_ref()
+            .map_or("a run shows nothing, or pipeproof panics".into(), Fault::to_string);
         format!("{} ({edit}): {fault}", self.name)
     }
 
@@ -231,7 +236,7 @@ mod tests {
     use super::*;
     use crate::native::Symptom;
 
-    fn fuzzer(mutants: usize, per_function: usize) -> Fuzzer {
+    pub(super) fn fuzzer(mutants: usize, per_function: usize) -> Fuzzer {
         let llc = Compiler::llc(Path::new("llc-22")).unwrap();
         let clang = Compiler::clang(None, &llc).unwrap();
         let bench = Bench { llc, timeout: Duration::from_secs(30) };

@@ -103,7 +103,7 @@ impl Change {
 impl Gate {
     /// A row for each function of `subject`, or else one that says why there are none.
     pub fn check(&self, subject: &Subject, preset: Preset) -> Vec<Row> {
-        let setup = Setup { preset, flags: self.flags.clone(), has_hvx: false };
+        let setup = Setup { preset, flags: self.flags.clone(), has_hvx: false, vector_bits: None };
         self.rows(subject, &setup).unwrap_or_else(|error| {
             let reason = match error {
                 Error::Content { path, cause } if path == subject.path => cause,

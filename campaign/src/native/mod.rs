@@ -7,6 +7,7 @@
 mod audit;
 mod driver;
 mod judge;
+mod mir;
 mod sweep;
 
 use std::env::temp_dir;
@@ -83,6 +84,11 @@ pub(crate) struct NativeRun {
 }
 
 impl Trial {
+    /// The length of scalable vectors at which its witness was found.
+    fn vector_bits(&self) -> Option<u32> {
+        self.counterexample.as_ref()?.witness.inputs.lowering.vector_bits
+    }
+
     /// Whether there is a witness of a kind that a native run can show.
     pub(crate) fn is_visible(&self) -> bool {
         let difference = self.counterexample.as_ref().map(|it| &it.witness.divergence.difference);
@@ -101,6 +107,11 @@ impl Reproducer<'_> {
 
     /// Builds and runs the program, if the trial has a fault that one can show.
     pub(crate) fn run(&self, kernel: &Kernel, trial: &Trial) -> Result<Option<NativeRun>> {
+        let setup = &self.setup.at_length(trial.vector_bits());
+        Reproducer { setup, ..*self }.run_at_length(kernel, trial)
+    }
+
+    fn run_at_length(&self, kernel: &Kernel, trial: &Trial) -> Result<Option<NativeRun>> {
         if let Some(failed @ Judgement::Failed(_)) = &trial.audit {
             return self.run_sweep(kernel, failed);
         }
@@ -174,7 +185,7 @@ impl Reproducer<'_> {
 
     fn emulate(&self, arguments: &str) -> Result<Step> {
         let target = self.setup.preset.target;
-        let run = format!("{} ./reproducer {arguments}", target.emulator_flags);
+        let run = format!("{} ./reproducer {arguments}", self.setup.emulator_flags());
         Ok(Step::new("QEMU", &emulator(target)?, Vec::new(), &run))
     }
 

@@ -97,7 +97,8 @@ impl<'a> Probe<'a> {
         let around = |keyword| recipes.find(keyword, "").map(|text| text.replace(';', "\n"));
         body.extend(around("flags").filter(|_| opcode.implicit.contains("implicit-def")));
         let body = format!("{}\n{body}\n{}", around("enter")?, around("leave")?);
-        let is_double = pattern::matches("*_D *_D_* *_Dto* *NCVT*", opcode.name) || log_width == 6;
+        let is_double =
+            pattern::matches("*_D *_D_* *_Dto* *NCVT* *v#?64*", opcode.name) || log_width == 6;
         let float_bits = if is_double { 64 } else { 32 };
         letters.next().is_none().then_some(Self {
             opcode: opcode.name,
@@ -134,7 +135,7 @@ impl<'a> Probe<'a> {
 }
 
 /// A file of functions that take the arena, each with its name and its body.
-pub(crate) fn file<'a>(machine: &Machine, functions: &[(String, &'a str)]) -> String {
+pub(crate) fn file(machine: &Machine, functions: &[(String, &str)]) -> String {
     let mut text = format!("--- |\n  target triple = \"{}\"\n", machine.triple);
     for (name, _) in functions {
         writeln!(text, "  define void @{name}(ptr %0) {{ ret void }}").unwrap();

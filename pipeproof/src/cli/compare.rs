@@ -5,8 +5,8 @@ use std::num::NonZeroU16;
 use std::ops::Range;
 use std::path::PathBuf;
 
-use pipeproof::Source;
 use pipeproof::run::{Outcome, Row, Table};
+use pipeproof::{Diagnostic, Source};
 use pipeproof_verdict::raw::printable;
 
 use crate::running::{Running, json_line};
@@ -57,7 +57,8 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Status, Failure> {
     }
     Status::of_each(names, |name| {
         let [before, after] = before.functions(&after, name, &contract)?;
-        let comparison = runner.compare(&before, &after, arguments.runs)?;
+        let comparison = runner.compare(&before, &after, arguments.runs);
+        let comparison = comparison.map_err(|error| Diagnostic::located(&sources[0], &error))?;
         comparison.tables().iter().try_fold(Status::Fine, |status, table| {
             Ok(status.max(print(arguments, &sources, name, table)?))
         })

@@ -3,8 +3,8 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use pipeproof::Source;
 use pipeproof::run::{Call, Ending};
+use pipeproof::{Diagnostic, Source};
 
 use crate::replay;
 use crate::running::Running;
@@ -78,7 +78,11 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Status, Failure> {
     call.arguments = arguments.rest.iter().map(|it| it.to_string_lossy().into()).collect();
     call.memory = arguments.memory.clone();
     (call.trips, call.seed, call.trace) = (arguments.trips, arguments.seed, arguments.trace);
-    let run = running.runner(arguments.machine.as_deref())?.run(&function, &call)?;
+    let run = running.runner(arguments.machine.as_deref())?.run(&function, &call);
+    let run = run.map_err(|error| match error.line {
+        Some(_) => Diagnostic::located(&source, &error).into(),
+        None => Failure::from(error),
+    })?;
     let text = match running.json {
         true => serde_json::to_string(&run).expect("every key is a string"),
         false => run.to_string(),

@@ -3,6 +3,7 @@
 mod float;
 mod integer;
 mod memory;
+mod neon;
 mod scalable;
 mod status;
 mod sve;
@@ -96,6 +97,7 @@ pub(super) static SPEC: Spec = Spec {
         sve::predicates::OPCODES,
         sve::permutes::OPCODES,
         sve::arithmetic::OPCODES,
+        neon::OPCODES,
     ],
     around: |x, meaning| x.apply(meaning),
 };

@@ -103,7 +103,7 @@ fn elements<'e>(x: &Step<'e>) -> Range<'e> {
     let [fields, bits] = x.parts().map(|it| it.parse::<u8>().map_or(1, i64::from));
     let input = 2 + usize::from(x.opcode().ends_with("_MASK"));
     let &Operand::Int(log_width @ 3..=6) = x.peek(input + 1)? else { return None };
-    let room = register_bytes(x) * i64::from(eighths(x.opcode())?) >> log_width;
+    let room = (register_bytes(x) * i64::from(eighths(x.opcode())?)) >> log_width;
     let count = match x.peek(input)? {
         Operand::Int(VLMAX) => room,
         Operand::Int(0..32) => x.sized(input, 64),

@@ -37,7 +37,10 @@ pub(in super::super) const OPCODES: Table = &[
         "{S,U}QSUB_Z{ZZ,PmZ}_? UQSUB_ZI_?",
         Custom(|x| each(x, |[a, b]| a.saturating_sub(is_signed(x), b))),
     ),
-    ("{S,U}{R,}HADD_ZP*", Custom(|x| each(x, |[a, b]| mean(x, a, b)))),
+    (
+        "{S,U}{R,}HADD_ZP*",
+        Custom(|x| each(x, |[a, b]| a.mean(is_signed(x), b, x.parts::<2>()[1] == "R"))),
+    ),
     ("AND_Z*", Custom(|x| each(x, |[a, b]| a & b))),
     ("ORR_Z*", Custom(|x| each(x, |[a, b]| a | b))),
     ("EOR_Z*", Custom(|x| each(x, |[a, b]| a ^ b))),
@@ -105,11 +108,6 @@ pub(in super::super) const OPCODES: Table = &[
     ("FADDA_VPZ_?", Custom(|x| sum_in_order(x))),
 ];
 
-fn mean<'e>(x: &Step<'e>, a: Expr<'e>, b: Expr<'e>) -> Expr<'e> {
-    let rounding = i64::from(x.parts::<2>()[1] == "R");
-    (a.doubled(is_signed(x)) + b.doubled(is_signed(x)) + rounding).extract(1, a.bits())
-}
-
 fn scaled<'e>(x: &Step<'e>, index: Expr<'e>) -> Expr<'e> {
     let [extension, shift] = x.parts();
     let index = if extension == "LSL" { index } else { index.extend_low(extension == "SXTW", 32) };
@@ -137,7 +135,7 @@ fn dot<'e>(x: &Step<'e>, sum: Expr<'e>, a: Expr<'e>, b: Expr<'e>) -> Expr<'e> {
 }
 
 /// The lesser or the greater. A number beats a NaN only for `NM`, and only if the NaN is quiet.
-fn extreme<'e>(x: &Step<'e>, a: Expr<'e>, b: Expr<'e>) -> Expr<'e> {
+pub(in super::super) fn extreme<'e>(x: &Step<'e>, a: Expr<'e>, b: Expr<'e>) -> Expr<'e> {
     let [which, prefers_numbers] = x.parts();
     let wins = |it: Expr<'e>| match prefers_numbers {
         "" => it.is_nan(),

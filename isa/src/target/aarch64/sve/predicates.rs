@@ -1,6 +1,6 @@
 //! What makes predicates, and what tests them.
 
-use pipeproof_ir::{FloatRelation, Relation};
+use pipeproof_ir::Relation;
 
 use super::super::NZCV;
 use super::super::scalable::selected;
@@ -94,15 +94,7 @@ fn compare_floats<'e>(x: &Step<'e>) {
     let zeros = || vec![x.constant(lane_bits(x), 0); lane_count(x)];
     let lane = |a: Expr<'e>, b: Expr<'e>| {
         let [a, b] = [a, b].map(|it| if kind == "AC" { it.fabs() } else { it });
-        match relation {
-            "EQ" => a.fcompare(FloatRelation::Eq, b),
-            "NE" => !a.fcompare(FloatRelation::Eq, b),
-            "LT" => a.fcompare(FloatRelation::Lt, b),
-            "LE" => a.fcompare(FloatRelation::Le, b),
-            "GT" => b.fcompare(FloatRelation::Lt, a),
-            "GE" => b.fcompare(FloatRelation::Le, a),
-            _ => a.fcompare(FloatRelation::Unordered, b),
-        }
+        a.fcompare_by_name(relation, b)
     };
     let second = if second == "0" { zeros() } else { vector(x, 2) };
     set(x, &active(x, 0), &zip(&vector(x, 1), &second, lane));

@@ -1,6 +1,6 @@
 //! Arithmetic on each element, and across the elements.
 
-use pipeproof_ir::{FloatOp, FloatRelation, Prim, Relation};
+use pipeproof_ir::{FloatOp, Prim, Relation};
 
 use super::super::float::{DYNAMIC, whole_number};
 use super::Operation;
@@ -56,7 +56,10 @@ pub(in super::super) const OPCODES: Table = &[
     ("PseudoVBREV_V_*", Custom(|x| unary(x, |a| a.unary(Prim::BitReverse)))),
     ("PseudoVREV8_V_*", Custom(|x| unary(x, |a| a.swap_bytes(a.bits())))),
     ("PseudoVMS{EQ,NE,LTU,LT,LEU,LE,GTU,GT}_V*", Custom(|x| compare(x, |a, b| holds(x, a, b)))),
-    ("PseudoVMF{EQ,NE,LT,LE,GT,GE}_V*", Custom(|x| compare(x, |a, b| holds_of_floats(x, a, b)))),
+    (
+        "PseudoVMF{EQ,NE,LT,LE,GT,GE}_V*",
+        Custom(|x| compare(x, |a, b| a.fcompare_by_name(x.parts::<1>()[0], b))),
+    ),
     ("PseudoVFADD_V*", Custom(|x| binary(x, Expr::fadd))),
     ("PseudoVFSUB_V*", Custom(|x| binary(x, Expr::fsub))),
     ("PseudoVFRSUB_V*", Custom(|x| binary(x, |a, b| b.fsub(a)))),
@@ -135,17 +138,6 @@ fn holds<'e>(x: &Step<'e>, a: Expr<'e>, b: Expr<'e>) -> Expr<'e> {
         _ => Relation::Sgt,
     };
     a.compare(relation, b)
-}
-
-fn holds_of_floats<'e>(x: &Step<'e>, a: Expr<'e>, b: Expr<'e>) -> Expr<'e> {
-    match x.parts() {
-        ["EQ"] => a.fcompare(FloatRelation::Eq, b),
-        ["NE"] => !a.fcompare(FloatRelation::Eq, b),
-        ["LT"] => a.fcompare(FloatRelation::Lt, b),
-        ["LE"] => a.fcompare(FloatRelation::Le, b),
-        ["GT"] => b.fcompare(FloatRelation::Lt, a),
-        _ => b.fcompare(FloatRelation::Le, a),
-    }
 }
 
 impl<'x, 'e> Operation<'x, 'e> {
