@@ -134,6 +134,10 @@ fn a_witness_keeps_its_length_of_vectors() {
     expect(&folder, "run witness.json", 1, "vector length: 256 bits");
     expect(&folder, "run witness.json --vector-bits 128", 0, "same: f");
     expect(&folder, "compare f.mir g.mir --trips 0..1 --vector-bits 512", 1, "512 bits");
+    // A contract holds of the lanes too.
+    fs::write(folder.path().join("h.mir"), right.replace("LD1W_IMM %4", "LD1W_IMM %3")).unwrap();
+    expect(&folder, "check f.mir h.mir", 1, "reads memory that it should not");
+    expect(&folder, "check f.mir h.mir --vector-bits 128 --assume n>=4 --timeout 2", 3, "unknown");
     expect(&folder, "run f.mir --vector-bits 4096", 2, "only a power of two from 128 to 2048");
     expect(&folder, "check f.mir g.mir --vector-bits 384", 2, "expected a power of two");
 }

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
+use pipeproof_contract::{Contract, Input};
 use pipeproof_interp::Lowering;
 use pipeproof_ir::{self as ir, Op};
 use pipeproof_mir as mir;
@@ -58,6 +59,7 @@ impl fmt::Debug for File {
 pub(crate) struct Lowerings {
     file: Arc<File>,
     options: mir::Options,
+    contract: Contract,
     /// For each length that its vectors may have, or else for none, the function as it is run.
     for_runs: Vec<(Option<u32>, OnceLock<Option<ir::Function>>)>,
 }
@@ -66,19 +68,26 @@ impl Lowerings {
     fn new(file: Arc<File>, options: &mir::Options, lengths: Vec<u32>) -> Self {
         let none = lengths.is_empty().then_some(None);
         let for_runs = lengths.into_iter().map(Some).chain(none).map(|it| (it, OnceLock::new()));
-        Self { file, options: options.clone(), for_runs: for_runs.collect() }
+        Self {
+            file,
+            options: options.clone(),
+            contract: Contract::default(),
+            for_runs: for_runs.collect(),
+        }
     }
 
     fn lower(&self, name: &str, lowering: Lowering) -> Option<ir::Function> {
         let Lowering { for_runs: is_for_runs, vector_bits } = lowering;
         let options = mir::Options { is_for_runs, vector_bits, ..self.options.clone() };
-        self.file.with_dependent(|text, module| {
-            module
-                .get_or_init(|| mir::Module::parse(text).ok())
-                .as_ref()?
-                .lower(name, &options)
-                .ok()
-        })
+        let mut function = self.file.with_dependent(|text, module| {
+            let module = module.get_or_init(|| mir::Module::parse(text).ok());
+            module.as_ref()?.lower(name, &options).ok()
+        })?;
+        if !self.contract.clauses.is_empty() {
+            let mut twin = function.clone();
+            self.contract.apply([&mut function, &mut twin], Input::named).ok()?;
+        }
+        Some(function)
     }
 }
 
@@ -87,6 +96,15 @@ impl Function {
     /// has no such vectors, or if it changes their length.
     pub fn vector_lengths(&self) -> Vec<u32> {
         self.1.iter().flat_map(|it| &it.for_runs).filter_map(|&(bits, _)| bits).collect()
+    }
+
+    /// Puts the contract that is on it on its other lowerings too.
+    pub(crate) fn always_under(self, contract: &Contract) -> Self {
+        let others = self.1.as_ref().map(|it| Lowerings {
+            contract: contract.clone(),
+            ..Lowerings::new(it.file.clone(), &it.options, self.vector_lengths())
+        });
+        Self(self.0, others.map(Arc::new))
     }
 
     fn check_length(&self, bits: u32) -> Result<(), Error> {

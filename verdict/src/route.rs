@@ -103,8 +103,8 @@ pub fn lowered_pair(
         Ok(contract) => contract,
         Err(error) => return Some(Err((Side::Before, error))),
     };
-    match lower(modules, name, &contract) {
-        Ok(functions) => Some(Ok(functions)),
+    match lower(modules, name, &contract).map_err(|verdict| *verdict) {
+        Ok(functions) => Some(Ok(functions.map(|it| it.always_under(&contract)))),
         Err(Verdict::Error { side, error }) => Some(Err((side, error))),
         Err(_) => None,
     }
