@@ -48,7 +48,7 @@ impl<'a> Body<'a> {
                         && !call.arguments.contains('*')
                 };
                 let kind = match statement.opcode {
-                    "load" | "extractvalue" => RootKind::Plain,
+                    "load" | "extractvalue" | "extractelement" => RootKind::Plain,
                     "alloca" => object(),
                     _ if !statement.call().is_some_and(is_opaque) => return None,
                     _ if self.origin(name, statement) == Origin::Escaped => RootKind::Plain,
