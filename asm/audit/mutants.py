@@ -75,7 +75,7 @@ def mutate(rng: random.Random, original: Lines, thumb: bool) -> Lines:
             replace(REGISTER, lambda it: it[1] + rng.choice(registers)[1])
         case 6:
             replace(REGISTER, lambda it: rng.choice("xwdsq") + it[2])
-        case 7:
+        case 7 if "align" not in lines[at]:
             replace(NUMBER, lambda it: str(int(it[0]) + rng.choice([-16, -4, -1, 1, 4, 16])))
         case 8:
             replace(re.compile(r"^[\w.]+"), sibling)

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use crate::image::Image;
 use crate::machine::Machine;
-use crate::source::{Expanded, has_directives, words};
+use crate::source::{Directives, Expanded, words};
 use crate::{Error, Settings, tool};
 
 const PROGRAMS: [&str; 2] = ["llvm-mc-22", "llvm-mc"];
@@ -55,16 +55,18 @@ impl<'a> Assembler<'a> {
     }
 
     /// A `.S` file is preprocessed, and so is any if there are macros to define. Builds differ on a
-    /// `.s` file that has directives, so that is taken in whichever way it makes sense.
+    /// `.s` file that has only conditionals, so that is taken in whichever way it makes sense.
     pub(crate) fn assemble(&self, text: &str, path: &Path) -> Result<Assembled, Error> {
         let defines = &self.settings.defines;
         let preprocessed =
             || self.object(Expanded::preprocessed(text, self.machine, &self.folders, defines)?);
-        if path.extension().is_some_and(|it| it == "S") || !defines.is_empty() {
+        let (directives, is_named_so) =
+            (Directives::of(text), path.extension().is_some_and(|it| it == "S"));
+        if is_named_so || !defines.is_empty() || directives == Directives::Certain {
             return preprocessed();
         }
         let verbatim = self.object(Expanded::verbatim(text));
-        if !has_directives(text) {
+        if directives == Directives::None {
             return verbatim;
         }
         match (verbatim, preprocessed()) {
@@ -88,7 +90,7 @@ impl<'a> Assembler<'a> {
         for folder in &self.folders {
             command.arg("-I").arg(folder);
         }
-        let output = tool::run(&mut command, &expanded.for_assembler(comment));
+        let output = tool::run(&mut command, &expanded.for_assembler(self.machine));
         let output = output.map_err(|cause| Error::new(0, cause))?;
         if !output.succeeded {
             return Err(self.complaint(&output.stderr, &expanded));

@@ -70,6 +70,8 @@ fn a_file_that_is_two_programs_is_an_error() {
     let before = fixture("before");
     assert_says(&check(&[("a.s", &before), ("b.s", &after)], &[]), 2, &["name it .S"]);
     assert_says(&check(&[("a.s", &before), ("b.S", &after)], &[]), 0, &["proved"]);
+    let defining = format!("#define UNUSED\n{after}");
+    assert_says(&check(&[("a.s", &before), ("b.s", &defining)], &[]), 0, &["proved"]);
 }
 
 #[test]

@@ -26,7 +26,7 @@ pub(super) fn of_entry(module: &Module, entry: &Entry, graph: &Graph) -> Vec<Cav
         caveats.push(caveat(CaveatKind::Required, "the function is global", line));
     }
     // Without that, a pointer to a Thumb function lacks its lowest bit.
-    if entry.is_function && machine.spec().pointer_bits == 32 {
+    if entry.is_function && machine.is_thumb() {
         caveats.push(caveat(CaveatKind::Required, "the symbol is marked as a function", line));
     }
     if module.image.sections[entry.start.section].is_writable {

@@ -54,7 +54,7 @@ impl<'e> Lowering<'_> {
             copy.value
         };
         let spelt = |name: &str| {
-            if pattern::matches("q#", name) && self.pointer_bits() == 64 {
+            if pattern::matches("q#", name) && !self.module.machine.is_thumb() {
                 name.replace('q', "v")
             } else {
                 name.into()

@@ -84,6 +84,10 @@ impl Machine {
         Spec::of(self.target)
     }
 
+    pub(crate) fn is_thumb(&self) -> bool {
+        self.target == Target::Thumb2
+    }
+
     pub(crate) fn named(triple: &str) -> Result<&'static Self, Error> {
         let architecture = triple.split('-').next().unwrap_or(triple).to_lowercase();
         let is_elf = !["apple", "darwin", "windows", "ilp32"].iter().any(|it| triple.contains(it));
@@ -115,7 +119,7 @@ impl Machine {
 
     /// Refuses Thumb code for a processor other than a Cortex-M, since NEON shares Helium's encodings.
     pub(crate) fn check_directives(&self, code: &[(String, Line)]) -> Result<(), Error> {
-        for (statements, line) in code.iter().filter(|_| self.target == Target::Thumb2) {
+        for (statements, line) in code.iter().filter(|_| self.is_thumb()) {
             for statement in statements.to_lowercase().split(';') {
                 let is_foreign = match statement.split_whitespace().collect::<Vec<_>>()[..] {
                     [".cpu", name] => !pattern::matches("cortex-m* star-mc*", name),

@@ -266,9 +266,9 @@ fn base(site: &Site) -> Result<Address, &'static str> {
     }
 }
 
-/// The least integer stands for an offset of minus zero.
+/// A negative offset may come as its 32 bits. The least integer stands for minus zero.
 fn offset(number: i64) -> i64 {
-    if number == i32::MIN.into() { 0 } else { number }
+    if number as i32 == i32::MIN { 0 } else { (number as i32).into() }
 }
 
 fn literal(site: &Site, operation: &Operation) -> Result<Option<Action>, &'static str> {

@@ -3,13 +3,16 @@
 mod aliases;
 mod include;
 mod preprocess;
+mod spellings;
 #[cfg(test)]
 mod tests;
 
 use pipeproof_ir::Line;
 
+use crate::machine::Machine;
+
 pub(crate) use aliases::Aliases;
-pub(crate) use preprocess::has_directives;
+pub(crate) use preprocess::Directives;
 
 /// One file, with all that it includes.
 #[derive(Clone, Debug, Default)]
@@ -46,9 +49,9 @@ impl Expanded {
     }
 
     /// The text, less the file's own line information, which would keep llvm-mc from writing its own.
-    pub(crate) fn for_assembler(&self, comment: &str) -> String {
+    pub(crate) fn for_assembler(&self, machine: &Machine) -> String {
         let mut text = String::new();
-        for (line, (code, _)) in self.lines.iter().zip(self.code(comment)) {
+        for (line, (code, _)) in self.lines.iter().zip(self.code(machine.comment)) {
             let words: Vec<_> = code.split_whitespace().collect();
             let is_number = |word: &str| word.parse::<u32>().is_ok();
             let is_alone = is_one_statement(line);
@@ -57,6 +60,9 @@ impl Expanded {
                     text += &format!(".set {view}, 0");
                 }
                 [".loc" | ".file" | "#", number, ..] if is_alone && is_number(number) => {}
+                _ if is_alone && machine.is_thumb() => {
+                    text += spellings::respelt(&code).as_ref().unwrap_or(line);
+                }
                 _ => text += line,
             }
             text.push('\n');

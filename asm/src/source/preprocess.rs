@@ -15,11 +15,28 @@ const INPUT: &str = "<stdin>";
 const COMMON_MACROS: &str = "__ELF__ __GNUC__=4 __CHAR_BIT__=8 __ORDER_LITTLE_ENDIAN__=1234 \
     __ORDER_BIG_ENDIAN__=4321 __BYTE_ORDER__=1234 __USER_LABEL_PREFIX__=";
 
-/// Whether a line of `text` is a directive to the preprocessor, and a comment to the assembler.
-pub(crate) fn has_directives(text: &str) -> bool {
-    let directives = text.lines().filter_map(|line| line.trim_start().strip_prefix('#'));
-    let mut names = directives.filter_map(|rest| super::words(rest).next());
-    names.any(|name| ["include", "define", "if", "ifdef", "ifndef", "error"].contains(&name))
+/// What a text has of lines that are directives to the preprocessor, and comments to the assembler.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Directives {
+    None,
+    /// They may be prose, or conditionals that the build does not obey.
+    Doubtful,
+    /// It includes a file or defines a macro, which nobody writes for a comment.
+    Certain,
+}
+
+impl Directives {
+    pub(crate) fn of(text: &str) -> Self {
+        let kind = |rest: &str| match super::words(rest).next() {
+            _ if ["include \"", "include <", "define "].iter().any(|it| rest.starts_with(it)) => {
+                Self::Certain
+            }
+            Some("include" | "define" | "if" | "ifdef" | "ifndef" | "error") => Self::Doubtful,
+            _ => Self::None,
+        };
+        let directives = text.lines().filter_map(|line| line.trim_start().strip_prefix('#'));
+        directives.map(kind).max().unwrap_or(Self::None)
+    }
 }
 
 impl Expanded {

@@ -33,7 +33,7 @@ int main(void) {
     expect(one, odd, "{\"assume\": \"n % 2 == 1\"}", NULL, PIPEPROOF_PASSED, "\"proved\"");
     expect(one, NULL, NULL, NULL, PIPEPROOF_BAD_INPUT, "after is a null pointer");
     expect(one, "func @f(\xff", NULL, NULL, PIPEPROOF_BAD_INPUT, "after.loop:1");
-    expect("", "", "{\"format\": \"loop\"}", NULL, PIPEPROOF_BAD_INPUT, "no function");
+    expect(one, one, "{\"function\": \"g\"}", NULL, PIPEPROOF_BAD_INPUT, "no function g");
     expect(one, one, "{\"timout\": 1}", NULL, PIPEPROOF_BAD_INPUT, "unknown field `timout`");
     expect(one, one, "{\"timeout\": -1}", NULL, PIPEPROOF_BAD_INPUT, "timeout");
     expect(one, one, "[", NULL, PIPEPROOF_BAD_INPUT, "\"error\"");
