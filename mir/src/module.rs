@@ -20,6 +20,8 @@ pub struct Options {
     /// Spell out lanes, masks and exception flags, as one legal processor has them. Nothing may be
     /// proved of the result. Scalable vectors need [`Self::vector_bits`] for it.
     pub is_for_runs: bool,
+    /// Virtual registers, without the `%`, whose `IMPLICIT_DEF` is to be one more parameter.
+    pub arbitrary: Vec<String>,
 }
 
 /// A function, and the other ways in which it can be lowered.

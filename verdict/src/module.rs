@@ -87,6 +87,10 @@ impl<'t> Module<'t> {
         self.reader.assume_pure(pattern.into());
     }
 
+    pub(crate) fn take_as_arbitrary(&mut self, registers: Vec<String>) {
+        self.reader.take_as_arbitrary(registers);
+    }
+
     /// The name of the instruction set, if the file has one and tells.
     pub fn target(&self) -> Option<String> {
         self.reader.target()

@@ -9,7 +9,7 @@ pub use pipeproof_validator::Witness as Found;
 pub use crate::advice::advise;
 pub use crate::format::EXTENSIONS;
 pub use crate::route::{Decision, Grounds, decide, guarded, lowered_pair};
-use crate::{Error, Function, Refutation, Witness, lowerings};
+use crate::{Error, Function, Module, Refutation, Witness, lowerings};
 
 /// The representation behind `function`.
 pub fn ir(function: &Function) -> &ir::Function {
@@ -29,6 +29,12 @@ pub fn for_runs(functions: &[&Function], vector_bits: Option<u32>) -> Lowering {
 /// The representation of `function` that is lowered in this way.
 pub fn lowered(function: &Function, lowering: Lowering) -> Result<&ir::Function, Error> {
     function.lowered(lowering)
+}
+
+/// Has the `IMPLICIT_DEF` of each of these virtual registers, named without the `%`, stand for one
+/// arbitrary value. That is another function than the one in the file, so a caller must say so.
+pub fn take_as_arbitrary(module: &mut Module, registers: Vec<String>) {
+    module.take_as_arbitrary(registers);
 }
 
 /// An error on a line, or with 0 on none.

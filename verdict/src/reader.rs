@@ -56,6 +56,12 @@ impl<'t> Reader<'t> {
         }
     }
 
+    pub(crate) fn take_as_arbitrary(&mut self, registers: Vec<String>) {
+        if let Self::Mir(_, options) = self {
+            options.arbitrary = registers;
+        }
+    }
+
     pub(crate) fn target(&self) -> Option<String> {
         match self {
             Self::Assembly(module) => Some(module.target()),

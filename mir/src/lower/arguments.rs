@@ -146,6 +146,16 @@ impl<'e> Lowering<'e> {
         }
     }
 
+    pub(super) fn receive_arbitrary(&self) {
+        let params = &mut self.emitter.builder.borrow_mut().function.params;
+        for &register in &self.arbitrary {
+            for (piece, &value) in self.virtuals[register].iter().enumerate() {
+                let place = format!("undef.{}.{piece}", self.body.virtuals[register].name);
+                params.push(Param { value, noalias: false, register: Some(place.into()) });
+            }
+        }
+    }
+
     /// The value that a stack protector checks for, which is one more input.
     pub(super) fn stack_guard(&self) -> Expr<'_> {
         let ty = Type::int(self.spec.pointer_bits);

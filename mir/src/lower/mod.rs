@@ -104,6 +104,8 @@ struct Lowering<'e> {
     /// The arguments that arrive on the stack, by their offsets.
     stack_arguments: RefCell<Vec<(i64, Value)>>,
     stack_guard: OnceCell<Value>,
+    /// The undefined registers that are parameters instead.
+    arbitrary: Vec<Virtual>,
     address_parts: RefCell<Vec<(Value, symbols::AddressPart)>>,
     masks: RefCell<FxHashMap<&'e str, Preserved>>,
     /// Where a jump goes from past the end of its table.
@@ -132,6 +134,7 @@ pub(crate) fn function(
     let lowering = source.prepare(spec, options)?;
     lowering.receive_arguments();
     lowering.clear_float_status();
+    lowering.receive_arbitrary();
     let pieces: Vec<_> =
         (0..body.blocks.len()).map(|position| lowering.lower_block(position)).collect();
     for (block, &start) in body.blocks.iter().zip(&lowering.starts) {

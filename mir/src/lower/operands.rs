@@ -152,6 +152,7 @@ impl<'e> Lowering<'e> {
                 pieces = splice(&self.read(&whole), low, &pieces);
             }
             match register.name {
+                RegisterName::Virtual(it) if self.arbitrary.contains(&it) => {}
                 RegisterName::Virtual(it) => {
                     for (&result, piece) in self.virtuals[it].iter().zip(pieces) {
                         self.define(result, piece.value, is_own(piece.value));

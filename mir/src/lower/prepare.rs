@@ -91,6 +91,11 @@ impl<'e> Source<'e> {
         };
         reenters |= body.blocks.iter().any(lists_entry);
         let classes = self.classes(spec, length, &definitions)?;
+        let is_arbitrary = |&(register, inst): &(Virtual, &Option<&Inst>)| {
+            inst.is_some_and(|inst| body.opcodes[inst.opcode] == "IMPLICIT_DEF")
+                && options.arbitrary.iter().any(|name| name == body.virtuals[register].name)
+        };
+        let arbitrary: Vec<_> = definitions.iter().filter(is_arbitrary).map(|it| it.0).collect();
         let virtuals = self.virtuals(&mut builder, &classes, &definitions, options);
         if reenters {
             builder.block("entry");
@@ -111,6 +116,7 @@ impl<'e> Source<'e> {
             rules,
             physicals,
             virtuals,
+            arbitrary,
             definitions,
             labelled,
             classes,
@@ -289,6 +295,7 @@ impl<'e> Source<'e> {
         let values = |(register, data): (Virtual, &VirtualData)| {
             let is_undefined = definitions[register]
                 .is_some_and(|inst| self.body.opcodes[inst.opcode] == "IMPLICIT_DEF")
+                && !options.arbitrary.iter().any(|name| name == data.name)
                 && (options.is_for_runs || !classes[register].is_scalable);
             let name = Name::from(data.name);
             let piece = |bits| {
