@@ -125,7 +125,7 @@ impl Bench {
         let name = |position| if kernels.len() == 1 { "f".into() } else { format!("f{position}") };
         let source: String = (0..).zip(kernels).map(|(nth, it)| it.source(&name(nth))).collect();
         let input = CSource::Text(&source).compile(clang, setup, &[])?;
-        let mut trials = self.try_all(setup, &input)?;
+        let mut trials = self.try_all(&setup.recipe(&input), &input)?;
         let take = |position| match trials.iter().position(|trial| trial.name == name(position)) {
             Some(at) => Ok(trials.swap_remove(at)),
             None => Err(Error::content(&self.llc.tool.path, "its output lacks a function")),
@@ -147,7 +147,7 @@ pub(crate) fn varied(generation: Generation, preset: Preset, flags: &[String], s
     let own = [cpu].into_iter().chain(ii.map(|ii| format!("-pipeliner-force-ii={ii}")));
     let own = own.filter(|flag| flags.iter().all(|given| key(given) != key(flag)));
     let flags = own.chain(flags.iter().cloned()).collect();
-    Setup { preset, flags, has_hvx: generation >= Generation::Second, vector_bits: None }
+    Setup { has_hvx: generation >= Generation::Second, ..Setup::new(preset, flags) }
 }
 
 fn batches(seeds: &Range<u64>) -> impl Iterator<Item = Range<u64>> + Send {

@@ -10,14 +10,19 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
-use crate::llc::{Compiled, Input, Llc, Pair, Pipelining};
+use crate::llc::{Compiled, Expanded, Expander, Input, Llc, Pair, Pipelining, Recipe, text};
 use crate::native::Judgement;
 use crate::preset::Setup;
-use crate::signature::{self, slug};
+use crate::signature::{self, block_at, slug};
 use crate::toolchain::{Compiler, GENEROUS_LIMIT};
+use crate::undef::Fixed;
+
+/// How long a function that has an `undef` to fix is tried as it stands. To search for a witness
+/// among undefined values takes all the time that it is given.
+const STRICT_LIMIT: Duration = Duration::from_secs(1);
 
 /// The compilers, and how long things may take.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Bench {
     /// The compiler under test.
     pub llc: Compiler,
@@ -35,6 +40,8 @@ pub enum Outcome {
     Unchanged,
     /// LLVM left its loops alone.
     NotPipelined,
+    /// The file has no RUN line that can be used.
+    Skipped,
     /// It was miscompiled.
     Refuted,
     /// It was proved, but an audit found that its finished code runs otherwise than that with no
@@ -55,6 +62,7 @@ impl Outcome {
             Self::Proved => "proved",
             Self::Unchanged => "unchanged",
             Self::NotPipelined => "not pipelined",
+            Self::Skipped => "skipped",
             Self::Refuted => "refuted",
             Self::Differs => "differs",
             Self::Crashed => "crashed",
@@ -79,6 +87,9 @@ pub struct Checked {
     /// What the pipeliner did.
     #[serde(flatten)]
     pub pipelining: Pipelining,
+    /// Whether the verdict takes each `undef` to be one arbitrary value, and not a new one at each use.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub undef_is_one_value: bool,
     /// What an unknown or an error has in common with others of its cause.
     #[serde(skip)]
     pub(crate) obstacle: Option<String>,
@@ -98,6 +109,7 @@ impl Checked {
             reason: (!reason.is_empty()).then(|| reason.into()),
             signature: None,
             pipelining: Pipelining::default(),
+            undef_is_one_value: false,
             obstacle: is_ours
                 .then(|| slug(&format!("{} {}", outcome.name(), subject.replace("'s", "")))),
         }
@@ -117,6 +129,8 @@ pub(crate) struct Trial {
     /// None if llc crashed or left the function alone, or if its output is no MIR.
     pub(crate) verdict: Option<Verdict>,
     pub(crate) counterexample: Option<Counterexample>,
+    /// The loop that a refutation is put down to.
+    pub(crate) at_fault: Option<Expanded>,
     pub(crate) audit: Option<Judgement>,
 }
 
@@ -126,7 +140,7 @@ pub(crate) struct Counterexample {
     pub(crate) witness: Box<Found>,
 }
 
-/// Where clang reads its C.
+/// Where clang reads its C, or the C++ of a file that is named so.
 pub(crate) enum CSource<'a> {
     File(&'a Path),
     Text(&'a str),
@@ -141,20 +155,20 @@ impl CSource<'_> {
     ) -> Result<Input> {
         let flags = setup.clang_flags();
         let flags = flags.iter().chain(more).map(Path::new).map(Path::to_owned);
-        let (file, text) = match *self {
+        let (language, file, text) = match *self {
             // A file's name must not pass for a flag.
-            Self::File(path) => (Path::new(".").join(path), ""),
-            Self::Text(text) => ("-".into(), text),
+            Self::File(path) => ("-xnone", Path::new(".").join(path), ""),
+            Self::Text(text) => ("-xc", "-".into(), text),
         };
-        let arguments = flags.chain(["-o".into(), "-".into(), "-xc".into(), file]);
+        let arguments = flags.chain(["-o".into(), "-".into(), language.into(), file]);
         clang.tool.output(clang.tool.run(arguments, text, GENEROUS_LIMIT)?).map(Input::ir)
     }
 }
 
 impl Bench {
     /// Each function of `input`, in order.
-    pub(crate) fn try_all(&self, setup: &Setup, input: &Input) -> Result<Vec<Trial>> {
-        let compiled = Llc { compiler: &self.llc, setup, limit: self.timeout }.compile(input)?;
+    pub(crate) fn try_all(&self, recipe: &Recipe, input: &Input) -> Result<Vec<Trial>> {
+        let compiled = self.llc(recipe).compile(input)?;
         let mut files: Vec<Arc<str>> = Vec::new();
         for file in compiled.iter().filter_map(|(_, it)| it.pair()).flat_map(Pair::files) {
             if !files.iter().any(|known| Arc::ptr_eq(known, file)) {
@@ -167,20 +181,41 @@ impl Bench {
             let (_, module) = found.expect("every file was parsed");
             module.as_ref().map_err(|it| Box::new(unreadable(side, it.line, &it.reason)))
         };
-        let decide = |pair: &Pair, name: &str| {
-            let (before, after) =
-                (module(&pair.before, Side::Before)?, module(&pair.after, Side::After)?);
-            raw::decide(before, after, name, &self.options()).ok_or_else(|| {
-                Box::new(unreadable(Side::Before, None, format!("there is no function {name}")))
-            })
-        };
         let try_one = |(name, compiled): (String, Compiled)| {
-            let (checked, decision) = check(&compiled, |pair| decide(pair, &name));
+            let decide = |[before, after]: [&Module; 2], timeout| {
+                let mut options = self.options();
+                options.timeout = timeout;
+                raw::decide(before, after, &name, &options).ok_or_else(|| {
+                    Box::new(unreadable(Side::Before, None, format!("there is no function {name}")))
+                })
+            };
+            let pair = compiled.pair().filter(|_| recipe.fixes_undef);
+            let fixed = pair.and_then(|pair| Fixed::new(pair, &name));
+            let (mut checked, mut decision) = check(&compiled, |pair| {
+                let modules =
+                    [module(&pair.before, Side::Before)?, module(&pair.after, Side::After)?];
+                decide(
+                    modules,
+                    if fixed.is_some() { self.timeout.min(STRICT_LIMIT) } else { self.timeout },
+                )
+            });
+            if checked.outcome == Outcome::Unknown
+                && let Some(modules) = fixed.as_ref().and_then(Fixed::modules)
+            {
+                (checked, decision) =
+                    check(&compiled, |_| decide(modules.each_ref(), self.timeout));
+                checked.undef_is_one_value = true;
+            }
+            let at_fault = decision.as_ref().and_then(|it| at_fault(it, compiled.loops())).cloned();
             let (verdict, counterexample) = decision.map(Counterexample::split).unzip();
             let counterexample = counterexample.flatten();
-            Trial { name, checked, compiled, verdict, counterexample, audit: None }
+            Trial { name, checked, compiled, verdict, counterexample, at_fault, audit: None }
         };
         Ok(compiled.into_par_iter().map(try_one).collect())
+    }
+
+    pub(crate) fn llc<'a>(&'a self, recipe: &'a Recipe) -> Llc<'a> {
+        Llc { compiler: &self.llc, recipe, limit: self.timeout }
     }
 
     pub(crate) fn options(&self) -> Options {
@@ -190,12 +225,26 @@ impl Bench {
     }
 }
 
+fn at_fault<'l>(decision: &Decision, loops: &'l [Expanded]) -> Option<&'l Expanded> {
+    let Verdict::Refuted(refutation) = &decision.verdict else { return None };
+    let block = || {
+        let after = raw::ir(&decision.functions.as_ref()?[1]);
+        let block = block_at(after, refutation.fault.as_ref()?.line?)?;
+        text::block_number(&after.blocks[block].name)
+    };
+    let header = || {
+        let Some(Grounds::Witness(witness)) = &decision.grounds else { return None };
+        text::block_number(&witness.explanation.as_ref()?.trips.as_ref()?.header)
+    };
+    Expanded::at_fault(loops, block(), header())
+}
+
 fn check(
     compiled: &Compiled,
     decide: impl Fn(&Pair) -> Result<Decision, Box<Checked>>,
 ) -> (Checked, Option<Decision>) {
     let (pair, pipelining, is_touched, refusals) = match compiled {
-        Compiled::Done { pair, pipelining, is_touched, refusals } => {
+        Compiled::Done { pair, pipelining, is_touched, refusals, .. } => {
             (pair, pipelining, *is_touched, refusals)
         }
         Compiled::Crashed(crash) => {
@@ -209,7 +258,10 @@ fn check(
         return left_alone;
     }
     let (mut checked, decision) = match decide(pair) {
-        Ok(decision) => (Checked::of(&decision, pipelining), Some(decision)),
+        Ok(decision) => {
+            let shape = at_fault(&decision, compiled.loops()).map(|it| it.shape);
+            (Checked::of(&decision, shape.or(pipelining.shapes.first().copied())), Some(decision))
+        }
         Err(unreadable) => (*unreadable, None),
     };
     // A pipeliner that gives up may leave copies behind.
@@ -222,7 +274,7 @@ fn check(
 
 impl Checked {
     /// The reasons name no lines, which are those of a whole module that is not kept.
-    fn of(Decision { verdict, functions, grounds }: &Decision, pipelining: &Pipelining) -> Self {
+    fn of(Decision { verdict, functions, grounds }: &Decision, shape: Option<Expander>) -> Self {
         let refuted = |reason, signature| Self {
             signature: Some(signature),
             ..Self::new(Outcome::Refuted, reason)
@@ -236,12 +288,12 @@ impl Checked {
             }
             (Verdict::Unchanged, ..) => Self::new(Outcome::Unchanged, ""),
             (_, Some(Grounds::Witness(witness)), Some([before, after])) => {
-                let signature = signature::of(witness, raw::ir(before), raw::ir(after), pipelining);
+                let signature = signature::of(witness, raw::ir(before), raw::ir(after), shape);
                 refuted(headline(witness), signature)
             }
             (_, Some(Grounds::IllFormed(Side::After, fault)), _) => {
                 let cause = fault.unlocated.as_ref().unwrap_or(&fault.cause);
-                refuted(format!("is ill-formed: {cause}"), signature::ill_formed(pipelining))
+                refuted(format!("is ill-formed: {cause}"), signature::ill_formed(shape))
             }
             (_, Some(Grounds::IllFormed(side, fault)), _) => {
                 unreadable(*side, Some(fault.line), fault)
@@ -293,7 +345,7 @@ mod tests {
         let texts = [before, after].map(|it| format!("func @f(%a: i32) {{\n{it}\n}}"));
         let [before, after] = texts.each_ref().map(|it| Module::parse(it, Format::Loop).unwrap());
         let decision = raw::decide(&before, &after, "f", &Options::default()).unwrap();
-        Checked::of(&decision, &Pipelining::default())
+        Checked::of(&decision, None)
     }
 
     #[test]

@@ -77,6 +77,11 @@ pub(crate) struct Batch {
 }
 
 impl Folder {
+    /// Whether a campaign has written in it.
+    pub fn has_results(&self) -> bool {
+        self.0.join("results").is_dir()
+    }
+
     fn results(&self) -> PathBuf {
         self.0.join("results")
     }

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
+use crate::llc::{Input, Recipe};
+
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) struct Target {
     pub(crate) triple: &'static str,
@@ -22,6 +24,12 @@ pub(crate) struct Target {
 }
 
 const LEAST_VECTOR_BITS: u32 = 128;
+
+impl Target {
+    pub(crate) fn has(&self, triple: &str) -> bool {
+        self.architectures.iter().any(|it| triple.starts_with(it))
+    }
+}
 
 const AARCH64: Target = Target {
     triple: "aarch64-linux-gnu",
@@ -163,20 +171,31 @@ pub(crate) struct Setup {
     pub(crate) has_hvx: bool,
     /// The length of scalable vectors under the emulator, if it is not the least.
     pub(crate) vector_bits: Option<u32>,
+    /// Whether `flags` are all that llc gets, so that the preset is for clang and QEMU alone.
+    pub(crate) is_exact: bool,
 }
 
 impl Setup {
+    pub(crate) fn new(preset: Preset, flags: Vec<String>) -> Self {
+        Self { preset, flags, has_hvx: false, vector_bits: None, is_exact: false }
+    }
+
+    /// Just these flags, if `triple` is of a target whose code can be run.
+    pub(crate) fn exact(triple: &str, flags: Vec<String>) -> Option<Self> {
+        let preset = Preset::ALL.into_iter().find(|preset| preset.target.has(triple))?;
+        Some(Self { is_exact: true, ..Self::new(preset, flags) })
+    }
+
+    pub(crate) fn recipe(&self, input: &Input) -> Recipe {
+        let triple = format!("-mtriple={}", self.preset.target.triple);
+        let triple = input.triple().is_none().then_some(triple);
+        Recipe::new(triple.into_iter().chain(self.llc_flags()).collect())
+    }
+
     /// The CPU that the flags choose. It has to reach clang too, since each function of the IR
     /// names its own.
     fn cpu(&self) -> &str {
-        let mut words = self.flags.iter().flat_map(|flag| flag.splitn(2, '='));
-        let mut cpu = self.preset.target.cpus[0];
-        while let Some(word) = words.next() {
-            if matches!(word, "-mcpu" | "--mcpu") {
-                cpu = words.next().unwrap_or(cpu);
-            }
-        }
-        cpu
+        value(&self.flags, "mcpu").unwrap_or(self.preset.target.cpus[0])
     }
 
     /// The same, to be run with scalable vectors of this length.
@@ -210,6 +229,9 @@ impl Setup {
     }
 
     pub(crate) fn llc_flags(&self) -> Vec<String> {
+        if self.is_exact {
+            return self.flags.clone();
+        }
         let Preset { target, expander, .. } = self.preset;
         let default_cpu = format!("-mcpu={}", target.cpus[0]);
         let own = [target.enable, &default_cpu, NO_LIMITS, expander].into_iter().flat_map(words);
@@ -226,6 +248,13 @@ pub(crate) fn key(flag: &str) -> &str {
     }
 }
 
+/// What the last of `flags` that sets `option` sets it to.
+pub(crate) fn value<'f>(flags: &'f [String], option: &str) -> Option<&'f str> {
+    let position = flags.iter().rposition(|flag| flag.starts_with('-') && key(flag) == option)?;
+    let joined = flags[position].split_once('=').map(|(_, value)| value);
+    joined.or(flags.get(position + 1).map(String::as_str))
+}
+
 pub(crate) fn words(flags: &str) -> impl Iterator<Item = String> {
     flags.split_whitespace().map(String::from)
 }
@@ -237,12 +266,7 @@ mod tests {
     #[test]
     fn a_flag_replaces_the_presets_and_the_cpu_reaches_clang() {
         for flags in ["-mcpu=a64fx -O3", "-O3 --mcpu a64fx"] {
-            let setup = Setup {
-                preset: Preset::ALL[0],
-                flags: words(flags).collect(),
-                has_hvx: false,
-                vector_bits: None,
-            };
+            let setup = Setup::new(Preset::ALL[0], words(flags).collect());
             let llc = setup.llc_flags().join(" ");
             assert!(llc.ends_with(flags) && !llc.contains("neoverse") && !llc.contains("-O2"));
             assert!(setup.clang_flags().contains(&"-mcpu=a64fx".into()));

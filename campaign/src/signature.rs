@@ -9,7 +9,7 @@ use pipeproof_ir::{Block, Cfg, Function, Line, Loops, Tag};
 use pipeproof_verdict::FaultKind;
 use pipeproof_verdict::raw::Found;
 
-use crate::llc::{Expander, Pipelining};
+use crate::llc::Expander;
 
 const MAX_WORDS: usize = 10;
 
@@ -17,10 +17,9 @@ pub(crate) fn of(
     witness: &Found,
     before: &Function,
     after: &Function,
-    pipelining: &Pipelining,
+    shape: Option<Expander>,
 ) -> String {
-    let shape = pipelining.shapes.first();
-    let expander = expander(pipelining);
+    let expander = expander(shape);
     if matches!(witness.divergence.difference, Difference::Misleading { .. }) {
         return format!("{expander}-{}", FaultKind::MisleadingMemoryOperand);
     }
@@ -38,7 +37,7 @@ pub(crate) fn of(
             region(after, explanation, &witness.divergence.path)
         );
     };
-    let scheduler = if shape == Some(&Expander::Window) { "window" } else { "swing" };
+    let scheduler = if shape == Some(Expander::Window) { "window" } else { "swing" };
     if first.iteration == second.iteration {
         format!("{scheduler}-{}-in-one-iteration", explanation.kind())
     } else if are_apart_for_one_iteration(before, first, second) {
@@ -48,12 +47,12 @@ pub(crate) fn of(
     }
 }
 
-pub(crate) fn ill_formed(pipelining: &Pipelining) -> String {
-    format!("{}-{}", expander(pipelining), FaultKind::IllFormed)
+pub(crate) fn ill_formed(shape: Option<Expander>) -> String {
+    format!("{}-{}", expander(shape), FaultKind::IllFormed)
 }
 
-fn expander(pipelining: &Pipelining) -> String {
-    pipelining.shapes.first().map_or("unpipelined".into(), Expander::to_string)
+fn expander(shape: Option<Expander>) -> String {
+    shape.map_or("unpipelined".into(), |shape| shape.to_string())
 }
 
 fn are_apart_for_one_iteration(before: &Function, first: &Instance, second: &Instance) -> bool {
@@ -93,7 +92,7 @@ fn region(after: &Function, explanation: &Explanation, path: &Path) -> &'static 
     }
 }
 
-fn block_at(function: &Function, line: Line) -> Option<Block> {
+pub(crate) fn block_at(function: &Function, line: Line) -> Option<Block> {
     let holds = |&block: &Block| {
         let data = &function.blocks[block];
         data.terminator_line == line

@@ -6,14 +6,22 @@ use std::fs::File;
 use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use serde::{Deserialize, Serialize};
 use wait_timeout::ChildExt;
 
 use crate::error::{At, Error, Result};
 
+/// A program that has written this much to either stream is taken never to stop.
+const MAX_OUTPUT_BYTES: u64 = 1 << 29;
+/// How much of the start of a program's messages is read.
+const MAX_MESSAGE_BYTES: u64 = 1 << 20;
+/// How often a running program is looked at.
+pub(crate) const POLL: Duration = Duration::from_millis(100);
+
 /// A program that is installed.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Tool {
     /// What the user calls it.
     pub(crate) name: String,
@@ -24,7 +32,7 @@ pub(crate) struct Tool {
 /// How a program ended, and what it wrote.
 #[derive(Debug)]
 pub(crate) struct Finished {
-    /// `None` if it was killed at the time limit.
+    /// `None` if it was killed, at the time limit or for writing without end.
     pub(crate) status: Option<ExitStatus>,
     pub(crate) stdout: String,
     pub(crate) stderr: String,
@@ -53,25 +61,42 @@ impl Tool {
         stdin: &str,
         limit: Duration,
     ) -> Result<Finished> {
+        self.finish(self.command().args(arguments).current_dir(folder), stdin, limit)
+    }
+
+    pub(crate) fn command(&self) -> Command {
+        let mut command = Command::new(&self.path);
+        // To look up the source lines of a crash takes LLVM seconds.
+        command.env("LLVM_DISABLE_SYMBOLIZATION", "1");
+        command
+    }
+
+    /// Runs a [`Self::command`] to its end.
+    pub(crate) fn finish(
+        &self,
+        command: &mut Command,
+        stdin: &str,
+        limit: Duration,
+    ) -> Result<Finished> {
         // Unlike pipes, files never fill up, and no grandchild can keep a reader waiting.
         let file = |text| unnamed_file(text).at(temp_dir());
         let (input, output, errors) = (file(stdin)?, file("")?, file("")?);
         let run = || {
-            let mut child = Command::new(&self.path)
-                .args(arguments)
-                .current_dir(folder)
-                // To look up the source lines of a crash takes LLVM seconds.
-                .env("LLVM_DISABLE_SYMBOLIZATION", "1")
-                .stdin(input)
-                .stdout(output.try_clone()?)
-                .stderr(errors.try_clone()?)
-                .spawn()?;
-            let status = child.wait_timeout(limit)?;
+            command.stdin(input).stdout(output.try_clone()?).stderr(errors.try_clone()?);
+            let (mut child, start) = (command.spawn()?, Instant::now());
+            let status = loop {
+                let status = child.wait_timeout(POLL.min(limit))?;
+                let written = output.metadata()?.len().max(errors.metadata()?.len());
+                if status.is_some() || start.elapsed() >= limit || written > MAX_OUTPUT_BYTES {
+                    break status;
+                }
+            };
             if status.is_none() {
                 child.kill()?;
                 child.wait()?;
             }
-            io::Result::Ok(Finished { status, stdout: read(output)?, stderr: read(errors)? })
+            let stdout = read(output, if status.is_some() { u64::MAX } else { MAX_MESSAGE_BYTES })?;
+            io::Result::Ok(Finished { status, stdout, stderr: read(errors, MAX_MESSAGE_BYTES)? })
         };
         run().at(&self.path)
     }
@@ -94,7 +119,10 @@ impl Finished {
     pub(crate) fn complaint(&self) -> String {
         let Some(status) = self.status else { return "the time limit was reached".into() };
         let lines = || self.stderr.lines().map(str::trim).filter(|line| !line.is_empty());
-        let telling = lines().find(|line| line.contains("error:")).or(lines().next());
+        let telling = ["error:", "Bad machine code", "LLVM ERROR"]
+            .iter()
+            .find_map(|mark| lines().find(|line| line.contains(mark)));
+        let telling = telling.or(lines().next());
         telling.map_or_else(|| status.to_string(), String::from)
     }
 }
@@ -106,9 +134,9 @@ fn unnamed_file(text: &str) -> io::Result<File> {
     Ok(file)
 }
 
-fn read(mut file: File) -> io::Result<String> {
+fn read(mut file: File, limit: u64) -> io::Result<String> {
     let mut bytes = Vec::new();
     file.rewind()?;
-    file.read_to_end(&mut bytes)?;
+    file.take(limit).read_to_end(&mut bytes)?;
     Ok(String::from_utf8_lossy(&bytes).into())
 }

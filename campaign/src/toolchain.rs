@@ -6,6 +6,8 @@ use std::ops::RangeInclusive;
 use std::path::Path;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use crate::error::{At, Error, Result};
 use crate::preset::Target;
 use crate::tool::Tool;
@@ -13,11 +15,13 @@ use crate::tool::Tool;
 /// For the programs that are not under test.
 pub(crate) const GENEROUS_LIMIT: Duration = Duration::from_secs(300);
 
+const VERSION_LIMIT: Duration = Duration::from_secs(20);
+
 /// The first release whose IR has opaque pointers, and so can be read by all later ones.
 const OLDEST_CLANG: u32 = 15;
 
 /// A program of LLVM's, with its version.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Compiler {
     pub(crate) tool: Tool,
     version: String,
@@ -82,6 +86,12 @@ impl Compiler {
         found.next().ok_or_else(|| missing("ld.lld", &remedy))
     }
 
+    /// Another of LLVM's programs, such as `llvm-reduce`, of this version if there is one.
+    pub(crate) fn companion(&self, name: &str) -> Result<Tool> {
+        let remedy = format!("install LLVM's tools (on Debian, `apt install llvm-{}`)", self.major);
+        self.companions(name, self.major..=self.major).next().ok_or_else(|| missing(name, &remedy))
+    }
+
     /// The programs called `name`: the one beside this, then by falling version, then the default.
     fn companions(&self, name: &str, versions: RangeInclusive<u32>) -> impl Iterator<Item = Tool> {
         let beside = self.tool.path.canonicalize().map(|path| path.with_file_name(name));
@@ -90,7 +100,7 @@ impl Compiler {
     }
 
     fn identify(tool: Tool, product: &str) -> Result<Self> {
-        let banner = tool.output(tool.run(["--version"], "", GENEROUS_LIMIT)?)?;
+        let banner = tool.output(tool.run(["--version"], "", VERSION_LIMIT)?)?;
         let Some((version, major)) = version_in(&banner, product) else {
             let cause = format!("its --version does not give a version of {product}");
             return Err(Error::content(&tool.path, cause));
@@ -108,7 +118,7 @@ fn missing(program: impl ToString, remedy: &str) -> Error {
     Error::Missing { program: program.to_string(), remedy: remedy.into() }
 }
 
-fn version_in<'a>(banner: &'a str, product: &str) -> Option<(&'a str, u32)> {
+pub(crate) fn version_in<'a>(banner: &'a str, product: &str) -> Option<(&'a str, u32)> {
     let (_, rest) = banner.split_once(&format!("{product} version "))?;
     let version = rest.split_whitespace().next()?;
     Some((version, version.split('.').next()?.parse::<u16>().ok()?.into()))

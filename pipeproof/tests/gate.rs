@@ -5,6 +5,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
+use crate::builds::{project, script, shell};
 use crate::common::{Ran, pipeproof, root};
 
 fn gate(folder: &Path, arguments: &str) -> Ran {
@@ -50,6 +51,79 @@ fn a_known_crash_passes_and_a_run_that_checked_nothing_says_so() {
     assert!(ran.stderr.contains("NOTHING WAS PIPELINED"));
     let xml = fs::read_to_string(folder.path().join("out.xml")).unwrap();
     assert!(xml.contains(r#"name="a&lt;b&amp;c""#) && xml.contains(r#"failures="0""#), "{xml}");
+    assert!(xml.contains(">known fault: crashed: Assertion"), "{xml}");
+}
+
+#[test]
+fn output_that_is_not_the_modules_mir_is_an_error() {
+    let cases = [
+        ("says_nothing", "printed nothing"),
+        ("babbles", "is no MIR"),
+        ("vanishes", "lacks the function"),
+    ];
+    for (function, message) in cases {
+        let ran = gate(faked(&["a", function]).path(), "in.ll --llc ./llc --preset aarch64-mve");
+        assert!(ran.status == 2 && ran.stderr.contains(message), "{}", ran.stderr);
+    }
+}
+
+#[test]
+fn with_no_preset_each_run_line_is_a_run_or_a_reason() {
+    let folder = faked(&["a"]);
+    assert!(gate(folder.path(), "in.ll --llc ./llc").stderr.contains("give a --preset"));
+    let lines = "; RUN: llc -O1 -mcpu=a < %s | FileCheck %s\n; RUN: not llc %s\n; RUN: llc -mtriple=absent %s\n";
+    fs::write(folder.path().join("test.ll"), format!("{lines}define void @a() {{\n}}\n")).unwrap();
+    let ran = gate(folder.path(), ". --llc ./llc --json -- -O3");
+    let rows = ran.json();
+    assert_eq!(column(&rows, "verdict"), ["skipped", "not_pipelined", "skipped", "skipped"]);
+    assert_eq!(column(&rows, "preset"), ["run-1", "run-1", "run-2", "run-3"]);
+    assert_eq!((ran.status, rows[1]["flags"].to_string()), (0, r#"["-mcpu=a","-O3"]"#.into()));
+    assert_eq!(gate(folder.path(), ". --llc ./llc --require-pipelining").status, 1);
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn a_reduced_test_is_decided_with_each_undef_as_one_value() {
+    let tests = root().join("pipeproof/tests/llvm");
+    let rows = gate(&tests, "undef.ll --llc llc-22 --json").json();
+    assert_eq!(column(&rows, "verdict"), ["proved"]);
+    assert_eq!(rows[0]["undef_is_one_value"], true);
+    let rows =
+        gate(&tests, "undef.ll --llc llc-22 --preset hexagon-default --timeout 2 --json").json();
+    assert_eq!(column(&rows, "verdict"), ["unknown"]);
+
+    let folder = tempfile::tempdir().unwrap();
+    let edit = r#"case "$*" in *-stop-after*) llc-22 "$@" | sed 's/M2_mpyi/A2_add/';; *) llc-22 "$@";; esac"#;
+    script(folder.path(), "llc", edit);
+    let ran = gate(&tests, &format!("undef.ll --llc {}/llc", folder.path().display()));
+    assert!(
+        ran.status == 1 && ran.stdout.contains("taken as one arbitrary value"),
+        "{}",
+        ran.stdout
+    );
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn a_change_that_cannot_be_judged_or_a_lost_loop_fails() {
+    let folder = project();
+    let folder = folder.path();
+    let run = |llc: &str, flags: &str| {
+        gate(folder, &format!("--llc {llc} --baseline llc-22 --preset hexagon-default {flags}"))
+            .status
+    };
+    script(folder, "off", r#"exec llc-22 "$@" -enable-pipeliner=false"#);
+    assert_eq!(
+        [run("./off", "window.cpp"), run("./off", "window.cpp --require-pipelining")],
+        [0, 1]
+    );
+    script(folder, "slower", r#"exec llc-22 "$@" -pipeliner-force-ii=2"#);
+    fs::copy(root().join("pipeproof/tests/llvm/undef.ll"), folder.join("undef.ll")).unwrap();
+    shell(folder, "llvm-as-22 undef.ll");
+    assert_eq!(
+        [run("llc-22", "undef.bc --timeout 2"), run("./slower", "undef.bc --timeout 2")],
+        [0, 3]
+    );
 }
 
 #[test]
@@ -107,18 +181,25 @@ fn mir_is_checked_and_what_is_kept_can_be_checked_again() {
 }
 
 #[test]
-#[ignore = "needs LLVM 22"]
+#[ignore = "needs LLVM 19 and 22"]
 fn each_listed_miscompile_is_still_one_and_spares_its_neighbour() {
     let folder = tempfile::tempdir().unwrap();
     let page = fs::read_to_string(root().join("docs/llvm-miscompiles.md")).unwrap();
     let entries: Vec<_> = page.split("\n### ").skip(1).collect();
-    assert!(entries.len() >= 4);
+    assert!(entries.len() >= 20);
     for entry in entries {
         let flags = entry.split('`').nth(1).unwrap();
+        let llc = if flags.contains("--llc") { "" } else { "--llc llc-22" };
         let source = entry.split("```").nth(1).and_then(|it| it.strip_prefix('c')).unwrap();
         fs::write(folder.path().join("loop.c"), format!("{source}void g(void) {{}}")).unwrap();
-        let rows = gate(folder.path(), &format!("loop.c --llc llc-22 --json {flags}")).json();
-        let fault = if entry.starts_with("llc crashes") { "crashed" } else { "refuted" };
+        let rows = gate(folder.path(), &format!("loop.c {llc} --json {flags}")).json();
+        let fault = if entry.contains("crashes") { "crashed" } else { "refuted" };
         assert_eq!(column(&rows, "verdict"), [fault, "not_pipelined"], "{entry}");
+        let found =
+            [&rows[0]["signature"], &rows[0]["blame"]["part"]].map(|it| it.as_str().unwrap());
+        assert!(
+            entry.contains(&format!("`{}`, blamed on `{}`", found[0], found[1])),
+            "{found:?}: {entry}"
+        );
     }
 }

@@ -3,6 +3,7 @@
 mod assembling;
 mod audit;
 mod builder;
+mod builds;
 mod campaign;
 mod cases;
 mod certificates;
@@ -16,6 +17,7 @@ mod layout;
 mod library;
 mod pipelining;
 mod programs;
+mod reduce;
 mod report;
 mod rewriting;
 mod running;

@@ -45,7 +45,8 @@ impl Fuzzer {
             None => written(random),
         };
         let input = CSource::Text(&source).compile(&self.clang, &setup, &[])?;
-        let llc = Llc { compiler: &self.bench.llc, setup: &setup, limit: self.bench.timeout };
+        let recipe = setup.recipe(&input);
+        let llc = Llc { compiler: &self.bench.llc, recipe: &recipe, limit: self.bench.timeout };
         let Some((_, Compiled::Done { pair, pipelining, .. })) = llc.compile(&input)?.pop() else {
             return Ok(None);
         };

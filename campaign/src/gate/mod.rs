@@ -1,21 +1,37 @@
 //! Checks what an llc does with given files, alone or against another llc.
 
+mod change;
+mod run_lines;
 mod subject;
 
 use std::collections::HashMap;
+use std::path::Path;
 
 use pipeproof_verdict::raw::{self, Found};
 use pipeproof_verdict::{Format, Module, Verdict};
 use serde::Serialize;
 
+pub use change::Change;
+pub(crate) use run_lines::without_directives;
 use subject::Language;
 pub use subject::Subject;
 
+use crate::blame::Blame;
 use crate::check::{Bench, CSource, Checked, Outcome, Trial};
 use crate::error::{Error, Result};
-use crate::llc::{Compiled, Input, Pair};
-use crate::preset::{Preset, Setup};
-use crate::toolchain::Compiler;
+use crate::evidence::Evidence;
+use crate::llc::{Input, Recipe, options};
+use crate::preset::{Preset, Setup, key};
+use crate::toolchain::{Compiler, GENEROUS_LIMIT};
+use crate::undef::Fixed;
+
+/// What llc says of a test that is meant for another build of it.
+const NOT_BUILT_IN: [&str; 4] = [
+    "Unknown command line argument",
+    "unable to get target for",
+    "No available targets",
+    "invalid target",
+];
 
 /// The compilers to judge.
 #[derive(Debug)]
@@ -30,6 +46,19 @@ pub struct Gate {
     pub clang_flags: Vec<String>,
     /// Further flags for both llcs.
     pub flags: Vec<String>,
+    /// Whether a loop that the baseline pipelined must be pipelined still.
+    pub requires_pipelining: bool,
+}
+
+/// The results for one file with one set of flags.
+#[derive(Debug)]
+pub struct Suite {
+    /// The preset's name, or `run-N` for the file's Nth llc command.
+    pub label: String,
+    /// What llc was given, if it ran.
+    pub flags: Vec<String>,
+    /// A row for each function, or else one that says why there are none.
+    pub rows: Vec<Row>,
 }
 
 /// The result for one function, or for a file that could not be compiled.
@@ -46,6 +75,9 @@ pub struct Row {
     /// How the two compare.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub change: Option<Change>,
+    /// The part of the pipeliner that is at fault, unless the fault is a known one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub blame: Option<Blame>,
     /// What to look at, if the candidate is refuted, unknown or crashed.
     #[serde(skip)]
     pub evidence: Option<Evidence>,
@@ -53,83 +85,41 @@ pub struct Row {
     witness: Option<Box<Found>>,
 }
 
-/// Files that hold one function alone.
-#[derive(Debug)]
-pub enum Evidence {
-    /// What went into the pipeliner, and what came out.
-    Pair(Pair),
-    /// What went into llc, which crashed.
-    Crash {
-        /// The IR or MIR.
-        input: String,
-        /// `ll` or `mir`.
-        extension: &'static str,
-        /// What llc wrote.
-        log: String,
-    },
-}
-
-/// How the candidate compares with the baseline on one function.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Change {
-    /// It is newly refuted, crashing or unknown.
-    Regression,
-    /// It was one of those, and is no longer.
-    Fixed,
-    /// It is one of those, and no worse than it was.
-    Known,
-    /// All is well with both, but the shape, II, stages or unroll differ.
-    Rescheduled,
-    /// All is well with both.
-    Same,
-}
-
-impl Change {
-    fn between(baseline: &Checked, candidate: &Checked) -> Option<Self> {
-        use Outcome::{Crashed, Error, Refuted, Unknown};
-        Some(match (baseline.outcome, candidate.outcome) {
-            (Error, _) | (_, Error) => return None,
-            (Refuted, Refuted) | (Crashed, Crashed) => Self::Known,
-            (Refuted | Crashed | Unknown, Unknown) => Self::Known,
-            (_, Refuted | Crashed | Unknown) => Self::Regression,
-            (Refuted | Crashed | Unknown, _) => Self::Fixed,
-            _ if baseline.pipelining != candidate.pipelining => Self::Rescheduled,
-            _ => Self::Same,
-        })
+impl Row {
+    fn about_file(checked: Checked) -> Self {
+        let (baseline, change, blame) = (None, None, None);
+        Self { function: None, checked, baseline, change, blame, evidence: None, witness: None }
     }
 }
 
+/// One way to compile a file, by its label; or why there is none.
+pub(crate) type Plan = (String, Result<(Recipe, Input), Box<Checked>>);
+
 impl Gate {
-    /// A row for each function of `subject`, or else one that says why there are none.
-    pub fn check(&self, subject: &Subject, preset: Preset) -> Vec<Row> {
-        let setup = Setup { preset, flags: self.flags.clone(), has_hvx: false, vector_bits: None };
-        self.rows(subject, &setup).unwrap_or_else(|error| {
-            let reason = match error {
-                Error::Content { path, cause } if path == subject.path => cause,
-                error => error.to_string(),
-            };
-            let checked = Checked::new(Outcome::Error, reason);
-            vec![Row {
-                function: None,
-                checked,
-                baseline: None,
-                change: None,
-                evidence: None,
-                witness: None,
-            }]
-        })
+    /// Checks `subject` with the flags of `preset`, or else with those of each of its RUN lines.
+    pub fn check(&self, subject: &Subject, preset: Option<Preset>) -> Vec<Suite> {
+        let suite = |(label, plan): Plan| {
+            let flags = plan.as_ref().map(|(recipe, _)| recipe.flags.clone()).unwrap_or_default();
+            let rows = plan.and_then(|(recipe, input)| {
+                let rows = self.rows(&recipe, &input, preset.is_none());
+                rows.map_err(|error| failure(subject, error))
+            });
+            Suite { label, flags, rows: rows.unwrap_or_else(|why| vec![Row::about_file(*why)]) }
+        };
+        self.plans(subject, preset).into_iter().map(suite).collect()
     }
 
     /// The verdict on a refuted row, in the lines of its [`Evidence`] and not of the whole module.
     pub fn refutation(&self, row: &Row) -> Option<Verdict> {
-        let (Some(name), Outcome::Refuted, Some(Evidence::Pair(pair))) =
-            (&row.function, row.checked.outcome, &row.evidence)
-        else {
-            return None;
+        let name = row.function.as_ref().filter(|_| row.checked.outcome == Outcome::Refuted)?;
+        let pair = row.evidence.as_ref()?.pair.as_ref()?;
+        let fixed = row.checked.undef_is_one_value.then(|| Fixed::new(pair, name)).flatten();
+        let [before, after] = if let Some(fixed) = &fixed {
+            fixed.modules()?
+        } else {
+            let [before, after] = pair.files().map(|it| Module::parse(it, Format::Mir).ok());
+            [before?, after?]
         };
-        let [before, after] = pair.files().map(|it| Module::parse(it, Format::Mir).ok());
-        let (before, after) = before.zip(after)?;
         let replayed = row.witness.as_ref().and_then(|witness| {
             raw::relocated(witness, &before.function(name)?.ok()?, &after.function(name)?.ok()?)
         });
@@ -140,86 +130,128 @@ impl Gate {
         }
     }
 
-    fn rows(&self, subject: &Subject, setup: &Setup) -> Result<Vec<Row>> {
-        let input = self.input(subject, setup)?;
-        let mut earlier = HashMap::new();
-        if let Some(baseline) = &self.baseline {
-            let trials = baseline.try_all(setup, &input)?;
-            earlier.extend(trials.into_iter().map(|trial| (trial.name, trial.checked)));
+    /// As [`Self::plans`], but a file with no RUN line gets the preset that it was kept under, or
+    /// else just the user's flags.
+    pub(crate) fn plans_by_any_means(
+        &self,
+        subject: &Subject,
+        preset: Option<Preset>,
+    ) -> Vec<Plan> {
+        if preset.is_some() || subject.is_c() {
+            return self.plans(subject, preset);
         }
+        match (self.input(subject, None), subject.kept_under()) {
+            (Ok(input), None) if !run_lines::has_any(&input) => {
+                vec![(String::new(), Ok((Recipe::new(self.flags.clone()), input)))]
+            }
+            (Ok(input), kept) if !run_lines::has_any(&input) => self.plans(subject, kept),
+            _ => self.plans(subject, None),
+        }
+    }
+
+    fn plans(&self, subject: &Subject, preset: Option<Preset>) -> Vec<Plan> {
+        if let Some(preset) = preset {
+            let plan = self.with_preset(subject, &Setup::new(preset, self.flags.clone()));
+            return vec![(preset.to_string(), plan.map_err(|error| failure(subject, error)))];
+        }
+        let label = |nth| format!("run-{nth}");
+        let skipped = |reason| Box::new(Checked::new(Outcome::Skipped, reason));
+        let input = match subject.language {
+            Language::C | Language::Bitcode => Err(skipped(
+                "only IR and MIR as text have RUN lines for llc: give a --preset".into(),
+            )),
+            _ => self.input(subject, None).map_err(|error| failure(subject, error)),
+        };
+        let input = match input {
+            Ok(input) => input,
+            Err(why) => return vec![(label(1), Err(why))],
+        };
+        let plan = |(nth, recipe): (usize, Result<Recipe, String>)| {
+            (label(nth), recipe.map(|it| (self.overriding(it), input.clone())).map_err(skipped))
+        };
+        (1..).zip(run_lines::recipes(&input)).map(plan).collect()
+    }
+
+    /// `recipe`, with the user's flags in place of those of their names.
+    fn overriding(&self, recipe: Recipe) -> Recipe {
+        let is_kept = |option: &&[String]| self.flags.iter().all(|it| key(it) != key(&option[0]));
+        let kept = options(&recipe.flags).filter(is_kept).flatten();
+        Recipe { flags: kept.chain(&self.flags).cloned().collect(), ..recipe }
+    }
+
+    fn rows(&self, recipe: &Recipe, input: &Input, is_test: bool) -> Result<Vec<Row>> {
+        // A test may be for a target that was not built, or use a flag that the patch adds.
+        let lacks_something =
+            |error: &Error| is_test && NOT_BUILT_IN.iter().any(|it| error.to_string().contains(it));
+        let earlier = match self.baseline.as_ref().map(|it| it.try_all(recipe, input)) {
+            Some(Err(error)) if lacks_something(&error) => None,
+            earlier => earlier.transpose()?,
+        };
+        let trials = match self.candidate.try_all(recipe, input) {
+            Err(error) if lacks_something(&error) && earlier.is_none() => {
+                return Ok(vec![Row::about_file(Checked::new(Outcome::Skipped, error))]);
+            }
+            trials => trials?,
+        };
+        let mut earlier: HashMap<_, _> =
+            earlier.into_iter().flatten().map(|trial| (trial.name.clone(), trial)).collect();
         let row = |trial: Trial| {
             let baseline = earlier.remove(&trial.name);
+            let change = (baseline.as_ref())
+                .and_then(|it| Change::between(it, &trial, self.requires_pipelining));
+            let is_faulty = trial.checked.outcome >= Outcome::Refuted;
+            let is_news = is_faulty && change != Some(Change::Known);
             Row {
-                change: baseline.as_ref().and_then(|it| Change::between(it, &trial.checked)),
-                evidence: Evidence::new(&trial, &input),
+                change,
+                blame: is_news.then(|| self.candidate.blame(recipe, input, &trial)).flatten(),
+                evidence: is_faulty
+                    .then(|| Evidence::new(&trial.name, &trial.compiled, input, recipe)),
                 witness: trial.counterexample.map(|it| it.witness),
                 function: Some(trial.name),
                 checked: trial.checked,
-                baseline,
+                baseline: baseline.map(|it| it.checked),
             }
         };
-        Ok(self.candidate.try_all(setup, &input)?.into_iter().map(row).collect())
+        Ok(trials.into_iter().map(row).collect())
     }
 
-    fn input(&self, subject: &Subject, setup: &Setup) -> Result<Input> {
-        let input = match (subject.language, &self.clang) {
-            (Language::Ir, _) => Input::ir(subject.read()?),
-            (Language::Mir, _) => Input::mir(subject.read()?),
-            (Language::C, None) => return Err(Error::content(&subject.path, "C needs a clang")),
-            (Language::C, Some(clang)) => {
-                let source =
-                    subject.text.as_deref().map_or(CSource::File(&subject.path), CSource::Text);
-                source.compile(clang, setup, &self.clang_flags)?
-            }
-        };
-        let preset = setup.preset;
-        let fits =
-            |triple: &str| preset.target.architectures.iter().any(|it| triple.starts_with(it));
-        match input.triple().filter(|triple| !fits(triple)) {
-            None => Ok(input),
+    fn with_preset(&self, subject: &Subject, setup: &Setup) -> Result<(Recipe, Input)> {
+        let (input, preset) = (self.input(subject, Some(setup))?, setup.preset);
+        match input.triple().filter(|triple| !preset.target.has(triple)) {
+            None => Ok((setup.recipe(&input), input)),
             Some(triple) => {
                 let cause = format!("its target is {triple}, which is not that of {preset}");
                 Err(Error::content(&subject.path, cause))
             }
         }
     }
-}
 
-impl Evidence {
-    fn new(trial: &Trial, input: &Input) -> Option<Self> {
-        match &trial.compiled {
-            _ if trial.checked.outcome < Outcome::Refuted => None,
-            Compiled::Done { pair, .. } => Some(Self::Pair(pair.only(&trial.name))),
-            Compiled::Crashed(crash) => Some(Self::Crash {
-                input: input.only(std::slice::from_ref(&trial.name)).text,
-                extension: if input.is_mir { "mir" } else { "ll" },
-                log: crash.log.clone(),
-            }),
+    fn input(&self, subject: &Subject, setup: Option<&Setup>) -> Result<Input> {
+        match (subject.language, self.clang.as_ref().zip(setup)) {
+            (Language::Ir, _) => subject.read().map(Input::ir),
+            (Language::Mir, _) => subject.read().map(Input::mir),
+            (Language::Bitcode, _) => {
+                let benches = [&self.candidate].into_iter().chain(&self.baseline);
+                let oldest = benches.min_by_key(|it| it.llc.major()).unwrap_or(&self.candidate);
+                let (tool, file) =
+                    (oldest.llc.companion("llvm-dis")?, Path::new(".").join(&subject.path));
+                let arguments = [&file, Path::new("-o=-")];
+                tool.output(tool.run(arguments, "", GENEROUS_LIMIT)?).map(Input::ir)
+            }
+            (Language::C, None) => Err(Error::content(&subject.path, "C needs a clang")),
+            (Language::C, Some((clang, setup))) => {
+                let source =
+                    subject.text.as_deref().map_or(CSource::File(&subject.path), CSource::Text);
+                source.compile(clang, setup, &self.clang_flags)
+            }
         }
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_what_got_worse_is_a_regression() {
-        use Change::{Fixed, Known, Regression, Same};
-        use Outcome::{Crashed, Error, NotPipelined, Proved, Refuted, Unknown};
-        let outcomes = [Proved, NotPipelined, Unknown, Refuted, Crashed];
-        // A row for each outcome of the baseline, and a column for each of the candidate.
-        let table = [
-            [Same, Same, Regression, Regression, Regression],
-            [Same, Same, Regression, Regression, Regression],
-            [Fixed, Fixed, Known, Regression, Regression],
-            [Fixed, Fixed, Known, Known, Regression],
-            [Fixed, Fixed, Known, Regression, Known],
-        ];
-        let change = |old, new| Change::between(&Checked::new(old, ""), &Checked::new(new, ""));
-        for (old, row) in outcomes.into_iter().zip(table) {
-            assert_eq!(outcomes.map(|new| change(old, new)), row.map(Some), "from {old:?}");
-            assert_eq!([change(old, Error), change(Error, old)], [None, None]);
-        }
-    }
+fn failure(subject: &Subject, error: Error) -> Box<Checked> {
+    let reason = match error {
+        Error::Content { path, cause } if path == subject.path => cause,
+        error => error.to_string(),
+    };
+    Box::new(Checked::new(Outcome::Error, reason))
 }

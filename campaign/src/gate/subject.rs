@@ -10,6 +10,7 @@ use walkdir::WalkDir;
 use crate::campaign::BATCH;
 use crate::error::{At, Error, Result};
 use crate::kernel::{Generation, Kernel};
+use crate::preset::Preset;
 
 /// How many batches of generated kernels the built-in suite has.
 const GENERATED_BATCHES: u64 = 4;
@@ -26,15 +27,18 @@ pub struct Subject {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Language {
+    /// Or C++.
     C,
     Ir,
+    Bitcode,
     Mir,
 }
 
 impl Language {
     fn of(path: &Path) -> Option<Self> {
         match path.extension()?.to_str()? {
-            "c" => Some(Self::C),
+            "c" | "cc" | "cpp" | "cxx" => Some(Self::C),
+            "bc" => Some(Self::Bitcode),
             "ll" => Some(Self::Ir),
             "mir" => Some(Self::Mir),
             _ => None,
@@ -77,7 +81,7 @@ impl Subject {
                 found.extend(Self::at(path));
             }
             if found.len() == known {
-                let cause = "expected a .c, .ll or .mir file, or a folder with some";
+                let cause = "expected a .c, .cpp, .ll, .bc or .mir file, or a folder with some";
                 return Err(Error::content(path, cause));
             }
         }
@@ -91,6 +95,11 @@ impl Subject {
     /// Whether it needs a clang.
     pub fn is_c(&self) -> bool {
         self.language == Language::C
+    }
+
+    /// The preset that a folder of `--keep` is named after, if that is where the file is.
+    pub(crate) fn kept_under(&self) -> Option<Preset> {
+        self.path.canonicalize().ok()?.parent()?.file_name()?.to_str()?.parse().ok()
     }
 
     pub(super) fn read(&self) -> Result<String> {
@@ -112,7 +121,7 @@ fn is_source(path: &Path) -> bool {
     !is_hidden
         && match sided.extension().and_then(OsStr::to_str) {
             Some("after") => !is_beside("before.mir"),
-            Some("before") => !is_beside("c") && !is_beside("ll"),
+            Some("before") => !["c", "ll", "mir"].into_iter().any(is_beside),
             _ => true,
         }
 }

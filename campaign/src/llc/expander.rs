@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::text;
+use super::text::{self, Block};
 
 /// What wrote a pipelined loop, as told from the form that it has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -49,25 +49,98 @@ pub struct Pipelining {
 }
 
 impl Pipelining {
-    /// Tells the shapes from the bodies: the classic expander, which the window scheduler uses too,
-    /// deletes the loop's block, and MVE adds a second loop.
-    pub(crate) fn new(before: &str, after: &str, schedules: &[(u32, u32)]) -> Self {
-        let (before, after) = (text::blocks(before), text::blocks(after));
-        let loops = |blocks: &[(&str, bool)]| blocks.iter().filter(|(_, is_loop)| *is_loop).count();
-        let is_deleted = |block| !after.iter().any(|&(other, _)| other == block);
-        let deleted = before.iter().filter(|&&(block, is_loop)| is_loop && is_deleted(block));
-        let deleted = deleted.count();
-        let mve = loops(&after).saturating_sub(loops(&before)).min(schedules.len());
-        let classic = deleted.min(schedules.len() - mve);
-        let counts = [
-            (Expander::Mve, mve),
-            (Expander::Classic, classic),
-            (Expander::Peel, schedules.len() - mve - classic),
-            (Expander::Window, deleted - classic),
-        ];
-        let shapes = counts.into_iter().flat_map(|(shape, count)| vec![shape; count]).collect();
+    pub(crate) fn new(loops: &[Expanded], schedules: &[(u32, u32)]) -> Self {
+        let mut shapes: Vec<_> = loops.iter().map(|it| it.shape).collect();
+        shapes.sort();
         let (ii, stages) = schedules.iter().copied().unzip();
         Self { shapes, ii, stages, unroll: Vec::new() }
+    }
+}
+
+/// One loop that was pipelined. Blocks keep their numbers through the pipeliner.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Expanded {
+    /// Its block in BEFORE.
+    pub(crate) header: u32,
+    pub(crate) shape: Expander,
+    /// The blocks of AFTER that stand for it.
+    pub(crate) blocks: Vec<u32>,
+    /// Its preheader and its exit, which an expander edits too.
+    pub(crate) neighbours: Vec<u32>,
+}
+
+impl Expanded {
+    /// The loops of a function that were pipelined, in the order in which that was done.
+    ///
+    /// The classic expander deletes the loop's block, and MVE adds a second loop. The window
+    /// scheduler uses the classic expander and reports nothing, so where the count of Swing's
+    /// schedules leaves a doubt, `is_by_swing` is asked.
+    pub(crate) fn find(
+        [before, after]: [&str; 2],
+        by_swing: usize,
+        is_by_swing: impl Fn(u32) -> bool,
+    ) -> Vec<Self> {
+        let (before, after) = (text::blocks(before), text::blocks(after));
+        let loops = before.iter().filter(|block| block.is_loop());
+        let mut found: Vec<_> = loops.filter_map(|it| Self::new(it, &before, &after)).collect();
+        found.sort_by_key(|it| it.blocks.iter().copied().max());
+        let deleted = found.iter().filter(|it| it.shape == Expander::Classic).count();
+        let classic = by_swing.saturating_sub(found.len() - deleted);
+        for it in found.iter_mut().filter(|it| it.shape == Expander::Classic) {
+            if classic == 0 || classic < deleted && !is_by_swing(it.header) {
+                it.shape = Expander::Window;
+            }
+        }
+        found
+    }
+
+    fn new(original: &Block, before: &[Block], after: &[Block]) -> Option<Self> {
+        let header = original.number;
+        let preheader =
+            before.iter().find(|it| it.number != header && it.successors.contains(&header))?;
+        let block = |number| after.iter().find(|it| it.number == number);
+        let is_own = |number| number == header || before.iter().all(|it| it.number != number);
+        let entry = block(preheader.number)?;
+        if entry.successors.contains(&header) {
+            return None;
+        }
+        let (mut reached, mut next) = (vec![entry], 0);
+        while let Some(&from) = reached.get(next) {
+            for to in from.successors.iter().filter(|&&it| is_own(it)).filter_map(|&it| block(it)) {
+                if reached.iter().all(|it| it.number != to.number) {
+                    reached.push(to);
+                }
+            }
+            next += 1;
+        }
+        let has_new_loop = reached[1..].iter().any(|it| it.is_loop() && it.number != header);
+        let shape = match block(header) {
+            None => Expander::Classic,
+            Some(_) if has_new_loop => Expander::Mve,
+            Some(_) => Expander::Peel,
+        };
+        let exits = original.successors.iter().copied().filter(|&it| it != header);
+        let neighbours = exits.chain([preheader.number]).collect();
+        Some(Self {
+            header,
+            shape,
+            blocks: reached[1..].iter().map(|it| it.number).collect(),
+            neighbours,
+        })
+    }
+
+    /// Which of `loops` a fault is put down to, given its block in AFTER and the loop of BEFORE that
+    /// the witness goes wrong in, as far as those are known.
+    pub(crate) fn at_fault(
+        loops: &[Self],
+        block: Option<u32>,
+        header: Option<u32>,
+    ) -> Option<&Self> {
+        let is_among = |blocks: &[u32]| block.is_some_and(|block| blocks.contains(&block));
+        (loops.iter().find(|it| is_among(&it.blocks)))
+            .or_else(|| loops.iter().find(|it| Some(it.header) == header))
+            .or_else(|| loops.iter().find(|it| is_among(&it.neighbours)))
+            .or(loops.first().filter(|_| loops.len() == 1))
     }
 }
 
@@ -91,18 +164,32 @@ fn joined(items: &[impl ToString]) -> String {
 mod tests {
     use super::*;
 
-    #[test]
-    fn the_blocks_tell_the_shape() {
-        let shapes = |loops: &[u32], schedules: &[(u32, u32)]| {
-            let block = |it| format!("  bb.{it}.body:\n    successors: %bb.{it}(0x4), %bb.99\n");
-            let after: String = loops.iter().map(block).collect();
-            Pipelining::new(&block(&1), &after, schedules).shapes
+    /// A body with the edges `from>to,to`.
+    fn body(edges: &str) -> String {
+        let block = |(from, to): (&str, &str)| {
+            format!("  bb.{from}.body:\n    successors: %bb.{}\n", to.replace(',', "(0x4), %bb."))
         };
-        assert_eq!(shapes(&[1], &[]), []);
-        assert_eq!(shapes(&[1, 10], &[(2, 3)]), [Expander::Mve]);
-        assert_eq!(shapes(&[10], &[(2, 3)]), [Expander::Classic]);
-        assert_eq!(shapes(&[], &[(2, 3)]), [Expander::Classic]);
-        assert_eq!(shapes(&[1], &[(2, 3)]), [Expander::Peel]);
-        assert_eq!(shapes(&[10], &[]), [Expander::Window]);
+        edges.split(' ').filter_map(|it| it.split_once('>')).map(block).collect()
+    }
+
+    #[test]
+    fn the_blocks_tell_each_loops_shape() {
+        use Expander::{Classic, Mve, Peel, Window};
+        let before = body("0>1 1>1,2 2>3 3>3,4 4>");
+        let find =
+            |after, by_swing| Expanded::find([&before, &body(after)], by_swing, |it| it == 3);
+        let shapes = |after, by_swing| -> Vec<_> {
+            find(after, by_swing).iter().map(|it| (it.header, it.shape)).collect()
+        };
+        assert_eq!(shapes("0>1 1>1,2 2>3 3>3,4 4>", 0), []);
+        assert_eq!(shapes("0>5 5>1 1>1,6 6>2 2>3 3>3,4 4>", 1), [(1, Peel)]);
+        assert_eq!(shapes("0>5 5>2 2>3 3>3,4 4>", 1), [(1, Classic)]);
+        let both_deleted = "0>5 5>6 6>6,2 2>7 7>8 8>8,4 4>";
+        assert_eq!(shapes(both_deleted, 0), [(1, Window), (3, Window)]);
+        assert_eq!(shapes(both_deleted, 1), [(1, Window), (3, Classic)]);
+
+        let mixed = find("0>8 8>9,1 9>9,1 1>1,2 2>5 5>6,7 6>6,7 7>4 4>", 2);
+        let blamed = |block| Expanded::at_fault(&mixed, Some(block), None).map(|it| it.shape);
+        assert_eq!([7, 9, 4, 99].map(blamed), [Some(Classic), Some(Mve), Some(Classic), None]);
     }
 }

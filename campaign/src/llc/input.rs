@@ -23,6 +23,15 @@ impl Input {
         lines.find(|line| line.starts_with("target triple"))?.split('"').nth(1)
     }
 
+    pub(crate) fn extension(&self) -> &'static str {
+        if self.is_mir { "mir" } else { "ll" }
+    }
+
+    /// What begins a comment.
+    pub(crate) fn comment(&self) -> char {
+        if self.is_mir { '#' } else { ';' }
+    }
+
     /// The functions that llc would compile.
     pub(crate) fn functions(&self) -> Vec<String> {
         if self.is_mir {
@@ -57,11 +66,24 @@ impl Input {
 /// The name in a line that begins a definition.
 fn defined_name(line: &str) -> Option<String> {
     let (_, rest) = line.trim_start().strip_prefix("define ")?.split_once('@')?;
-    let name = match rest.strip_prefix('"') {
-        Some(quoted) => quoted.split('"').next(),
-        None => rest.split('(').next(),
+    Some(symbol(rest).0)
+}
+
+/// The name that `text` begins with, just after an `@`, and how many bytes spell it.
+pub(crate) fn symbol(text: &str) -> (String, usize) {
+    let Some(quoted) = text.strip_prefix('"').and_then(|rest| rest.split('"').next()) else {
+        let end = text.find(|c: char| !c.is_ascii_alphanumeric() && !"-$._".contains(c));
+        let name = &text[..end.unwrap_or(text.len())];
+        return (name.into(), name.len());
     };
-    name.map(String::from)
+    let (mut name, mut rest) = (Vec::new(), quoted);
+    while let Some((plain, escaped)) = rest.split_once('\\') {
+        let byte = escaped.get(..2).and_then(|digits| u8::from_str_radix(digits, 16).ok());
+        name.extend(plain.bytes().chain([byte.unwrap_or(b'\\')]));
+        rest = &escaped[if byte.is_some() { 2 } else { usize::from(escaped.starts_with('\\')) }..];
+    }
+    name.extend(rest.bytes());
+    (String::from_utf8_lossy(&name).into(), (quoted.len() + 2).min(text.len()))
 }
 
 fn stub(line: &str) -> String {
@@ -97,6 +119,12 @@ mod tests {
         let stub = "define available_externally { i32, i32 } @\"a b\"(i32 %0) { unreachable }\n";
         assert_eq!(only.text, format!("{stub}{second}"));
         assert_eq!(only.functions(), ["g"]);
+    }
+
+    #[test]
+    fn a_name_is_read_as_mir_spells_it() {
+        let input = Input::ir("define i32 @\"\\01_a\\\\b\"() {\ndefine void @f.1 () {\n".into());
+        assert_eq!(input.functions(), ["\u{1}_a\\b", "f.1"]);
     }
 
     #[test]

@@ -3,22 +3,26 @@
 mod crash;
 mod expander;
 mod input;
+mod recipe;
 mod remarks;
-mod text;
+pub(crate) mod schedule;
+pub(crate) mod text;
 
+use std::cell::LazyCell;
 use std::collections::HashMap;
 use std::env::temp_dir;
-use std::ffi::OsString;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 pub(crate) use crash::{Crash, is_refusal};
+pub(crate) use expander::Expanded;
 pub use expander::{Expander, Pipelining};
-pub(crate) use input::Input;
+pub(crate) use input::{Input, symbol};
+pub(crate) use recipe::{Recipe, Stop, fewest, options};
 use remarks::Remarks;
 
 use crate::error::{At, Error, Result};
-use crate::preset::Setup;
 use crate::tool::Finished;
 use crate::toolchain::Compiler;
 
@@ -41,8 +45,8 @@ impl Pair {
     }
 
     /// The same pair with no other function.
-    pub(crate) fn only(&self, function: &str) -> Self {
-        let only = |file: &Arc<str>| Input::mir(file.to_string()).only(&[function.into()]).text;
+    pub(crate) fn only(&self, functions: &[String]) -> Self {
+        let only = |file: &Arc<str>| Input::mir(file.to_string()).only(functions).text;
         Self { before: only(&self.before).into(), after: only(&self.after).into() }
     }
 }
@@ -54,16 +58,11 @@ pub(crate) enum Compiled {
     Done {
         pair: Pair,
         pipelining: Pipelining,
+        loops: Vec<Expanded>,
         is_touched: bool,
         refusals: Vec<String>,
     },
     Crashed(Crash),
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Stop {
-    Before,
-    After,
 }
 
 /// One function in the output of one run.
@@ -78,7 +77,7 @@ type Results = HashMap<String, Result<Stopped, Crash>>;
 /// An llc with its flags.
 pub(crate) struct Llc<'a> {
     pub(crate) compiler: &'a Compiler,
-    pub(crate) setup: &'a Setup,
+    pub(crate) recipe: &'a Recipe,
     /// How long a module of one function may take. Each further one adds a hundredth.
     pub(crate) limit: Duration,
 }
@@ -90,8 +89,13 @@ impl Llc<'_> {
         let mut names = input.functions();
         let finished = self.run(input, Stop::Before, names.len())?;
         if finished.0.succeeded() {
-            // llc's spelling of a name is the one that the pair has.
-            names = text::functions(&finished.0.stdout).map(|(name, _)| name).collect();
+            let printed: Vec<_> = text::functions(&finished.0.stdout).map(|it| it.0).collect();
+            // A function with only a number has no name in MIR.
+            let is_lost = |name: &&String| !printed.contains(name) && text::digits(name) != *name;
+            if let Some(name) = names.iter().find(is_lost) {
+                return Err(self.failure(format!("its output lacks the function {name}")));
+            }
+            names = printed;
         } else if input.is_mir || names.is_empty() || is_refusal(&finished.0) {
             return Err(self.failure(finished.0.complaint()));
         }
@@ -99,12 +103,27 @@ impl Llc<'_> {
         let finished = self.run(input, Stop::After, names.len())?;
         self.narrow(input, Stop::After, &names, finished, &mut after)?;
 
+        let annotated = LazyCell::new(|| self.annotate(input).unwrap_or_default());
         let compiled = |name: String| match (before.remove(&name), after.remove(&name)) {
-            (Some(Ok(before)), Some(Ok(after))) => Ok((name, Compiled::new(before, after))),
+            (Some(Ok(before)), Some(Ok(after))) => {
+                let is_by_swing = |header| {
+                    let body = text::body(&annotated, &name);
+                    body.is_none_or(|(_, body)| schedule::read(body, header).is_some())
+                };
+                let compiled = Compiled::new(before, after, is_by_swing);
+                Ok((name, compiled))
+            }
             (Some(Err(crash)), _) | (_, Some(Err(crash))) => Ok((name, Compiled::Crashed(crash))),
             _ => Err(self.failure(format!("its output lacks the function {name}"))),
         };
         names.into_iter().map(compiled).collect()
+    }
+
+    /// The module with Swing's schedules written on its loops, unless llc fails at that.
+    pub(crate) fn annotate(&self, input: &Input) -> Option<String> {
+        let llc = Llc { recipe: &self.recipe.with(schedule::ANNOTATE), ..*self };
+        let (finished, _) = llc.run(input, Stop::After, input.functions().len()).ok()?;
+        finished.succeeded().then_some(finished.stdout)
     }
 
     /// Records a run on `names`. If it failed, finds out on which of them, and runs the others again.
@@ -119,7 +138,8 @@ impl Llc<'_> {
         if finished.succeeded() {
             let (file, mut remarks) = (Arc::from(finished.stdout), remarks::parse(&remarks));
             for (name, body) in text::functions(&file) {
-                let remarks = remarks.remove(&name).unwrap_or_default();
+                // Remarks leave out the byte that marks a name as the assembler's own.
+                let remarks = remarks.remove(name.trim_start_matches('\u{1}')).unwrap_or_default();
                 let stopped = Stopped { file: Arc::clone(&file), body: body.into(), remarks };
                 results.entry(name).or_insert(Ok(stopped));
             }
@@ -145,21 +165,18 @@ impl Llc<'_> {
     /// Runs llc once, for its output and its remarks.
     fn run(&self, input: &Input, stop: Stop, functions: usize) -> Result<(Finished, String)> {
         let remarks = tempfile::NamedTempFile::new().at(temp_dir())?;
-        let mut flags: Vec<_> = self.setup.llc_flags().into_iter().map(OsString::from).collect();
-        let stopping: &[&str] = match (input.is_mir, stop) {
-            (false, Stop::Before) => &["-stop-before=pipeliner"],
-            (false, Stop::After) => &["-stop-after=pipeliner"],
-            (true, Stop::Before) => &["-x=mir", "-run-pass=none"],
-            (true, Stop::After) => &["-x=mir", "-run-pass=pipeliner"],
-        };
-        flags.extend(stopping.iter().map(OsString::from));
-        if input.triple().is_none() {
-            flags.insert(0, format!("-mtriple={}", self.setup.preset.target.triple).into());
-        }
-        flags.extend(["-pass-remarks-filter=pipeliner", "-pass-remarks-output"].map(Into::into));
-        flags.push(remarks.path().into());
+        let flags = self.recipe.stopping(input.is_mir, stop);
+        let remarking = ["-pass-remarks-filter=pipeliner", "-pass-remarks-output"];
+        let flags = flags.iter().map(String::as_str).chain(remarking).map(Path::new);
+        let flags = flags.chain([remarks.path()]);
         let limit = self.limit.saturating_add((self.limit / 100).saturating_mul(functions as u32));
         let finished = self.compiler.tool.run(flags, &input.text, limit)?;
+        let output = finished.stdout.trim();
+        if finished.succeeded() && !(output.starts_with("---") && output.ends_with("...")) {
+            let what =
+                if output.is_empty() { "it printed nothing" } else { "its output is no MIR" };
+            return Err(self.failure(what.into()));
+        }
         // llc deletes the file when it fails.
         let remarks = std::fs::read(remarks.path()).unwrap_or_default();
         Ok((finished, String::from_utf8_lossy(&remarks).into()))
@@ -178,14 +195,23 @@ impl Compiled {
         }
     }
 
-    fn new(before: Stopped, after: Stopped) -> Self {
-        // The analyses that the pipeliner asks for rewrite these two flags.
-        let plain = |body: &str| body.replace("killed ", "").replace("dead ", "");
+    pub(crate) fn loops(&self) -> &[Expanded] {
+        match self {
+            Self::Done { loops, .. } => loops,
+            Self::Crashed(_) => &[],
+        }
+    }
+
+    fn new(before: Stopped, after: Stopped, is_by_swing: impl Fn(u32) -> bool) -> Self {
+        let Remarks { schedules, refusals } = after.remarks;
+        let bodies = [before.body.as_str(), &after.body];
+        let loops = Expanded::find(bodies, schedules.len(), is_by_swing);
         Self::Done {
-            pipelining: Pipelining::new(&before.body, &after.body, &after.remarks.schedules),
-            is_touched: plain(&before.body) != plain(&after.body),
+            pipelining: Pipelining::new(&loops, &schedules),
+            loops,
+            is_touched: text::without_liveness(bodies[0]) != text::without_liveness(bodies[1]),
             pair: Pair { before: before.file, after: after.file },
-            refusals: after.remarks.refusals,
+            refusals,
         }
     }
 }

@@ -1,13 +1,15 @@
 //! Runs code with no help from pipeproof: it is compiled to the end, with the pipeliner and
 //! without, and a program calls both under QEMU.
 //!
-//! The program of `driver` has one input, a witness. That of `sweep` has many, and `judge` takes
+//! The program of `driver` has one input, a kernel's witness, and that of `call` has any function's. That of `sweep` has many, and `judge` takes
 //! whole batches of functions through it.
 
 mod audit;
+mod call;
 mod driver;
 mod judge;
 mod mir;
+mod prototype;
 mod sweep;
 
 use std::env::temp_dir;
@@ -20,6 +22,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use judge::{Candidate, Code, Judgement, Symbols};
 pub use judge::{Fault, LaterPasses, Symptom};
+pub(crate) use prototype::Prototype;
 
 use crate::check::{CSource, Trial};
 use crate::error::{At, Result};
@@ -59,7 +62,12 @@ pub(crate) struct Step {
 }
 
 impl Step {
-    fn new(variable: &'static str, tool: &Tool, mut flags: Vec<String>, rest: &str) -> Self {
+    pub(crate) fn new(
+        variable: &'static str,
+        tool: &Tool,
+        mut flags: Vec<String>,
+        rest: &str,
+    ) -> Self {
         flags.extend(words(rest));
         Self { variable, tool: tool.clone(), arguments: flags }
     }
@@ -77,10 +85,31 @@ pub(crate) struct Reproducer<'a> {
 
 pub(crate) struct NativeRun {
     pub(crate) driver: String,
-    /// The commands, in a folder that holds `loop.c` and `driver.c`.
+    /// The commands, in a folder that holds the loop and `driver.c`.
     pub(crate) steps: Vec<Step>,
     pub(crate) output: String,
     pub(crate) reproduced: Reproduced,
+}
+
+impl NativeRun {
+    fn new(
+        source: (&str, &str),
+        driver: &str,
+        steps: Vec<Step>,
+        later_passes: bool,
+    ) -> Result<Self> {
+        let folder = tempfile::tempdir().at(temp_dir())?;
+        for (name, text) in [source, ("driver.c", driver)] {
+            fs::write(folder.path().join(name), text).at(folder.path())?;
+        }
+        let (output, differs) = execute(&steps, folder.path())?;
+        let reproduced = match (differs, later_passes) {
+            (false, _) => Reproduced::No,
+            (true, true) => Reproduced::Yes,
+            (true, false) => Reproduced::WithoutLaterPasses,
+        };
+        Ok(Self { driver: driver.into(), steps, output, reproduced })
+    }
 }
 
 impl Trial {
@@ -131,6 +160,42 @@ impl Reproducer<'_> {
         }
     }
 
+    /// Builds and runs a program for the witness of `@f` in `ir`. It is an error of its own kind if
+    /// none can be made, or if it shows no difference.
+    pub(crate) fn run_ir(&self, ir: &str, trial: &Trial) -> Result<Result<NativeRun, String>> {
+        let Some(counterexample) = trial.counterexample.as_ref().filter(|_| trial.is_visible())
+        else {
+            return Ok(Err("a run does not show this kind of fault".into()));
+        };
+        let driver = match call::write(ir, counterexample) {
+            Ok(driver) => driver,
+            Err(reason) => return Ok(Err(reason.into())),
+        };
+        let objcopy = self.llc.companion("llvm-objcopy")?;
+        let rename = |side| {
+            Step::new("OBJCOPY", &objcopy, Vec::new(), &format!("--redefine-sym f={side} {side}.o"))
+        };
+        let setup = &self.setup.at_length(trial.vector_bits());
+        let mut output = String::new();
+        for later_passes in [true, false] {
+            let steps = vec![
+                self.object(later_passes, &format!("{NO_PIPELINER} loop.ll -o before.o")),
+                self.object(later_passes, "loop.ll -o after.o"),
+                rename("before"),
+                rename("after"),
+                self.driver_object(),
+                self.link("before.o after.o")?,
+                Reproducer { setup, ..*self }.emulate("")?,
+            ];
+            let run = NativeRun::new(("loop.ll", ir), &driver, steps, later_passes)?;
+            if run.reproduced != Reproduced::No {
+                return Ok(Ok(run));
+            }
+            output = run.output;
+        }
+        Ok(Err(format!("one was tried, with this result: {}", output.lines().last().unwrap_or(""))))
+    }
+
     /// Shows a judgement again, with a program of its own.
     fn run_sweep(&self, kernel: &Kernel, judgement: &Judgement) -> Result<Option<NativeRun>> {
         let reproduced = match judgement {
@@ -148,18 +213,12 @@ impl Reproducer<'_> {
     }
 
     fn attempt(&self, kernel: &Kernel, driver: &str, later_passes: bool) -> Result<NativeRun> {
-        let folder = tempfile::tempdir().at(temp_dir())?;
-        for (name, text) in [("loop.c", kernel.source("f").as_str()), ("driver.c", driver)] {
-            fs::write(folder.path().join(name), text).at(folder.path())?;
-        }
-        let steps = self.steps(later_passes)?;
-        let (output, differs) = execute(&steps, folder.path())?;
-        let reproduced = match (differs, later_passes) {
-            (false, _) => Reproduced::No,
-            (true, true) => Reproduced::Yes,
-            (true, false) => Reproduced::WithoutLaterPasses,
-        };
-        Ok(NativeRun { driver: driver.into(), steps, output, reproduced })
+        NativeRun::new(
+            ("loop.c", &kernel.source("f")),
+            driver,
+            self.steps(later_passes)?,
+            later_passes,
+        )
     }
 
     fn object(&self, later_passes: bool, rest: &str) -> Step {

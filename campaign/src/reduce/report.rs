@@ -2,18 +2,25 @@
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use pipeproof_verdict::Verdict;
+use pipeproof_verdict::raw::printable;
 use serde::Serialize;
 
-use super::{Case, Finding, Reducer};
-use crate::check::{CSource, Checked};
-use crate::error::{At, Result};
-use crate::llc::{Compiled, Pair};
-use crate::native::{Reproduced, Reproducer, Step};
+use super::{issue, lit};
+use crate::blame::Blame;
+use crate::check::{Bench, Checked, Outcome, Trial};
+use crate::error::{At, Error, Result};
+use crate::evidence::{command_line, write};
+use crate::llc::{Compiled, Input, Pair, Recipe, Stop};
+use crate::native::{NativeRun, Reproduced, Step};
 
 const SCRIPT: &str = "reproduce.sh";
+
+/// Every file that a report may have.
+const FILES: &str = "loop.c loop.ll loop.mir loop.before.mir loop.after.mir crash.txt \
+    diagnostic.txt test.ll test.mir driver.c output.txt issue.md reproduce.sh";
 
 /// A finding, as small as it could be made.
 #[derive(Debug, Serialize)]
@@ -21,25 +28,31 @@ pub struct Reduced {
     /// Where [`Reduced::write`] puts it.
     #[serde(skip)]
     pub folder: PathBuf,
-    /// How many loops of the campaign have its signature.
-    pub hits: usize,
-    /// The preset of the one that was shrunk.
-    pub preset: &'static str,
-    /// Its seed.
-    pub seed: u64,
+    /// Where a campaign found it.
+    #[serde(flatten)]
+    pub origin: Option<Origin>,
+    /// What its function is called now.
+    #[serde(skip)]
+    pub function: String,
     /// The flags that llc is given.
     pub flags: Vec<String>,
-    /// The C.
+    /// The C of a campaign's loop, or else the IR or MIR.
     pub source: String,
     /// What goes wrong with it.
     #[serde(flatten)]
     pub checked: Checked,
-    /// Whether the native run showed a difference, if the fault is of a kind that one can show.
+    /// The part of the pipeliner that is at fault.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub blame: Option<Blame>,
+    /// Whether the native run showed a difference, if there is one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reproduced: Option<Reproduced>,
     /// What that run printed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub output: Option<String>,
+    /// Why there is none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub no_driver: Option<String>,
     /// The function before and after, unless llc crashed.
     #[serde(skip)]
     pub pair: Option<Pair>,
@@ -47,97 +60,160 @@ pub struct Reduced {
     #[serde(skip)]
     pub verdict: Option<Verdict>,
     #[serde(skip)]
-    files: Vec<(&'static str, String)>,
+    pub(super) title: String,
+    #[serde(skip)]
+    pub(super) llc_version: String,
+    /// The flags with which llc prints AFTER.
+    #[serde(skip)]
+    pub(super) stopping: Vec<String>,
+    #[serde(skip)]
+    pub(super) input: Input,
+    #[serde(skip)]
+    files: Vec<(String, String)>,
 }
 
-impl Reducer {
-    pub(super) fn report(&self, finding: &Finding, seed: u64, case: &Case) -> Result<Reduced> {
-        let Case { kernel, setup, trial } = case;
-        let reproducer = Reproducer { llc: &self.bench.llc, clang: &self.clang, setup };
-        let source = kernel.source("f");
-        let ir = CSource::Text(&source).compile(&self.clang, setup, &[])?.text;
-        let mut files = vec![("loop.c", source.clone()), ("loop.ll", ir)];
-        let mut steps = vec![
-            reproducer.clang("loop.c -o loop.ll"),
-            reproducer.llc("-stop-before=pipeliner loop.ll -o loop.before.mir"),
-            reproducer.llc("-stop-after=pipeliner loop.ll -o loop.after.mir"),
-        ];
+/// The loop of a campaign that was shrunk.
+#[derive(Debug, Serialize)]
+pub struct Origin {
+    /// How many loops of the campaign have its signature.
+    pub hits: usize,
+    /// Its preset.
+    pub preset: &'static str,
+    /// Its seed.
+    pub seed: u64,
+}
+
+/// An input that shows a fault.
+pub(super) struct Shown<'a> {
+    pub(super) bench: &'a Bench,
+    pub(super) recipe: Recipe,
+    pub(super) input: Input,
+    pub(super) trial: &'a Trial,
+    /// The C that it was made of, and how.
+    pub(super) c: Option<(String, Step)>,
+}
+
+impl Shown<'_> {
+    pub(super) fn report(self, folder: PathBuf, run: Result<NativeRun, String>) -> Reduced {
+        let Self { bench, recipe, input, trial, c } = self;
+        let blame = bench.blame(&recipe, &input, trial);
+        let title = title(&trial.checked, blame.as_ref());
+        let (extension, (c, compile)) = (input.extension(), c.unzip());
+        let llc = |stop, rest: &str| {
+            let flags = recipe.stopping(input.is_mir, stop);
+            Step::new("LLC", &bench.llc.tool, flags, &format!("loop.{extension} {rest}"))
+        };
+        let mut steps = Vec::from_iter(compile);
+        steps.extend([
+            llc(Stop::Before, "-o loop.before.mir"),
+            llc(Stop::After, "-o loop.after.mir"),
+        ]);
+        let mut files = vec![(format!("loop.{extension}"), input.text.clone())];
+        let mut add = |name: &str, text: &str| files.push((name.into(), text.into()));
+        c.iter().for_each(|c| add("loop.c", c));
         match &trial.compiled {
-            Compiled::Crashed(crash) => files.push(("crash.txt", crash.log.clone())),
+            Compiled::Crashed(crash) => add("crash.txt", &crash.log),
             Compiled::Done { pair, .. } => {
-                files.push(("loop.before.mir", pair.before.to_string()));
-                files.push(("loop.after.mir", pair.after.to_string()));
+                add("loop.before.mir", &pair.before);
+                add("loop.after.mir", &pair.after);
             }
         }
-        let (mut reproduced, mut output) = (None, None);
-        if let Some(run) = reproducer.run(kernel, trial)? {
-            files.extend([("driver.c", run.driver), ("output.txt", run.output.clone())]);
-            steps.extend(run.steps);
-            (reproduced, output) = (Some(run.reproduced), Some(run.output));
-        } else if trial.compiled.pair().is_some() {
-            let verify = "-verify-machineinstrs -stop-after=pipeliner loop.ll -o /dev/null";
-            steps.push(reproducer.llc(verify));
+        let test = lit::write(&title, &input, &recipe, trial);
+        test.iter().for_each(|test| add(&format!("test.{extension}"), test));
+        let (mut reproduced, mut output, mut no_driver) = (None, None, None);
+        match run {
+            Ok(run) => {
+                add("driver.c", &run.driver);
+                add("output.txt", &run.output);
+                steps.extend(run.steps);
+                (reproduced, output) = (Some(run.reproduced), Some(run.output));
+            }
+            Err(_) if trial.compiled.pair().is_none() => {}
+            Err(reason) => {
+                steps.push(llc(Stop::After, "-verify-machineinstrs -o /dev/null"));
+                no_driver = Some(reason);
+            }
         }
-        let (llc, clang) = (self.bench.llc.version(), self.clang.version());
-        let heading = format!("{}, with llc {llc} and clang {clang}", finding.signature);
-        files.push((SCRIPT, script(&heading, &steps)));
-        let findings = self.folder.0.join("findings").join(format!("llc-{llc}"));
-        Ok(Reduced {
-            folder: findings.join(&finding.signature),
-            hits: finding.hits.len(),
-            preset: setup.preset.name(),
-            seed,
-            flags: setup.llc_flags(),
-            source,
-            checked: Checked { signature: trial.checked.group(), ..trial.checked.clone() },
-            reproduced,
-            output,
+        let (checked, llc_version) = (&trial.checked, bench.llc.version().to_owned());
+        let heading = format!("{}, with llc {llc_version}", checked.group().unwrap_or_default());
+        add(SCRIPT, &script(&printable(&heading), &steps));
+        Reduced {
+            folder,
+            origin: None,
+            function: trial.name.clone(),
+            stopping: recipe.stopping(input.is_mir, Stop::After),
+            flags: recipe.flags,
+            source: c.unwrap_or_else(|| input.text.clone()),
+            checked: Checked { signature: checked.group(), ..checked.clone() },
             pair: trial.compiled.pair().cloned(),
             verdict: trial.verdict.clone(),
+            blame,
+            reproduced,
+            output,
+            no_driver,
+            title,
+            llc_version,
+            input,
             files,
-        })
+        }
+    }
+}
+
+fn title(checked: &Checked, blame: Option<&Blame>) -> String {
+    let reason = printable(checked.reason.as_deref().unwrap_or_default());
+    let part = blame.map_or("the pipeliner".into(), |it| it.part.to_string());
+    match checked.outcome {
+        Outcome::Crashed => format!("Crash in {part}: {reason}"),
+        Outcome::Refuted => format!("Wrong code from {part}: the function {reason}"),
+        outcome => format!("A pipelined loop's verdict is `{}`: {reason}", outcome.name()),
     }
 }
 
 impl Reduced {
-    /// Writes the whole folder, with `diagnostic` in it, in place of any earlier one.
+    /// Whether a report may go in `folder`: it has none of a report's files, or is an earlier report.
+    pub fn check_destination(folder: &Path) -> Result<()> {
+        if folder.exists() && !folder.is_dir() {
+            return Err(Error::content(folder, "it is not a folder"));
+        }
+        let taken = FILES.split_whitespace().map(|name| folder.join(name)).find(|it| it.exists());
+        match taken.filter(|_| !folder.join(SCRIPT).exists()) {
+            Some(path) => {
+                Err(Error::content(&path, "a report would replace it: give another folder"))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Writes the folder, with `diagnostic` in it, in place of any earlier report.
     pub fn write(&self, diagnostic: &str) -> Result<()> {
-        let parent = self.folder.parent().unwrap_or(&self.folder);
-        fs::create_dir_all(parent).at(parent)?;
-        let scratch = tempfile::tempdir_in(parent).at(parent)?;
-        let (new, old) = (scratch.path().join("new"), scratch.path().join("old"));
-        fs::create_dir(&new).at(parent)?;
-        let files = self.files.iter().map(|(name, text)| (*name, text.as_str()));
-        for (name, text) in files.chain([("diagnostic.txt", diagnostic)]) {
-            fs::write(new.join(name), text).at(self.folder.join(name))?;
+        fs::create_dir_all(&self.folder).at(&self.folder)?;
+        let issue = issue::write(self, diagnostic);
+        let files = self.files.iter().map(|(name, text)| (name.as_str(), text.as_str()));
+        let files: Vec<_> =
+            files.chain([("diagnostic.txt", diagnostic), ("issue.md", &issue)]).collect();
+        for name in FILES.split_whitespace().rev() {
+            let path = self.folder.join(name);
+            match files.iter().find(|(it, _)| *it == name) {
+                Some((_, text)) => write(&path, text)?,
+                None if path.exists() => fs::remove_file(&path).at(&path)?,
+                None => {}
+            }
         }
-        fs::set_permissions(new.join(SCRIPT), fs::Permissions::from_mode(0o755)).at(parent)?;
-        if self.folder.exists() {
-            fs::rename(&self.folder, old).at(&self.folder)?;
-        }
-        fs::rename(new, &self.folder).at(&self.folder)
+        let script = self.folder.join(SCRIPT);
+        fs::set_permissions(&script, fs::Permissions::from_mode(0o755)).at(script)
     }
 }
 
 fn script(heading: &str, steps: &[Step]) -> String {
-    let quoter = shlex::Quoter::new().allow_nul(true);
-    let quote = |word: &str| match word.split_once('=') {
-        // Left whole, a word with `=` in it would be quoted for fear of an assignment.
-        Some((option, value)) if option.starts_with('-') => {
-            [option, value].map(|it| quoter.quote(it).unwrap_or_default().into_owned()).join("=")
-        }
-        _ => quoter.quote(word).unwrap_or_default().into_owned(),
-    };
     let (mut defaults, mut commands) = (Vec::new(), Vec::new());
     for Step { variable, tool, arguments } in steps {
         let name =
             if tool.name.contains('/') { tool.path.to_string_lossy() } else { (&tool.name).into() };
-        let default = format!("{variable}=${{{variable}:-{}}}", quote(&name));
+        let default = format!("{variable}=${{{variable}:-{}}}", command_line(&[name]));
         if !defaults.contains(&default) {
             defaults.push(default);
         }
-        let arguments: Vec<_> = arguments.iter().map(|it| quote(it)).collect();
-        commands.push(format!("\"${variable}\" {}", arguments.join(" ")));
+        commands.push(format!("\"${variable}\" {}", command_line(arguments)));
     }
     let (defaults, commands) = (defaults.join("\n"), commands.join("\n"));
     format!("#!/bin/sh\n# {heading}\nset -e\n{defaults}\ncd \"$(dirname \"$0\")\"\n\n{commands}\n")

@@ -116,6 +116,11 @@ impl Report {
         self.rows.push(checked.row.clone().unwrap_or_else(brief));
     }
 
+    /// Adds a file that could not be checked at all.
+    pub fn add_error(&mut self, file: &Path, cause: &str) {
+        self.add(&Checked::unusable([file, file], Side::Before, cause));
+    }
+
     /// The page.
     pub fn into_html(self) -> String {
         report::render(self.rows)

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use clap::builder::PossibleValuesParser;
 use pipeproof::{Diagnostic, JSON_VERSION, Source, Verdict};
-use pipeproof_campaign::{Bench, Compiler, Outcome, Pair, Preset};
+use pipeproof_campaign::{Bench, Compiler, Outcome, Pair, Preset, with_suffix};
 use serde::Serialize;
 
 use crate::check::seconds;
@@ -19,7 +19,7 @@ pub(crate) struct Compilers {
     llc: PathBuf,
     /// What compiles C [default: the newest clang whose IR llc can read]
     #[arg(long, value_name = "PATH")]
-    clang: Option<PathBuf>,
+    pub(crate) clang: Option<PathBuf>,
     /// How many cores to use [default: all]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
@@ -77,7 +77,9 @@ impl From<pipeproof_campaign::Error> for Failure {
 impl From<Outcome> for Status {
     fn from(outcome: Outcome) -> Self {
         match outcome {
-            Outcome::Proved | Outcome::Unchanged | Outcome::NotPipelined => Self::Fine,
+            Outcome::Proved | Outcome::Unchanged | Outcome::NotPipelined | Outcome::Skipped => {
+                Self::Fine
+            }
             Outcome::Refuted | Outcome::Differs | Outcome::Crashed => Self::Refuted,
             Outcome::Unknown => Self::Unknown,
             Outcome::Error => Self::BadInput,
@@ -95,12 +97,6 @@ pub(crate) fn diagnostic(
     let source = |side, text: &str| Source::new(with_suffix(stem, side), text);
     let (before, after) = (source("before.mir", &pair.before), source("after.mir", &pair.after));
     Diagnostic::verdict(&before, &after, function, verdict)
-}
-
-pub(crate) fn with_suffix(stem: &Path, suffix: &str) -> PathBuf {
-    let mut path = stem.as_os_str().to_owned();
-    path.extend([".", suffix].map(std::ffi::OsStr::new));
-    path.into()
 }
 
 /// `fields` as one line of JSON, with the format's version.

@@ -1,16 +1,20 @@
 //! The `pipeproof` program. Each command has a module, which reads its arguments and prints.
 
 mod assembly;
+mod build;
 mod campaign;
+mod cc;
 mod check;
 mod compare;
 mod compilers;
 mod contract;
 mod generate;
+mod junit;
 mod llc;
 mod log;
 mod pipeline;
 mod progress;
+mod project;
 mod reduce;
 mod replay;
 mod rewrite;
@@ -57,8 +61,12 @@ enum Command {
     Compare(compare::Arguments),
     Generate(generate::Arguments),
     Llc(llc::Arguments),
+    Cc(cc::Arguments),
+    Project(project::Arguments),
     Campaign(campaign::Arguments),
     Reduce(reduce::Arguments),
+    #[command(name = reduce::TEST_COMMAND, hide = true)]
+    ReduceTest(reduce::TestArguments),
     /// Print a script that completes pipeproof's arguments in a shell
     #[command(after_help = "Example:\n  source <(pipeproof completions bash)")]
     Completions {
@@ -87,6 +95,9 @@ fn run(command: Command) -> Result<Status, Failure> {
         Command::Run(arguments) => run::run(&arguments),
         Command::Compare(arguments) => compare::run(&arguments),
         Command::Llc(arguments) => llc::run(&arguments),
+        Command::Cc(arguments) => cc::run(&arguments),
+        Command::Project(arguments) => project::run(&arguments),
+        Command::ReduceTest(arguments) => reduce::test(&arguments),
         Command::Campaign(arguments) => campaign::run(&arguments),
         Command::Reduce(arguments) => reduce::run(&arguments),
         Command::Completions { shell } => {

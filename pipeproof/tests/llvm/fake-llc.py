@@ -14,6 +14,14 @@ source = sys.stdin.read()
 if "rubbish" in source:
     sys.exit("llc: error: <stdin>:1:1: expected top-level entity")
 
+if "-mtriple=absent" in sys.argv:
+    sys.exit("llc: error: unable to get target for 'absent'")
+if "says_nothing" in source:
+    sys.exit()
+if "babbles" in source:
+    print("name: babbles")
+    sys.exit()
+
 names = re.findall(r'^define void @"?([^"(]+)', source, re.MULTILINE)
 for name in names if "-stop-after=pipeliner" in sys.argv else []:
     if name == "hangs":
@@ -24,5 +32,5 @@ for name in names if "-stop-after=pipeliner" in sys.argv else []:
     if name in ("asserts", "dies_quietly"):
         os._exit(134)
 
-for name in names:
+for name in (name for name in names if name != "vanishes"):
     print(f"---\nname: '{name}'\nbody: |\n  bb.0:\n    RET_ReallyLR\n...")

@@ -128,7 +128,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Status, Failure> {
 }
 
 /// Refuses, before a long run rather than after it, a place that the page should not be put in.
-fn check_destination(path: &Path) -> Result<(), Failure> {
+pub(crate) fn check_destination(path: &Path) -> Result<(), Failure> {
     let is_input = |it: &std::ffi::OsStr| it.to_str().and_then(Format::of_extension).is_some();
     let cause = if path.extension().is_some_and(is_input) {
         "that is the name of an input, not of an HTML page"

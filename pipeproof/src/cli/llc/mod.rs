@@ -1,26 +1,25 @@
 //! `pipeproof llc`.
 
-mod junit;
 mod text;
 
+use std::collections::HashMap;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use pipeproof::Source;
-use pipeproof_campaign::{Change, Evidence, Gate, Preset, Row, Subject};
+use pipeproof_campaign::{Change, Gate, Outcome, Preset, Row, Stems, Subject, Suite};
 use pipeproof_verdict::raw::printable;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use crate::compilers::{Compilers, NOTHING_PIPELINED, Presets, json_line, with_suffix};
-use crate::progress;
+use crate::compilers::{Compilers, NOTHING_PIPELINED, Presets, json_line};
 use crate::status::{Failure, Status};
+use crate::{junit, progress};
 
 /// Compile files with an llc, and check every loop that it pipelines
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
+#[command(after_help = EXAMPLES, mut_arg("preset", |it| it.required(false).help(PRESET_HELP)))]
 pub(crate) struct Arguments {
-    /// .c, .ll or .mir files, or folders of them [default: a built-in suite]
+    /// .c, .cpp, .ll, .bc or .mir files, or folders of them [default: a built-in suite]
     #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
     #[command(flatten)]
@@ -30,10 +29,14 @@ pub(crate) struct Arguments {
     /// Another llc; only what is worse than with that one fails
     #[arg(long, value_name = "PATH")]
     baseline: Option<PathBuf>,
+    /// Fail where the baseline pipelined a loop and this llc did not; with no baseline, if nothing is
+    /// pipelined
+    #[arg(long)]
+    require_pipelining: bool,
     /// A further flag for clang; may be repeated
     #[arg(long, value_name = "FLAG", allow_hyphen_values = true)]
     clang_flag: Vec<String>,
-    /// Write here the pair of each function that is refuted or unknown, and the input of each crash
+    /// Write here the input and the pair of each function that is refuted, unknown or crashed
     #[arg(long, value_name = "DIR")]
     keep: Option<PathBuf>,
     /// Write the results as JUnit XML too
@@ -47,70 +50,78 @@ pub(crate) struct Arguments {
     flags: Vec<String>,
 }
 
+const PRESET_HELP: &str =
+    "A target and an expander; may be repeated [default: the flags of each file's RUN lines]";
+
 const EXAMPLES: &str = "\
 Examples:
   pipeproof llc --llc build/bin/llc --baseline llc-22 --preset all
+  pipeproof llc llvm/test/CodeGen/Hexagon --llc build/bin/llc
   pipeproof llc kernels/ --llc llc-22 --preset aarch64-mve --keep pairs -- -mcpu=neoverse-n1";
-
-/// The results for one file with one preset.
-struct Suite<'a> {
-    file: &'a Path,
-    preset: Preset,
-    rows: Vec<Row>,
-}
 
 pub(crate) fn run(arguments: &Arguments) -> Result<Status, Failure> {
     arguments.compilers.start_threads()?;
+    let presets = arguments.presets.chosen();
     let subjects = match &arguments.files[..] {
+        [] if presets.is_empty() => {
+            return Err(Failure::new("the built-in suite needs a --preset"));
+        }
         [] => Subject::built_in(),
         files => Subject::find(files)?,
     };
-    let gate = gate(arguments, &subjects)?;
-    let suites = check(&gate, &subjects, &arguments.presets.chosen());
-    let rows = || suites.iter().flat_map(|suite| suite.rows.iter().map(move |row| (suite, row)));
-
-    let mut stems = Stems { folder: arguments.keep.as_deref(), taken: <_>::default() };
-    let entries: Vec<_> =
-        rows().map(|(suite, row)| Entry { stem: stems.next(suite, row), suite, row }).collect();
+    let gate = gate(arguments, &subjects, !presets.is_empty())?;
+    let suites = check(&gate, &subjects, &presets);
+    let entries = entries(&gate, &suites, arguments.keep.as_deref());
     if arguments.keep.is_some() {
         entries.iter().try_for_each(Entry::keep)?;
     }
     if let Some(path) = &arguments.junit {
-        Source::new(path, junit::render(&suites)).write()?;
+        let by_suite = entries.chunk_by(|a, b| std::ptr::eq(a.suite, b.suite));
+        junit::write(path, &Vec::from_iter(by_suite.map(junit_suite)))?;
     }
     if arguments.json {
         entries.iter().try_for_each(|entry| writeln!(anstream::stdout(), "{}", entry.json()))?;
     } else {
         text::print(&gate, &entries)?;
     }
-    if rows().all(|(_, row)| row.checked.pipelining.shapes.is_empty()) {
-        writeln!(anstream::stderr(), "warning: {NOTHING_PIPELINED}")?;
+    let rows = || entries.iter().map(|entry| entry.row);
+    if !entries.is_empty() && rows().all(|row| row.checked.outcome == Outcome::Skipped) {
+        return Err(Failure::new("no file has a RUN line that can be used: give a --preset"));
     }
-    Ok(rows().map(|(_, row)| status(row)).max().unwrap_or_default())
+    let mut status = rows().map(status).max().unwrap_or_default();
+    if rows().all(|row| row.checked.pipelining.shapes.is_empty()) {
+        writeln!(anstream::stderr(), "warning: {NOTHING_PIPELINED}")?;
+        if arguments.require_pipelining && gate.baseline.is_none() && status == Status::Fine {
+            status = Status::Refuted;
+        }
+    }
+    Ok(status)
 }
 
-fn gate(arguments: &Arguments, subjects: &[Subject]) -> Result<Gate, Failure> {
+fn gate(arguments: &Arguments, subjects: &[Subject], compiles_c: bool) -> Result<Gate, Failure> {
     let compilers = &arguments.compilers;
     let candidate = compilers.bench()?;
     let baseline = arguments.baseline.as_ref().map(|llc| compilers.bench_for(llc)).transpose()?;
     let older = baseline.as_ref().filter(|it| it.llc.major() <= candidate.llc.major());
-    let needs_clang = subjects.iter().any(Subject::is_c);
+    let needs_clang = compiles_c && subjects.iter().any(Subject::is_c);
     let clang =
         needs_clang.then(|| compilers.clang(&older.unwrap_or(&candidate).llc)).transpose()?;
     let (clang_flags, flags) = (arguments.clang_flag.clone(), arguments.flags.clone());
-    Ok(Gate { candidate, baseline, clang, clang_flags, flags })
+    let requires_pipelining = arguments.require_pipelining;
+    Ok(Gate { candidate, baseline, clang, clang_flags, flags, requires_pipelining })
 }
 
-fn check<'a>(gate: &Gate, subjects: &'a [Subject], presets: &[Preset]) -> Vec<Suite<'a>> {
-    let work = presets.iter().flat_map(|&preset| subjects.iter().map(move |it| (preset, it)));
-    let work: Vec<_> = work.collect();
+fn check<'a>(gate: &Gate, subjects: &'a [Subject], presets: &[Preset]) -> Vec<(&'a Path, Suite)> {
+    let presets = presets.iter().copied().map(Some).chain(presets.is_empty().then_some(None));
+    let work: Vec<_> =
+        presets.flat_map(|preset| subjects.iter().map(move |it| (preset, it))).collect();
     let bar = progress::bar(work.len() as u64, "files");
-    let check = |(preset, subject): (Preset, &'a Subject)| {
-        let rows = gate.check(subject, preset);
+    let check = |(preset, subject): (Option<Preset>, &'a Subject)| {
+        let suites = gate.check(subject, preset);
         bar.inc(1);
-        Suite { file: &subject.path, preset, rows }
+        suites.into_iter().map(|suite| (subject.path.as_path(), suite))
     };
-    let suites = work.into_par_iter().with_max_len(1).map(check).collect();
+    let suites = work.into_par_iter().with_max_len(1).flat_map_iter(check).collect();
     bar.finish_and_clear();
     suites
 }
@@ -119,63 +130,77 @@ fn check<'a>(gate: &Gate, subjects: &'a [Subject], presets: &[Preset]) -> Vec<Su
 fn status(row: &Row) -> Status {
     match (row.change, &row.baseline) {
         (Some(Change::Regression), _) | (None, None) => row.checked.outcome.into(),
+        (Some(Change::Lost), _) => Status::Refuted,
         (Some(_), _) => Status::Fine,
         // One of the two could not be read, and so there is nothing to compare.
         (None, Some(_)) => Status::BadInput,
     }
 }
 
-/// Names for files of evidence, each different.
-struct Stems<'a> {
-    folder: Option<&'a Path>,
-    taken: std::collections::HashSet<String>,
-}
-
-impl Stems<'_> {
-    fn next(&mut self, suite: &Suite, row: &Row) -> Option<PathBuf> {
-        row.evidence.as_ref()?;
-        let plain = |name: &str| -> String {
-            name.chars()
-                .take(80)
-                .map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' })
-                .collect()
-        };
-        let file = plain(&suite.file.file_stem()?.to_string_lossy());
-        let name = format!("{}/{file}.{}", suite.preset, plain(row.function.as_ref()?));
-        let numbered = (2..).map(|nth| format!("{name}.{nth}"));
-        let name =
-            [name.clone()].into_iter().chain(numbered).find(|it| self.taken.insert(it.clone()))?;
-        Some(self.folder.unwrap_or(Path::new("")).join(name))
-    }
-}
-
 struct Entry<'a> {
-    suite: &'a Suite<'a>,
+    gate: &'a Gate,
+    file: &'a Path,
+    suite: &'a Suite,
     row: &'a Row,
     /// The path of its evidence, less the extensions.
     stem: Option<PathBuf>,
 }
 
+fn entries<'a>(
+    gate: &'a Gate,
+    suites: &'a [(&Path, Suite)],
+    keep: Option<&Path>,
+) -> Vec<Entry<'a>> {
+    let (mut entries, mut stems) = (Vec::new(), HashMap::<_, Stems>::new());
+    for (file, suite) in suites {
+        let folder = keep.unwrap_or(Path::new("")).join(&suite.label);
+        let stems = stems.entry(&suite.label).or_default();
+        for row in &suite.rows {
+            let function = row.function.as_ref().filter(|_| row.evidence.is_some());
+            let stem = function.map(|function| folder.join(stems.next(file, function)));
+            entries.push(Entry { gate, file, suite, row, stem });
+        }
+    }
+    entries
+}
+
+/// The entries of one suite.
+fn junit_suite(entries: &[Entry]) -> junit::Suite {
+    let case = |entry: &Entry| {
+        let (row, status) = (entry.row, status(entry.row));
+        let checked =
+            row.baseline.as_ref().filter(|it| it.outcome == Outcome::Error).unwrap_or(&row.checked);
+        let opening = match row.change {
+            Some(Change::Known) => "known fault: ",
+            Some(Change::Lost) => "fewer loops are pipelined: ",
+            _ => "",
+        };
+        let passes = opening.is_empty() && checked.outcome <= Outcome::Unchanged;
+        let reason = format!("{opening}{}: {}", checked.outcome.name(), text::particulars(checked));
+        let details = if status == Status::Fine { String::new() } else { entry.details() };
+        junit::Case {
+            function: row.function.clone(),
+            status,
+            reason: (!passes).then_some(reason),
+            details,
+        }
+    };
+    let name = format!("{}: {}", entries[0].suite.label, entries[0].file.display());
+    junit::Suite { name, cases: entries.iter().map(case).collect() }
+}
+
 impl Entry<'_> {
     fn title(&self) -> String {
-        let (file, preset) = (self.suite.file.display(), self.suite.preset);
+        let (file, label) = (self.file.display(), &self.suite.label);
         printable(&match &self.row.function {
-            Some(function) => format!("{function} in {file} ({preset})"),
-            None => format!("{file} ({preset})"),
+            Some(function) => format!("{function} in {file} ({label})"),
+            None => format!("{file} ({label})"),
         })
     }
 
     fn keep(&self) -> Result<(), Failure> {
         let (Some(stem), Some(evidence)) = (&self.stem, &self.row.evidence) else { return Ok(()) };
-        let folder = stem.parent().unwrap_or(stem);
-        std::fs::create_dir_all(folder)
-            .map_err(|error| Failure::new(format_args!("{}: {error}", folder.display())))?;
-        let files: [(&str, &str); 2] = match evidence {
-            Evidence::Pair(pair) => [("before.mir", &pair.before), ("after.mir", &pair.after)],
-            Evidence::Crash { input, extension, log } => [(extension, input), ("crash.txt", log)],
-        };
-        let write = |(suffix, text)| Source::new(with_suffix(stem, suffix), text).write();
-        Ok(files.into_iter().try_for_each(write)?)
+        Ok(evidence.write(stem)?)
     }
 
     fn json(&self) -> String {
@@ -185,8 +210,9 @@ impl Entry<'_> {
             preset: &'a str,
             #[serde(flatten)]
             row: &'a Row,
+            flags: &'a [String],
         }
-        let file = &self.suite.file.to_string_lossy();
-        json_line(Fields { file, preset: self.suite.preset.name(), row: self.row })
+        let (file, Suite { label, flags, .. }) = (&self.file.to_string_lossy(), self.suite);
+        json_line(Fields { file, preset: label, row: self.row, flags })
     }
 }

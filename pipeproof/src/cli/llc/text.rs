@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use pipeproof::Diagnostic;
-use pipeproof_campaign::{Change, Checked, Evidence, Gate, Outcome};
+use pipeproof_campaign::{Change, Checked, Gate, Outcome};
 use pipeproof_verdict::raw::printable;
 use rayon::prelude::*;
 
@@ -26,9 +26,9 @@ pub(super) fn print(gate: &Gate, entries: &[Entry]) -> io::Result<()> {
 
     let (errors, failed): (Vec<_>, Vec<_>) =
         failed.into_iter().partition(|entry| status(entry.row) == Status::BadInput);
-    let details: Vec<_> = failed.par_iter().map(|entry| entry.details(gate)).collect();
+    let details: Vec<_> = failed.par_iter().map(|entry| entry.details()).collect();
     for (entry, details) in failed.iter().zip(details) {
-        writeln!(out, "\n{}\n{}", entry.line(), details.unwrap_or_default().trim_end())?;
+        writeln!(out, "\n{}\n{}", entry.line(), details.trim_end())?;
     }
     for entry in errors {
         let sides = [Some(&entry.row.checked), entry.row.baseline.as_ref()].into_iter().flatten();
@@ -46,6 +46,7 @@ pub(super) fn print(gate: &Gate, entries: &[Entry]) -> io::Result<()> {
 impl Entry<'_> {
     fn is_news(&self) -> bool {
         self.row.change.is_some_and(|change| change != Change::Same)
+            || self.row.checked.undef_is_one_value
     }
 
     fn line(&self) -> String {
@@ -60,23 +61,43 @@ impl Entry<'_> {
             Change::Rescheduled => {
                 format!("rescheduled: {title}: {}; was {}", now.pipelining, then.pipelining)
             }
+            Change::Lost => format!(
+                "fewer loops are pipelined: {title}: {particulars}; was {}",
+                then.pipelining
+            ),
             Change::Fixed => format!("fixed: {title}: {name}; was {}", then.outcome.name()),
+            Change::Regression if now.outcome == then.outcome => {
+                format!(
+                    "regression: {title}: {name}: {particulars}; was {name} too, with other code"
+                )
+            }
             Change::Regression => {
                 format!("regression: {title}: {name}: {particulars}; was {}", then.outcome.name())
             }
         }
     }
 
-    fn details(&self, gate: &Gate) -> Option<String> {
-        let Evidence::Pair(pair) = self.row.evidence.as_ref()? else { return None };
-        let (function, verdict) = (self.row.function.as_ref()?, gate.refutation(self.row)?);
-        Some(format!("{:#}", diagnostic(pair, self.stem.as_ref()?, function, &verdict)))
+    /// The diagnostic of a refutation, and the blame.
+    pub(super) fn details(&self) -> String {
+        let refutation = || {
+            let pair = self.row.evidence.as_ref()?.pair.as_ref()?;
+            let (function, verdict) =
+                (self.row.function.as_ref()?, self.gate.refutation(self.row)?);
+            Some(format!("{:#}", diagnostic(pair, self.stem.as_ref()?, function, &verdict)))
+        };
+        let blame = self.row.blame.as_ref().map(ToString::to_string);
+        refutation().into_iter().chain(blame).collect()
     }
 }
 
 /// The reason, or else the schedule.
 pub(super) fn particulars(checked: &Checked) -> String {
-    checked.reason.as_deref().map_or_else(|| checked.pipelining.to_string(), printable)
+    let text = checked.reason.as_deref().map_or_else(|| checked.pipelining.to_string(), printable);
+    text + if checked.undef_is_one_value {
+        " (each undef is taken as one arbitrary value)"
+    } else {
+        ""
+    }
 }
 
 fn totals(gate: &Gate, entries: &[Entry]) -> Vec<String> {
@@ -84,16 +105,17 @@ fn totals(gate: &Gate, entries: &[Entry]) -> Vec<String> {
     let outcomes = tally(rows().map(|row| row.checked.outcome));
     let mut lines = vec![counted(outcomes.into_iter().map(|(it, count)| (it.name(), count)))];
     if entries.len() > MAX_LISTED {
-        let left_alone = rows().filter(|row| row.checked.outcome == Outcome::NotPipelined);
-        let reasons = left_alone.filter_map(|row| row.checked.reason.as_deref());
-        // "Not a single basic block: 3"
-        let reasons =
-            reasons.map(|reason| printable(reason.split([':', ';']).next().unwrap_or(reason)));
-        lines.extend(
-            tally(reasons)
-                .iter()
-                .map(|(reason, count)| format!("  {count} not pipelined: {reason}")),
-        );
+        let reasons = rows().filter_map(|row| match (row.checked.outcome, &row.checked.reason) {
+            // "Not a single basic block: 3"
+            (it @ Outcome::NotPipelined, Some(reason)) => {
+                Some((it, reason.split([':', ';']).next()?))
+            }
+            (it @ Outcome::Skipped, Some(reason)) => Some((it, reason)),
+            _ => None,
+        });
+        lines.extend(tally(reasons).iter().map(|((outcome, reason), count)| {
+            format!("  {count} {}: {}", outcome.name(), printable(reason))
+        }));
     }
     if let Some(baseline) = &gate.baseline {
         let changes = tally(rows().filter_map(|row| row.change));
@@ -101,7 +123,7 @@ fn totals(gate: &Gate, entries: &[Entry]) -> Vec<String> {
         lines.push(format!(
             "against {}: {} worse, {} fixed, {} known, {} rescheduled",
             printable(baseline.llc.name()),
-            count(Change::Regression),
+            count(Change::Regression) + count(Change::Lost),
             count(Change::Fixed),
             count(Change::Known),
             count(Change::Rescheduled),
