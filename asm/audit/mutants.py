@@ -73,7 +73,8 @@ def mutate(rng: random.Random, original: Lines, thumb: bool) -> Lines:
             lines.insert(min(at + rng.randint(1, 2), len(lines) - 1), lines.pop(at))
         case 5:
             replace(REGISTER, lambda it: it[1] + rng.choice(registers)[1])
-        case 6:
+        # llvm-mc 22 never finishes with a list such as {s4-r11}.
+        case 6 if "{" not in lines[at]:
             replace(REGISTER, lambda it: rng.choice("xwdsq") + it[2])
         case 7 if "align" not in lines[at]:
             replace(NUMBER, lambda it: str(int(it[0]) + rng.choice([-16, -4, -1, 1, 4, 16])))
