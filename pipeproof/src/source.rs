@@ -65,12 +65,19 @@ impl Source {
         Ok(Self { path: path.into(), text: encoding_rs::UTF_8.decode(&bytes).0.into_owned() })
     }
 
-    /// The language, by the extension. Without a known one, MIR is told by its YAML markers.
+    /// The language, by the extension. Without a known one, MIR and MLIR are told by their lines.
     pub fn format(&self) -> Format {
         let is_yaml =
             || self.text.lines().any(|line| line.starts_with("---") || line.starts_with("name:"));
         let extension = self.path.extension().and_then(|it| it.to_str());
-        let fallback = || if is_yaml() { Format::Mir } else { Format::Loop };
+        let openers = ["module ", "func.func ", "tt.func ", "\"builtin.module\"", "\"func.func\""];
+        let is_mlir =
+            || self.text.lines().any(|line| openers.iter().any(|it| line.starts_with(it)));
+        let fallback = || match is_yaml() {
+            true => Format::Mir,
+            false if is_mlir() => Format::Mlir,
+            false => Format::Loop,
+        };
         extension.and_then(Format::of_extension).unwrap_or_else(fallback)
     }
 

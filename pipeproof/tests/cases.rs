@@ -195,6 +195,11 @@ fn the_other_pairs_get_their_verdicts() {
 }
 
 #[test]
+fn pairs_of_mlir_get_their_verdicts() {
+    run_cases_in("tests/mlir", |_| true, |it| it.validate_briefly(&Options::default()));
+}
+
+#[test]
 #[ignore = "needs llvm-mc"]
 fn pairs_of_assembly_get_their_verdicts() {
     run_cases_in("tests/assembly", |_| true, |it| it.validate_briefly(&Options::default()));

@@ -12,6 +12,7 @@ mod check;
 mod common;
 mod contracts;
 mod corpus;
+mod dumps;
 mod gate;
 mod layout;
 mod library;

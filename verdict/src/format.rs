@@ -10,13 +10,20 @@ pub enum Format {
     Loop,
     /// LLVM's machine IR, in SSA form.
     Mir,
+    /// MLIR's text, Triton's GPU IR among it.
+    Mlir,
     /// Assembly for AArch64 or Cortex-M. Reading it runs llvm-mc.
     Assembly,
 }
 
 /// Each extension that is read, in lower case.
-pub const EXTENSIONS: &[(&str, Format)] =
-    &[("mir", Format::Mir), ("loop", Format::Loop), ("s", Format::Assembly)];
+pub const EXTENSIONS: &[(&str, Format)] = &[
+    ("mir", Format::Mir),
+    ("loop", Format::Loop),
+    ("mlir", Format::Mlir),
+    ("ttgir", Format::Mlir),
+    ("s", Format::Assembly),
+];
 
 impl Format {
     /// The language of the files with this extension, in either case.
@@ -32,6 +39,7 @@ impl fmt::Display for Format {
             Self::Loop => ".loop text",
             Self::Assembly => "assembly",
             Self::Mir => "MIR",
+            Self::Mlir => "MLIR",
         })
     }
 }

@@ -17,6 +17,7 @@ mod contract;
 mod error;
 mod format;
 mod lowerings;
+mod mlir;
 mod module;
 mod options;
 pub mod raw;

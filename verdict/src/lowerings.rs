@@ -9,6 +9,7 @@ use pipeproof_ir::{self as ir, Op};
 use pipeproof_mir as mir;
 use pipeproof_validator::MAX_INSTRUCTIONS;
 
+use crate::mlir::Findings;
 use crate::{Error, Function};
 
 /// A file of MIR.
@@ -32,7 +33,7 @@ impl<'t> MirFile<'t> {
         let copy = || Arc::new(File::new(self.text.into(), |_| OnceLock::new()));
         let others = || {
             let file = self.copy.get_or_init(copy).clone();
-            Arc::new(Lowerings::new(file, options, lowered.vector_lengths))
+            Arc::new(Lowerings::new(Origin::Mir(file, options.clone()), lowered.vector_lengths))
         };
         Ok(Function(lowered.function, lowered.differs_in_runs.then(others)))
     }
@@ -55,34 +56,42 @@ impl fmt::Debug for File {
     }
 }
 
+#[derive(Clone, Debug)]
+enum Origin {
+    Mir(Arc<File>, mir::Options),
+    /// The function as it is run, if it could be lowered.
+    Mlir(Option<Arc<ir::Function>>, Arc<Findings>),
+}
+
 #[derive(Debug)]
 pub(crate) struct Lowerings {
-    file: Arc<File>,
-    options: mir::Options,
+    origin: Origin,
     contract: Contract,
     /// For each length that its vectors may have, or else for none, the function as it is run.
     for_runs: Vec<(Option<u32>, OnceLock<Option<ir::Function>>)>,
 }
 
 impl Lowerings {
-    fn new(file: Arc<File>, options: &mir::Options, lengths: Vec<u32>) -> Self {
+    pub(crate) fn of_mlir(for_runs: Option<ir::Function>, findings: Findings) -> Self {
+        Self::new(Origin::Mlir(for_runs.map(Arc::new), findings.into()), Vec::new())
+    }
+
+    fn new(origin: Origin, lengths: Vec<u32>) -> Self {
         let none = lengths.is_empty().then_some(None);
         let for_runs = lengths.into_iter().map(Some).chain(none).map(|it| (it, OnceLock::new()));
-        Self {
-            file,
-            options: options.clone(),
-            contract: Contract::default(),
-            for_runs: for_runs.collect(),
-        }
+        Self { origin, contract: Contract::default(), for_runs: for_runs.collect() }
     }
 
     fn lower(&self, name: &str, lowering: Lowering) -> Option<ir::Function> {
         let Lowering { for_runs: is_for_runs, vector_bits } = lowering;
-        let options = mir::Options { is_for_runs, vector_bits, ..self.options.clone() };
-        let mut function = self.file.with_dependent(|text, module| {
-            let module = module.get_or_init(|| mir::Module::parse(text).ok());
-            module.as_ref()?.lower(name, &options).ok()
-        })?;
+        let mut function = match &self.origin {
+            Origin::Mlir(for_runs, _) => for_runs.as_deref()?.clone(),
+            Origin::Mir(file, options) => file.with_dependent(|text, module| {
+                let options = mir::Options { is_for_runs, vector_bits, ..options.clone() };
+                let module = module.get_or_init(|| mir::Module::parse(text).ok());
+                module.as_ref()?.lower(name, &options).ok()
+            })?,
+        };
         if !self.contract.clauses.is_empty() {
             let mut twin = function.clone();
             self.contract.apply([&mut function, &mut twin], Input::named).ok()?;
@@ -102,9 +111,17 @@ impl Function {
     pub(crate) fn always_under(self, contract: &Contract) -> Self {
         let others = self.1.as_ref().map(|it| Lowerings {
             contract: contract.clone(),
-            ..Lowerings::new(it.file.clone(), &it.options, self.vector_lengths())
+            ..Lowerings::new(it.origin.clone(), self.vector_lengths())
         });
         Self(self.0, others.map(Arc::new))
+    }
+
+    /// What its reader found, if it is MLIR.
+    pub(crate) fn findings(&self) -> Option<&Findings> {
+        match &self.1.as_ref()?.origin {
+            Origin::Mlir(_, findings) => Some(findings),
+            Origin::Mir(..) => None,
+        }
     }
 
     fn check_length(&self, bits: u32) -> Result<(), Error> {

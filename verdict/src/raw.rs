@@ -3,6 +3,7 @@
 
 use pipeproof_interp::{Comparison, Difference, Divergence, Inputs, Limits, Lowering, Pair};
 use pipeproof_ir as ir;
+pub use pipeproof_mlir::{is_dump, pairs_in_dump};
 use pipeproof_validator as validator;
 pub use pipeproof_validator::Witness as Found;
 

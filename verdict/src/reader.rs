@@ -15,6 +15,7 @@ pub(crate) enum Reader<'t> {
     Assembly(Box<pipeproof_asm::Module>),
     Loop(Vec<Function>),
     Mir(Box<MirFile<'t>>, pipeproof_mir::Options),
+    Mlir(Box<pipeproof_mlir::Module>),
 }
 
 pub(crate) fn parse_loop(source: &str) -> Result<Vec<Function>, Error> {
@@ -28,6 +29,7 @@ impl<'t> Reader<'t> {
             Format::Assembly => Self::assemble(source, Path::new("input.s"), &<_>::default()),
             Format::Loop => parse_loop(source).map(Self::Loop),
             Format::Mir => Ok(Self::Mir(Box::new(MirFile::parse(source)?), <_>::default())),
+            Format::Mlir => Ok(Self::Mlir(Box::new(pipeproof_mlir::Module::parse(source)?))),
         }
     }
 
@@ -45,13 +47,14 @@ impl<'t> Reader<'t> {
             Self::Assembly(module) => module.function_names().map(String::from).collect(),
             Self::Loop(functions) => functions.iter().map(|it| it.name.to_string()).collect(),
             Self::Mir(file, _) => file.module.function_names().map(String::from).collect(),
+            Self::Mlir(module) => module.function_names().map(String::from).collect(),
         }
     }
 
     pub(crate) fn assume_pure(&mut self, pattern: String) {
         match self {
             Self::Assembly(module) => module.assume_pure(pattern),
-            Self::Loop(_) => {}
+            Self::Loop(_) | Self::Mlir(_) => {}
             Self::Mir(_, options) => options.assume_pure.push(pattern),
         }
     }
@@ -67,6 +70,7 @@ impl<'t> Reader<'t> {
             Self::Assembly(module) => Some(module.target()),
             Self::Loop(_) => None,
             Self::Mir(file, _) => file.module.target().map(|target| target.to_string()),
+            Self::Mlir(module) => module.target().map(String::from),
         }
     }
 
@@ -75,6 +79,7 @@ impl<'t> Reader<'t> {
         match self {
             Self::Assembly(module) => Some(module.comments().map_err(|it| it.clone().into())),
             Self::Loop(_) | Self::Mir(..) => None,
+            Self::Mlir(module) => Some(module.comments().map_err(|it| it.clone().into())),
         }
     }
 
@@ -99,7 +104,7 @@ impl<'t> Reader<'t> {
     pub(crate) fn input(&self, function: &Function, name: &str) -> Option<Input> {
         match self {
             Self::Assembly(module) => module.input(function, name),
-            Self::Loop(_) | Self::Mir(..) => Input::named(function, name),
+            Self::Loop(_) | Self::Mir(..) | Self::Mlir(_) => Input::named(function, name),
         }
     }
 
@@ -113,6 +118,7 @@ impl<'t> Reader<'t> {
             Self::Assembly(module) => Ok(crate::Function(module.lower(position, contract), None)),
             Self::Loop(functions) => Ok(crate::Function(functions[position].clone(), None)),
             Self::Mir(file, options) => file.lower(name, options),
+            Self::Mlir(module) => crate::mlir::lower(module, position),
         }
     }
 }

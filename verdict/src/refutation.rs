@@ -201,7 +201,7 @@ impl Refutation {
 }
 
 impl Fault {
-    fn at(category: FaultKind, line: u32, label: String) -> Self {
+    pub(crate) fn at(category: FaultKind, line: u32, label: String) -> Self {
         Self {
             kind: category.to_string(),
             category,

@@ -139,6 +139,7 @@ fn resting_on(contract: &Contract, mut verdict: Verdict) -> Verdict {
 /// The two have `contract` on them. The decision has functions only if others were run.
 fn judge(before: &Function, after: &Function, contract: &Contract, options: &Options) -> Decision {
     use validator::Refutation::{IllFormed, Witness};
+    let findings = after.findings();
     let variants = match Variants::new([before, after], contract, options.vector_bits) {
         Ok(variants) => variants,
         Err((side, error)) => return Decision::early(Verdict::Error { side, error }),
@@ -166,6 +167,9 @@ fn judge(before: &Function, after: &Function, contract: &Contract, options: &Opt
     if let (Verdict::Proved(proof), Some(bits)) = (&mut verdict, variants.vector_bits) {
         proof.vector_bits = Some(bits);
         proof.assumptions.insert(0, format!("scalable vectors have {bits} bits"));
+    }
+    if let Some(findings) = findings {
+        findings.complete(&mut verdict, grounds.as_ref(), before);
     }
     let functions = run.map(|_| [before, after].map(|it| Function(it.clone(), None)));
     Decision { verdict, functions, grounds }

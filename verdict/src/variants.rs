@@ -79,6 +79,8 @@ fn searched(pair: [&Function; 2], vector_bits: Option<u32>) -> Vec<Lowering> {
     let first = lowerings::for_runs(&pair, vector_bits);
     match first.vector_bits {
         _ if !first.for_runs => Vec::new(),
+        // What MLIR is proved on keeps no bounds, so a run of it is no witness.
+        None if pair.iter().any(|it| it.findings().is_some()) => vec![first],
         // A hash may tell two results apart where a run can only say that they are unpredictable.
         None => vec![first, Lowering::default()],
         Some(_) if vector_bits.is_some() => vec![first],

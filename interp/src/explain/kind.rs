@@ -48,6 +48,10 @@ pub enum FaultKind {
     WrongEvent,
     /// Two accesses overlap that AFTER's memory operands say are apart.
     MisleadingMemoryOperand,
+    /// AFTER has undefined behaviour where BEFORE has none.
+    UndefinedBehaviour,
+    /// An operation touches what an asynchronous one still has.
+    Race,
     /// AFTER is not a valid function.
     IllFormed,
     /// No cause was found.
@@ -80,6 +84,8 @@ impl fmt::Display for FaultKind {
             Self::ExtraComputation => "extra-computation",
             Self::WrongEvent => "wrong-event",
             Self::MisleadingMemoryOperand => "misleading-memory-operand",
+            Self::UndefinedBehaviour => "undefined-behaviour",
+            Self::Race => "race",
             Self::IllFormed => "ill-formed",
             Self::OverwrittenSlot => "overwritten-slot",
             Self::Unexplained => "unexplained",

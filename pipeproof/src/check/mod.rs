@@ -135,6 +135,9 @@ impl Checker {
         stem: &Path,
         meter: &Meter,
     ) -> Result<Vec<Checked>, Diagnostic> {
+        if sources.before.text == sources.after.text && raw::is_dump(&sources.before.text) {
+            return self.dump(sources, meter);
+        }
         let [before, after] = match self.parse(sources) {
             Ok(parsed) => parsed,
             Err(unread) => return Ok(vec![meter.count(*unread)]),
@@ -162,6 +165,36 @@ impl Checker {
             Some(self.export(&file, name, &mut checked.verdict).map(|()| checked))
         };
         names.par_iter().with_max_len(1).enumerate().filter_map(check).collect()
+    }
+
+    /// Checks each run of a pipeliner in a log of MLIR's passes, which is both of `log`.
+    fn dump(&self, log: &Sources, meter: &Meter) -> Result<Vec<Checked>, Diagnostic> {
+        let mut pairs: Vec<_> = raw::pairs_in_dump(&log.before.text)
+            .into_iter()
+            .map(|it| it.map_err(Into::into))
+            .collect();
+        if pairs.is_empty() {
+            pairs.push(Err(raw::error(0, "no pipeliner ran in this log")));
+        }
+        meter.update(|it| it.total += pairs.len() - 1);
+        let mut results = Vec::new();
+        for (position, pair) in pairs.into_iter().enumerate() {
+            results.extend(match pair {
+                Ok(texts) => {
+                    let [before, after] = &texts.map(|text| Source::new(log.before.path(), text));
+                    self.sources(
+                        &Sources { before, after },
+                        Path::new(&format!("pass{position}")),
+                        meter,
+                    )?
+                }
+                Err(error) => {
+                    let verdict = Verdict::Error { side: Side::Before, error };
+                    vec![meter.count(Checked::new(log, None, verdict, None, self.illustrate))]
+                }
+            });
+        }
+        Ok(results)
     }
 
     fn parse<'s>(&self, sources: &Sources<'s>) -> Result<[Parsed<'s>; 2], Box<Checked>> {

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use pipeproof_verdict::raw::EXTENSIONS;
+use pipeproof_verdict::raw::{EXTENSIONS, is_dump};
 use walkdir::WalkDir;
 
-use crate::{Diagnostic, Format};
+use crate::{Diagnostic, Format, Source};
 
 /// Where the two files of a pair are.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,10 +28,15 @@ impl Pair {
 
     /// Each `NAME.before.EXT` under `folder` with its `NAME.after.EXT`, sorted. A file that lacks
     /// its partner still makes a pair, so that checking it fails. To find none is an error.
+    ///
+    /// A log of MLIR's passes may stand for the folder. It is both files of its pair.
     pub fn find(folder: impl AsRef<Path>) -> Result<Vec<Self>, Diagnostic> {
         let folder = folder.as_ref();
         if folder.is_file() {
-            return Err(Diagnostic::about(folder, "give the AFTER file too, or a folder"));
+            return match Source::try_read(folder).is_ok_and(|it| is_dump(it.text())) {
+                true => Ok(vec![Self::new(folder, folder)]),
+                false => Err(Diagnostic::about(folder, "give the AFTER file too, or a folder")),
+            };
         }
         let mut pairs = BTreeSet::new();
         for entry in WalkDir::new(folder).follow_links(true) {

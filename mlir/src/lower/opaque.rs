@@ -1,0 +1,117 @@
+//! The operations that have no meaning here: opaque if they are pure, and otherwise effects.
+
+use pipeproof_ir::{Op, Value};
+
+use super::{Bundle, Lowerer, Outcome};
+use crate::purity::{divides, is_pure};
+use crate::syntax::Listing;
+use crate::types::Type;
+
+/// Whether a value of this type has to do with shared memory, which no effect could be ordered with.
+fn is_shared(ty: &Type) -> bool {
+    match ty {
+        Type::Shared { .. } | Type::Token => true,
+        Type::Other(name) => name.starts_with("!ttg.memdesc"),
+        _ => false,
+    }
+}
+
+fn is_memref(ty: &Type) -> bool {
+    matches!(ty, Type::MemRef { .. }) || matches!(ty, Type::Other(it) if it.starts_with("memref"))
+}
+
+pub(super) fn parts(bundles: &[Bundle]) -> Vec<Value> {
+    bundles.iter().flat_map(|it| &it.parts).copied().collect()
+}
+
+fn listed(types: impl Iterator<Item = Type>) -> String {
+    types.map(|it| it.to_string()).collect::<Vec<_>>().join(", ")
+}
+
+impl Lowerer<'_> {
+    /// All that the current operation says, but for its operands and their types.
+    pub(super) fn description(&self, omitted: &[&str]) -> String {
+        let attributes = self.op.attributes.iter().filter(|it| !omitted.contains(&&**it.0));
+        let attributes: String = attributes.map(|(key, value)| format!(" {key}={value}")).collect();
+        format!("{} {}", self.op.name, self.op.spelling).trim_end().to_string() + &attributes
+    }
+
+    pub(super) fn uninterpreted(&mut self, operands: &[Bundle]) -> Outcome {
+        let op = self.op;
+        let types: Vec<_> = op.result_types.iter().map(|it| Type::parse(it)).collect();
+        let mut listing = Listing::default();
+        op.regions.iter().for_each(|it| listing.region(it));
+        let is_pure = is_pure(op) && (self.is_triton() || !op.any(&divides));
+        if !is_pure && !op.regions.is_empty() || types.len() < op.results.len() {
+            return Err(self.unmodelled(""));
+        }
+        let captured = listing.captured.iter().map(|name| self.lookup(name));
+        let operands = [operands.to_vec(), captured.collect::<Outcome>()?].concat();
+        self.note_uses(&operands);
+        let all_types = || operands.iter().map(|it| &it.ty).chain(&types);
+        if all_types().any(is_shared) {
+            return Err(self.unmodelled(""));
+        }
+        let name = match (&*op.name, op.attribute("callee")) {
+            ("func.call" | "tt.call", Some(callee)) => {
+                return Ok(self.effect(
+                    Op::Call(callee.trim_start_matches('@').into()),
+                    &operands,
+                    &types,
+                ));
+            }
+            // A dot or a reduction may round otherwise in another layout, so those stay in the name.
+            _ => format!(
+                "{}{} : ({}) -> ({})",
+                self.description(&[]),
+                listing.text,
+                listed(operands.iter().map(|it| it.ty.clone())),
+                listed(types.iter().cloned()),
+            ),
+        };
+        Ok(match is_pure && !all_types().any(is_memref) {
+            true => self.opaque_results(&name, &parts(&operands), &types),
+            false => self.effect(Op::Effect(name.into()), &operands, &types),
+        })
+    }
+
+    fn effect(&mut self, op: Op, operands: &[Bundle], types: &[Type]) -> Vec<Bundle> {
+        let results: Vec<_> = types.iter().map(|it| self.fresh(it)).collect();
+        self.out.define(&parts(&results), op, &parts(operands));
+        results
+    }
+
+    /// An operation on each element, to which layouts make no difference.
+    pub(super) fn elementwise_opaque(&mut self, operands: &[Bundle], types: &[Type]) -> Outcome {
+        if divides(self.op) && !self.is_triton() || operands.iter().any(|it| is_shared(&it.ty)) {
+            return Err(self.unmodelled("with these types"));
+        }
+        let from = listed(operands.iter().map(|it| it.ty.plain()));
+        let to = listed(types.iter().map(Type::plain));
+        let name = format!("{} : ({from}) -> ({to})", self.description(&[]));
+        Ok(self.opaque_results(&name, &parts(operands), types))
+    }
+
+    pub(super) fn opaque_results(
+        &mut self,
+        name: &str,
+        args: &[Value],
+        types: &[Type],
+    ) -> Vec<Bundle> {
+        let mut count = 0;
+        let mut result = |ty: &Type| {
+            let (mut values, mut part_types) = (Vec::new(), self.part_types(ty));
+            if self.is_factored(ty) {
+                part_types.remove(0);
+                values.push(self.truth(true));
+            }
+            for part in part_types {
+                let suffix = if count == 0 { String::new() } else { format!(" #{count}") };
+                values.push(self.opaque(&format!("{name}{suffix}"), part, args));
+                count += 1;
+            }
+            Bundle::new(ty.clone(), values)
+        };
+        types.iter().map(&mut result).collect()
+    }
+}

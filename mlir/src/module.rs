@@ -1,0 +1,177 @@
+//! A file's functions, and what stands around them.
+
+use std::collections::{HashMap, HashSet};
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use pipeproof_contract::Comments;
+use pipeproof_ir::{Builder, Caveat, CaveatKind, Digest, Function, Line, Source, Terminator};
+
+use crate::Races;
+use crate::lower::{Purpose, Refusal, lower};
+use crate::syntax::{Listing, Operation, parse};
+use crate::types::Type;
+
+/// Text that is not MLIR.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("line {line}: {cause}")]
+pub struct Error {
+    /// Where.
+    pub line: Line,
+    /// What is wrong.
+    pub cause: String,
+}
+
+impl Error {
+    pub(crate) fn new(line: Line, cause: impl Into<String>) -> Self {
+        Self { line, cause: cause.into() }
+    }
+}
+
+/// A function in both its lowerings.
+#[derive(Debug)]
+pub struct Lowered {
+    /// What a proof is about.
+    pub for_proofs: Function,
+    /// What a witness is run on, unless the function could not be lowered.
+    pub for_runs: Option<Function>,
+    /// What may race in its use of shared memory.
+    pub races: Races,
+    /// The name of the operation on each line.
+    pub operations: HashMap<Line, String>,
+}
+
+/// The functions of one file.
+#[derive(Debug)]
+pub struct Module {
+    functions: Vec<(String, Operation)>,
+    /// The modules' attributes, their globals and whatever else is no function.
+    surroundings: String,
+    target: Option<String>,
+    comments: Result<Comments, pipeproof_contract::Error>,
+}
+
+fn hash(text: &str) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    text.hash(&mut hasher);
+    hasher.finish()
+}
+
+impl Module {
+    /// Reads a file's text.
+    pub fn parse(text: &str) -> Result<Self, Error> {
+        let (functions, surroundings) = <_>::default();
+        let mut this = Self { functions, surroundings, target: None, comments: Ok(<_>::default()) };
+        this.gather(parse(text)?);
+        let mut seen = HashSet::new();
+        if let Some((name, op)) = this.functions.iter().find(|it| !seen.insert(&it.0)) {
+            return Err(Error::new(op.line, format!("@{name} is defined twice")));
+        }
+        let lines: Vec<_> = this.functions.iter().map(|it| it.1.line..=it.1.last_line).collect();
+        this.comments = Comments::read(text, &["//"], &lines);
+        Ok(this)
+    }
+
+    fn gather(&mut self, operations: Vec<Operation>) {
+        for mut op in operations {
+            let name = op.attribute("sym_name").map(|it| it.trim_matches('"').to_string());
+            match (op.name.as_str(), name) {
+                ("builtin.module" | "gpu.module", _) => {
+                    let target = op.attribute("ttg.target").map(|it| it.trim_matches('"').into());
+                    self.target = self.target.take().or(target);
+                    op.attributes
+                        .retain(|key, _| !key.starts_with("transform.") && key != "sym_name");
+                    self.surroundings.extend(op.attributes.iter().map(|it| format!("{it:?}")));
+                    let blocks = op.regions.into_iter().flatten();
+                    self.gather(blocks.flat_map(|it| it.operations).collect());
+                }
+                (kind, Some(name)) if kind.ends_with(".func") => {
+                    if op.nested().next().is_some() {
+                        self.functions.push((name, op));
+                    }
+                }
+                // A script for the compiler, which is no part of the program.
+                (kind, _) if kind.starts_with("transform.") => {}
+                _ => {
+                    let mut listing = Listing::default();
+                    listing.operation(&op, &HashMap::new());
+                    self.surroundings += &listing.text;
+                }
+            }
+        }
+    }
+
+    /// The names of the functions that have bodies, in the file's order.
+    pub fn function_names(&self) -> impl Iterator<Item = &str> {
+        self.functions.iter().map(|it| &*it.0)
+    }
+
+    /// The GPU that it is for, if it is Triton's.
+    pub fn target(&self) -> Option<&str> {
+        self.target.as_deref()
+    }
+
+    /// The contracts in its comments.
+    pub fn comments(&self) -> Result<&Comments, &pipeproof_contract::Error> {
+        self.comments.as_ref()
+    }
+
+    /// Lowers the function at `position`.
+    pub fn lower(&self, position: usize) -> Result<Lowered, Error> {
+        let (name, op) = &self.functions[position];
+        let both = lower(name, op, Purpose::Proof)
+            .and_then(|proof| Ok((proof, lower(name, op, Purpose::Run)?.0)));
+        let ((mut for_proofs, races), mut for_runs) = match both {
+            Ok((proof, run)) => (proof, Some(run)),
+            Err(Refusal::Malformed(error)) => return Err(error),
+            Err(Refusal::Unmodelled(error)) => ((unread(name, op, error), Races::default()), None),
+        };
+        let mut source = self.source(op);
+        source.caveats.extend_from_slice(&for_proofs.source.caveats);
+        if let Some(Error { line, cause }) = races.suspect.clone() {
+            let key = hash(&source.listing).to_string();
+            source.caveats.push(Caveat { kind: CaveatKind::Setting, key, cause, line });
+        }
+        for_proofs.source = source.into();
+        for_runs.iter_mut().for_each(|it| it.source = for_proofs.source.clone());
+        let mut operations = HashMap::new();
+        let mut pending = vec![op];
+        while let Some(op) = pending.pop() {
+            operations.insert(op.line, op.name.clone());
+            pending.extend(op.nested());
+        }
+        Ok(Lowered { for_proofs, for_runs, races, operations })
+    }
+
+    fn source(&self, op: &Operation) -> Source {
+        let mut listing = Listing::default();
+        op.regions.iter().for_each(|it| listing.region(it));
+        let types = arguments(op).iter().map(|it| Type::parse(&it.1).to_string());
+        let is_implied = |key: &str| key.starts_with("sym_") || key == "function_type";
+        let attributes = op.attributes.iter().filter(|it| !is_implied(it.0));
+        let header: String = types.chain(attributes.map(|it| format!("{it:?}"))).collect();
+        let digest = |part: &str, text| Digest { part: part.into(), style: 0, text: hash(text) };
+        let digests = vec![
+            digest("the function's signature", &header),
+            digest("the module around the function", &self.surroundings),
+        ];
+        Source { listing: listing.text, caveats: Vec::new(), digests }
+    }
+}
+
+fn arguments(function: &Operation) -> &[(String, String)] {
+    function.regions.iter().flatten().next().map_or(&[], |entry| &entry.arguments)
+}
+
+/// What stands for a function that was not lowered. It has the parameters that a contract may name.
+fn unread(name: &str, op: &Operation, Error { line, cause }: Error) -> Function {
+    let mut out = Builder::new(name, 64);
+    out.function.line = op.line;
+    out.block("entry");
+    for (name, ty) in arguments(op) {
+        out.param(&**name, Type::parse(ty).scalar().unwrap_or(out.pointer()), false);
+    }
+    out.terminate(Terminator::Return(Vec::new()));
+    let caveats = vec![Caveat { kind: CaveatKind::Unread, key: cause.clone(), cause, line }];
+    out.function.source = Source { caveats, ..Source::default() }.into();
+    out.finish()
+}

@@ -1,0 +1,161 @@
+//! Visits every state that shared memory can be in at each block.
+
+use std::collections::{HashSet, VecDeque};
+
+use pipeproof_ir::{Aliasing, Base, Block, Cfg, Function, Inst, Op, Site, Sources, Value};
+
+use super::state::State;
+use super::{Event, Flows, Obstacle, Protocol, Races};
+use crate::Error;
+
+const MAX_STATES: usize = 20_000;
+
+struct Search<'a> {
+    function: &'a Function,
+    protocol: &'a Protocol,
+    aliasing: Aliasing<'a>,
+    /// Whether a slot's address is computed from a value.
+    is_tracked: &'a dyn Fn(Value) -> bool,
+    flows: Flows,
+    races: Races,
+}
+
+/// Shows that nothing races, and says which write each read sees.
+pub(super) fn flows(function: &Function, protocol: &Protocol) -> Result<(Flows, Races), Obstacle> {
+    let cfg = Cfg::new(function);
+    let addresses = protocol.events.iter().flat_map(|it| match it.event {
+        Event::Allocate(it) | Event::Free(it) | Event::Read(it) | Event::Write { slot: it, .. } => {
+            vec![it]
+        }
+        Event::Index { ring, index } => vec![ring, index],
+        Event::Dot { ref slots, .. } => slots.clone(),
+        Event::Commit | Event::Wait(..) | Event::Use(_) => Vec::new(),
+    });
+    let tracked = Sources::new(function, &cfg).behind(addresses);
+    let (aliasing, is_tracked) = (Aliasing::new(function, &cfg), &|it| tracked.contains(it));
+    let mut search = Search {
+        function,
+        protocol,
+        aliasing,
+        is_tracked,
+        flows: Flows::new(),
+        races: Races::default(),
+    };
+    let (mut seen, mut pending) =
+        (HashSet::new(), VecDeque::from([(function.entry(), State::default())]));
+    while let Some((block, mut state)) = pending.pop_front() {
+        search.run(block, &mut state)?;
+        for next in function.blocks[block].terminator.successors() {
+            let arrival = (next, search.cross(&state, block, next));
+            if seen.insert(arrival.clone()) {
+                pending.push_back(arrival);
+            }
+        }
+        if seen.len() > MAX_STATES {
+            let cause = format!("shared memory has more than {MAX_STATES} states");
+            return Err(Obstacle::Suspect(Error::new(protocol.events[0].line, cause)));
+        }
+    }
+    Ok((search.flows, search.races))
+}
+
+fn evaluate(function: &Function, state: &State, value: Value) -> Option<u128> {
+    function.constant(value).or_else(|| state.known.get(&value).copied())
+}
+
+fn assign(state: &mut State, value: Value, bits: Option<u128>) {
+    match bits {
+        Some(bits) => state.known.insert(value, bits),
+        None => state.known.remove(&value),
+    };
+}
+
+impl Search<'_> {
+    fn cross(&self, state: &State, from: Block, to: Block) -> State {
+        let mut next = state.clone();
+        for phi in &self.function.blocks[to].phis {
+            let input = phi.input(from);
+            if (self.is_tracked)(phi.result) {
+                assign(
+                    &mut next,
+                    phi.result,
+                    input.and_then(|it| evaluate(self.function, state, it)),
+                );
+            }
+            for (old, new) in state.dots.iter().zip(&mut next.dots) {
+                match input.is_some_and(|it| old.results.contains(&it)) {
+                    true => new.results.insert(phi.result),
+                    false => new.results.remove(&phi.result),
+                };
+            }
+        }
+        next
+    }
+
+    fn run(&mut self, block: Block, state: &mut State) -> Result<(), Obstacle> {
+        let (function, protocol) = (self.function, self.protocol);
+        let mut insts = function.insts(block).enumerate().peekable();
+        for &event in protocol.of(block) {
+            while let Some((_, (site, inst))) =
+                insts.next_if(|it| it.0 < protocol.events[event].index)
+            {
+                self.execute(state, site, inst)?;
+            }
+            if let Some(flow) =
+                state.perform(protocol, event, |state, it| evaluate(function, state, it))?
+                && *self.flows.entry(event).or_insert(flow) != flow
+            {
+                return Err(protocol.suspect(event, "is out of step with the writes to its buffer"));
+            }
+        }
+        insts.try_for_each(|(_, (site, inst))| self.execute(state, site, inst))
+    }
+
+    fn execute(&mut self, state: &mut State, site: Site, inst: &Inst) -> Result<(), Obstacle> {
+        let function = self.function;
+        match inst.op {
+            Op::Prim(prim) if (self.is_tracked)(inst.results[0]) && !self.is_read(site) => {
+                let operand =
+                    |at| inst.args.get(at).map_or(Some(0), |&it| evaluate(function, state, it));
+                let (first, result) = (function.bits(inst.args[0]), function.bits(inst.results[0]));
+                let bits = (|| {
+                    Some(prim.evaluate([operand(0)?, operand(1)?, operand(2)?], first, result))
+                })();
+                assign(state, inst.results[0], bits);
+            }
+            Op::Prim(_) | Op::Opaque(_) | Op::Load(_) => {}
+            Op::Store(_) | Op::Call(_) | Op::Effect(_) => {
+                for &(copy, _) in state.copies.values() {
+                    let cause = format!(
+                        "this may write the source while {}",
+                        self.protocol.in_flight(copy)
+                    );
+                    let race = Error::new(inst.line, cause);
+                    let pairs = self
+                        .distinct_bases(copy, site)
+                        .ok_or_else(|| Obstacle::Suspect(race.clone()))?;
+                    self.races.unless_apart.extend(pairs.into_iter().map(|it| (it, race.clone())));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Each pair of parameters that a copy's source and a store may be based on, if those always differ.
+    fn distinct_bases(&self, copy: usize, store: Site) -> Option<Vec<[usize; 2]>> {
+        let Event::Write { load: Some(load), .. } = self.protocol.events[copy].event else {
+            return None;
+        };
+        let position =
+            |base: &Base| self.function.params.iter().position(|it| Base::Param(it.value) == *base);
+        let (sources, targets) = (self.aliasing.bases(load)?, self.aliasing.bases(store)?);
+        let pairs = sources.iter().flat_map(|a| targets.iter().map(move |b| (a, b)));
+        pairs.map(|(a, b)| Some([position(a)?, position(b)?]).filter(|_| a != b)).collect()
+    }
+
+    /// Whether the instruction stands for a read, so that its operand means nothing yet.
+    fn is_read(&self, site: Site) -> bool {
+        let mut events = self.protocol.of(site.block).iter().map(|&it| &self.protocol.events[it]);
+        events.any(|it| it.index == site.index as usize && matches!(it.event, Event::Read(_)))
+    }
+}

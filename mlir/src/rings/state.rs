@@ -1,0 +1,164 @@
+//! One state of shared memory, and what each event does to it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use pipeproof_ir::Value;
+
+use super::{BUFFER_SHIFT, Event, Obstacle, Protocol, Queue, SLOT_BYTES};
+use crate::{Error, Trap};
+
+/// A buffer, and 0 for the whole of it or a slot's index plus 1.
+type Slot = (usize, usize);
+
+/// A write that more than this many have followed is forgotten.
+const MAX_AGE: usize = 32;
+
+/// Events are given by their positions in the protocol.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(super) struct State {
+    /// The values that addresses of slots are computed from, where they are known.
+    pub known: BTreeMap<Value, u128>,
+    live: BTreeSet<usize>,
+    /// For each slot that is written, how many writes to its buffer have come since.
+    ages: BTreeMap<Slot, usize>,
+    /// The copy in flight into each slot, and how many groups have been committed since.
+    pub copies: BTreeMap<Slot, (usize, u8)>,
+    /// Those in flight, the oldest first.
+    pub dots: Vec<Dot>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Dot {
+    event: usize,
+    slots: Vec<Slot>,
+    /// The values that are its result.
+    pub results: BTreeSet<Value>,
+}
+
+impl Protocol {
+    fn error(&self, event: usize, what: &str) -> Error {
+        Error::new(self.events[event].line, format!("`{}` {what}", self.events[event].name))
+    }
+
+    pub(super) fn suspect(&self, event: usize, what: &str) -> Obstacle {
+        Obstacle::Suspect(self.error(event, &format!("may be at fault: on some path it {what}")))
+    }
+
+    pub(super) fn unmodelled(&self, event: usize, what: &str) -> Obstacle {
+        Obstacle::Unmodelled(self.error(event, &format!("{what}, which is not modelled")))
+    }
+
+    pub(super) fn in_flight(&self, event: usize) -> String {
+        format!("`{}` on line {} is in flight", self.events[event].name, self.events[event].line)
+    }
+
+    fn race(&self, event: usize, what: &str, other: usize) -> Obstacle {
+        self.suspect(event, &format!("{what}, while {}", self.in_flight(other)))
+    }
+}
+
+impl State {
+    fn slot(
+        &self,
+        protocol: &Protocol,
+        event: usize,
+        address: Option<u128>,
+    ) -> Result<Slot, Obstacle> {
+        let address = address
+            .ok_or_else(|| protocol.unmodelled(event, "has a slot that depends on an input"))?;
+        let buffer = ((address >> BUFFER_SHIFT) as usize).wrapping_sub(1);
+        let slot = (buffer, (address % (1 << BUFFER_SHIFT) / u128::from(SLOT_BYTES)) as usize);
+        let overlaps = |other: &Slot| other.0 == buffer && (other.1 == 0) != (slot.1 == 0);
+        match protocol.events[event].event {
+            Event::Allocate(_) => Ok(slot),
+            _ if !self.live.contains(&buffer) => {
+                Err(protocol.suspect(event, "uses a buffer that is not allocated"))
+            }
+            Event::Index { .. } | Event::Free(_) if slot.1 != 0 => {
+                Err(protocol.unmodelled(event, "is given a slot"))
+            }
+            Event::Read(_) | Event::Write { .. }
+                if self.ages.keys().chain(self.copies.keys()).any(overlaps) =>
+            {
+                Err(protocol.unmodelled(event, "uses a buffer both whole and by slots"))
+            }
+            _ => Ok(slot),
+        }
+    }
+
+    /// Checks that nothing in flight has a slot that `is_meant`.
+    fn claim(
+        &self,
+        protocol: &Protocol,
+        event: usize,
+        is_meant: impl Fn(&Slot) -> bool,
+    ) -> Result<(), Obstacle> {
+        let copy = self.copies.iter().find(|it| is_meant(it.0)).map(|it| it.1.0);
+        let dot = self.dots.iter().find(|it| it.slots.iter().any(&is_meant)).map(|it| it.event);
+        copy.or(dot)
+            .map_or(Ok(()), |other| Err(protocol.race(event, Trap::EarlyReuse.headline(), other)))
+    }
+
+    /// For a read or a write, gives its buffer. A read also has the age of the write that it sees.
+    pub(super) fn perform(
+        &mut self,
+        protocol: &Protocol,
+        event: usize,
+        evaluate: impl Fn(&Self, Value) -> Option<u128>,
+    ) -> Result<Option<(usize, Option<usize>)>, Obstacle> {
+        let find = |this: &Self, address| this.slot(protocol, event, evaluate(this, address));
+        match protocol.events[event].event {
+            ref kind @ (Event::Allocate(address) | Event::Free(address)) => {
+                let (buffer, _) = find(self, address)?;
+                self.claim(protocol, event, |it| it.0 == buffer)?;
+                self.ages.retain(|it, _| it.0 != buffer);
+                self.live.remove(&buffer);
+                self.live.extend(matches!(kind, Event::Allocate(_)).then_some(buffer));
+            }
+            Event::Index { ring, index } => {
+                let slots = protocol.buffers[find(self, ring)?.0].0;
+                if evaluate(self, index).is_some_and(|it| it >= slots as u128) {
+                    return Err(protocol.suspect(event, Trap::Bounds.headline()));
+                }
+            }
+            Event::Write { slot, load, .. } => {
+                let slot = find(self, slot)?;
+                self.claim(protocol, event, |it| *it == slot)?;
+                self.ages.iter_mut().filter(|it| it.0.0 == slot.0).for_each(|it| *it.1 += 1);
+                self.ages.retain(|_, age| *age <= MAX_AGE);
+                self.ages.insert(slot, 0);
+                self.copies.extend(load.map(|_| (slot, (event, 0))));
+                return Ok(Some((slot.0, None)));
+            }
+            Event::Read(slot) => {
+                let slot = find(self, slot)?;
+                if let Some(&(copy, _)) = self.copies.get(&slot) {
+                    return Err(protocol.race(event, "reads a slot", copy));
+                }
+                let age = self
+                    .ages
+                    .get(&slot)
+                    .ok_or_else(|| protocol.suspect(event, "reads a slot that was not written"))?;
+                return Ok(Some((slot.0, Some(*age))));
+            }
+            Event::Commit => self.copies.values_mut().for_each(|it| it.1 = it.1.saturating_add(1)),
+            Event::Dot { ref slots, result } => {
+                let slots = slots.iter().map(|&it| find(self, it)).collect::<Result<_, _>>()?;
+                self.dots.push(Dot { event, slots, results: [result].into() });
+                if self.dots.len() > MAX_AGE {
+                    return Err(protocol.suspect(event, "is never waited for"));
+                }
+            }
+            Event::Wait(Queue::Copies, newest) => self.copies.retain(|_, it| it.1 <= newest),
+            Event::Wait(Queue::Dots, newest) => {
+                self.dots.drain(..self.dots.len().saturating_sub(newest.into()));
+            }
+            Event::Use(value) => {
+                if let Some(dot) = self.dots.iter().find(|it| it.results.contains(&value)) {
+                    return Err(protocol.race(event, "reads a result", dot.event));
+                }
+            }
+        }
+        Ok(None)
+    }
+}

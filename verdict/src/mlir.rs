@@ -1,0 +1,99 @@
+//! What a verdict on MLIR says beyond the validator's: undefined behaviour and races, in words.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use pipeproof_interp::Difference;
+use pipeproof_ir::{self as ir, AliasFact, Line};
+use pipeproof_mlir::{self as mlir, Races, Trap};
+
+use crate::error::known_line;
+use crate::lowerings::Lowerings;
+use crate::route::Grounds;
+use crate::{
+    Error, Fault, FaultKind, Function, Note, Refutation, Side, Unknown, UnknownKind, Verdict,
+};
+
+/// What the reader knows of a function beside its lowerings.
+#[derive(Debug)]
+pub(crate) struct Findings {
+    races: Races,
+    operations: HashMap<Line, String>,
+}
+
+impl From<mlir::Error> for Error {
+    fn from(error: mlir::Error) -> Self {
+        Self::new(error.line, error.cause)
+    }
+}
+
+pub(crate) fn lower(module: &mlir::Module, position: usize) -> Result<Function, Error> {
+    let mlir::Lowered { for_proofs, for_runs, races, operations } = module.lower(position)?;
+    let lowerings = Lowerings::of_mlir(for_runs, Findings { races, operations });
+    Ok(Function(for_proofs, Some(Arc::new(lowerings))))
+}
+
+fn unknown(cause: &str, line: Line) -> Verdict {
+    let (reason, line) = (cause.into(), known_line(line));
+    Verdict::Unknown(Unknown { reason, line, category: UnknownKind::Obligation })
+}
+
+impl Findings {
+    /// Completes the verdict on a pair of which these are AFTER's findings.
+    pub(crate) fn complete(
+        &self,
+        verdict: &mut Verdict,
+        grounds: Option<&Grounds>,
+        before: &ir::Function,
+    ) {
+        match (&mut *verdict, grounds, &self.races.suspect) {
+            (Verdict::Refuted(refutation), Some(Grounds::Witness(witness)), suspect) => {
+                if let Difference::Stray { address, after_line: Some(line), .. } =
+                    witness.divergence.difference
+                    && let Some((trap, other)) = Trap::at(address)
+                {
+                    self.reword(refutation, trap, [line, other]);
+                } else if let Some(race) = suspect {
+                    // A wrong value shows before a trap does, but the race is the likelier cause.
+                    refutation.fault =
+                        Some(Fault::at(FaultKind::Race, race.line, race.cause.clone()));
+                }
+            }
+            (Verdict::Unknown(found), _, Some(race))
+                if found.category == UnknownKind::Obligation =>
+            {
+                *verdict = unknown(&race.cause, race.line);
+            }
+            (Verdict::Proved(proof), ..) => {
+                for (positions, race) in &self.races.unless_apart {
+                    let mut params = positions.iter().filter_map(|&it| before.params.get(it));
+                    let Some(promised) = params.find(|it| it.noalias) else {
+                        return *verdict = unknown(&race.cause, race.line);
+                    };
+                    let fact = AliasFact::Noalias(promised.value).describe(before);
+                    if !proof.assumptions.contains(&fact) {
+                        proof.assumptions.push(fact);
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// To the validator, a trap is a stray load.
+    fn reword(&self, refutation: &mut Refutation, trap: Trap, [line, other]: [Line; 2]) {
+        let (stray, headline) = ("reads memory that it should not", trap.headline());
+        let name = |line| self.operations.get(&line).map_or("this".into(), |it| format!("`{it}`"));
+        let label = format!("{} {headline}", name(line));
+        let in_flight =
+            |line| Note { side: Side::After, line, label: format!("{} is in flight", name(line)) };
+        let notes = Vec::from_iter(known_line(other).map(in_flight));
+        let category =
+            if notes.is_empty() { FaultKind::UndefinedBehaviour } else { FaultKind::Race };
+        refutation.reason = refutation.reason.replace(stray, headline);
+        if let Some(witness) = &mut refutation.witness {
+            witness.difference.description = format!("undefined behaviour: {label}");
+        }
+        refutation.fault = Some(Fault { notes, ..Fault::at(category, line, label) });
+    }
+}
