@@ -48,7 +48,7 @@ fn run(arguments: &Arguments) -> Result<usize, Error> {
     let llc = Compiler::llc(&arguments.llc)?;
     let fuzzer = Fuzzer {
         clang: Compiler::clang(None, &llc)?,
-        bench: Bench { llc, timeout: Duration::from_secs(5) },
+        bench: Bench { llc, timeout: Duration::from_secs(5), certify: false },
         seed: arguments.seed,
         mutants: arguments.mutants,
         per_function: arguments.per_function.get(),

@@ -28,6 +28,8 @@ pub struct Bench {
     pub llc: Compiler,
     /// How long the validator may take over one function, and llc over a small module.
     pub timeout: Duration,
+    /// Whether the verified checker re-checks each proof.
+    pub certify: bool,
 }
 
 /// What became of a function.
@@ -78,7 +80,10 @@ pub struct Checked {
     /// What became of the function.
     #[serde(rename = "verdict")]
     pub outcome: Outcome,
-    /// Why, unless it is proved or unchanged.
+    /// Whether the verified checker accepts the proof, if it was asked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub certified: Option<bool>,
+    /// Why, unless it is proved or unchanged; or why the proof is not certified.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
     /// What a refutation or a crash has in common with others of its cause.
@@ -107,6 +112,7 @@ impl Checked {
         Self {
             outcome,
             reason: (!reason.is_empty()).then(|| reason.into()),
+            certified: None,
             signature: None,
             pipelining: Pipelining::default(),
             undef_is_one_value: false,
@@ -220,7 +226,7 @@ impl Bench {
 
     pub(crate) fn options(&self) -> Options {
         let mut options = Options::default();
-        options.timeout = self.timeout;
+        (options.timeout, options.certify) = (self.timeout, self.certify);
         options
     }
 }
@@ -282,6 +288,9 @@ impl Checked {
         match (verdict, grounds, functions) {
             (Verdict::Proved(proof), ..) => {
                 let mut checked = Self::new(Outcome::Proved, "");
+                if let Some(it) = &proof.certification {
+                    (checked.certified, checked.reason) = (Some(it.certified), it.reason.clone());
+                }
                 let unrolled = proof.loops.iter().filter(|it| it.fallback.is_some());
                 checked.pipelining.unroll = unrolled.map(|it| it.unroll as u32).collect();
                 checked

@@ -146,6 +146,18 @@ fn a_wrong_pair_is_contradicted() {
     }
 }
 
+#[test]
+#[ignore = "needs proofs/build, clang and llc"]
+fn the_gate_certifies_its_proofs() {
+    let arguments = "llc examples/llvm/sdot.c --llc llc-22 --preset aarch64-mve --json";
+    for (certifier, status, certified) in [(built(), 0, true), (stand_in("absent"), 3, false)] {
+        let ran = run(&certifier, &root(), arguments);
+        let row = &ran.json()[0];
+        assert_eq!((ran.status, &row["certified"]), (status, &certified.into()), "{row}");
+        assert_eq!((&row["verdict"], row["reason"].is_null()), (&"proved".into(), certified));
+    }
+}
+
 /// Requires that no proof is lost, and that at least `percent` of them are certified.
 fn assert_certified(lines: &[Value], percent: usize) {
     assert!(lines.iter().all(|line| line["verdict"] != "unknown"), "{lines:#?}");

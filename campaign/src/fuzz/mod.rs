@@ -239,7 +239,7 @@ mod tests {
     pub(super) fn fuzzer(mutants: usize, per_function: usize) -> Fuzzer {
         let llc = Compiler::llc(Path::new("llc-22")).unwrap();
         let clang = Compiler::clang(None, &llc).unwrap();
-        let bench = Bench { llc, timeout: Duration::from_secs(30) };
+        let bench = Bench { llc, timeout: Duration::from_secs(30), certify: false };
         Fuzzer { bench, clang, seed: 0, mutants, per_function }
     }
 

@@ -35,7 +35,7 @@ impl Compilers {
     }
 
     pub(crate) fn bench_for(&self, llc: &Path) -> Result<Bench, Failure> {
-        Ok(Bench { llc: Compiler::llc(llc)?, timeout: self.timeout })
+        Ok(Bench { llc: Compiler::llc(llc)?, timeout: self.timeout, certify: false })
     }
 
     pub(crate) fn clang(&self, llc: &Compiler) -> Result<Compiler, Failure> {

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use pipeproof_campaign::{Change, Gate, Outcome, Preset, Row, Stems, Subject, Suite};
+use pipeproof_campaign::{Bench, Change, Gate, Outcome, Preset, Row, Stems, Subject, Suite};
 use pipeproof_verdict::raw::printable;
 use rayon::prelude::*;
 use serde::Serialize;
@@ -33,6 +33,9 @@ pub(crate) struct Arguments {
     /// pipelined
     #[arg(long)]
     require_pipelining: bool,
+    /// Have the verified checker re-check each proof; one that it cannot certify gives status 3
+    #[arg(long)]
+    certify: bool,
     /// A further flag for clang; may be repeated
     #[arg(long, value_name = "FLAG", allow_hyphen_values = true)]
     clang_flag: Vec<String>,
@@ -100,7 +103,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<Status, Failure> {
 
 fn gate(arguments: &Arguments, subjects: &[Subject], compiles_c: bool) -> Result<Gate, Failure> {
     let compilers = &arguments.compilers;
-    let candidate = compilers.bench()?;
+    let candidate = Bench { certify: arguments.certify, ..compilers.bench()? };
     let baseline = arguments.baseline.as_ref().map(|llc| compilers.bench_for(llc)).transpose()?;
     let older = baseline.as_ref().filter(|it| it.llc.major() <= candidate.llc.major());
     let needs_clang = compiles_c && subjects.iter().any(Subject::is_c);
@@ -128,13 +131,14 @@ fn check<'a>(gate: &Gate, subjects: &'a [Subject], presets: &[Preset]) -> Vec<(&
 
 /// What a row counts as, given the baseline.
 fn status(row: &Row) -> Status {
-    match (row.change, &row.baseline) {
+    let least = if row.checked.certified == Some(false) { Status::Unknown } else { Status::Fine };
+    least.max(match (row.change, &row.baseline) {
         (Some(Change::Regression), _) | (None, None) => row.checked.outcome.into(),
         (Some(Change::Lost), _) => Status::Refuted,
         (Some(_), _) => Status::Fine,
         // One of the two could not be read, and so there is nothing to compare.
         (None, Some(_)) => Status::BadInput,
-    }
+    })
 }
 
 struct Entry<'a> {
@@ -175,7 +179,8 @@ fn junit_suite(entries: &[Entry]) -> junit::Suite {
             Some(Change::Lost) => "fewer loops are pipelined: ",
             _ => "",
         };
-        let passes = opening.is_empty() && checked.outcome <= Outcome::Unchanged;
+        let passes =
+            opening.is_empty() && checked.outcome <= Outcome::Unchanged && status == Status::Fine;
         let reason = format!("{opening}{}: {}", checked.outcome.name(), text::particulars(checked));
         let details = if status == Status::Fine { String::new() } else { entry.details() };
         junit::Case {

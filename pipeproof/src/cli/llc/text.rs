@@ -93,6 +93,11 @@ impl Entry<'_> {
 /// The reason, or else the schedule.
 pub(super) fn particulars(checked: &Checked) -> String {
     let text = checked.reason.as_deref().map_or_else(|| checked.pipelining.to_string(), printable);
+    let text = match checked.certified {
+        Some(true) => text + "; certified",
+        Some(false) => format!("not certified: {text}"),
+        None => text,
+    };
     text + if checked.undef_is_one_value {
         " (each undef is taken as one arbitrary value)"
     } else {
