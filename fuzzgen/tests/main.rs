@@ -5,3 +5,4 @@ mod faults;
 mod generated;
 mod property;
 mod rewrites;
+mod shapes;

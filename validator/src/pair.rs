@@ -56,6 +56,10 @@ impl<'p> Pair<'p> {
         self.shapes.is_some()
     }
 
+    pub(crate) fn looks_foreign(&self) -> bool {
+        self.shapes.as_ref().is_some_and(|shapes| shapes.looks_foreign)
+    }
+
     /// Whether AFTER's `value` stands for a cell of a staging buffer.
     pub(crate) fn is_cell(&self, value: Value) -> bool {
         self.shapes.as_ref().is_some_and(|shapes| shapes.cells.contains(&value))

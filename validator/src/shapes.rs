@@ -2,12 +2,14 @@
 
 use std::cell::Cell;
 
-use pipeproof_ir::{Analysis, Block, Function, Op, Prim, Site, Value, staged_accesses};
+use pipeproof_ir::{Analysis, Block, Op, Prim, Site, Value, staged_accesses};
 use rustc_hash::FxHashSet;
 
 pub(crate) struct Shapes {
     /// Whether the pair is the straightened one.
     pub(crate) is_straightened: bool,
+    /// Whether it is likely to need this search.
+    pub(crate) looks_foreign: bool,
     /// The pure values whose computation has a choice or a division in it, which a path may settle.
     pub(crate) unsettled: FxHashSet<Value>,
     /// The phis that stand for cells of staging buffers.
@@ -19,8 +21,9 @@ pub(crate) struct Shapes {
 }
 
 impl Shapes {
-    /// `original` is AFTER as it was before it was straightened, if it was.
-    pub(crate) fn new(before: &Analysis, after: &Analysis, original: Option<&Function>) -> Self {
+    /// For the pair that is `searched`, which is the `originals` or their straightened form.
+    pub(crate) fn new(originals: [&Analysis; 2], searched: [&Analysis; 2]) -> Self {
+        let ([before, after], original) = (searched, originals[1].function);
         let function = after.function;
         let blocks = || after.cfg.order().iter().map(|&block| &function.blocks[block]);
         let mut unsettled = FxHashSet::default();
@@ -30,11 +33,12 @@ impl Shapes {
                 unsettled.insert(inst.results[0]);
             }
         }
-        let is_new = |&value: &Value| original.is_some_and(|it| !it.values.is_valid(value));
+        let is_new = |&value: &Value| !original.values.is_valid(value);
         let cells = blocks().flat_map(|block| &block.phis).map(|phi| phi.result).filter(is_new);
         let slot = |site: Site| (site.block, function.inst(site).args[0]);
         Self {
-            is_straightened: original.is_some(),
+            is_straightened: !std::ptr::eq(original, function),
+            looks_foreign: is_foreign(originals, searched),
             unsettled,
             cells: cells.collect(),
             slots: staged_accesses(before, after).into_keys().map(slot).collect(),
@@ -45,7 +49,7 @@ impl Shapes {
 
 /// Whether AFTER has a kind of thing that BEFORE has none of, and that only a thorough search sees
 /// through; or has overlapped a loop that is straight only once it is straightened.
-pub(crate) fn is_foreign(originals: [&Analysis; 2], straightened: [&Analysis; 2]) -> bool {
+fn is_foreign(originals: [&Analysis; 2], straightened: [&Analysis; 2]) -> bool {
     let kinds = |side: &Analysis| {
         let insts = || side.cfg.order().iter().flat_map(|&it| &side.function.blocks[it].insts);
         let has_guard = insts().any(|inst| inst.guard().is_some());

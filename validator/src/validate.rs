@@ -12,7 +12,7 @@ use crate::options::{MAX_INSTRUCTIONS, Options};
 use crate::pair::Pair;
 use crate::refute::{Runnables, Search};
 use crate::renaming;
-use crate::shapes::{Shapes, is_foreign};
+use crate::shapes::Shapes;
 use crate::solver::CachingSolver;
 use crate::verdict::{Refutation, Unknown, Verdict};
 
@@ -83,13 +83,12 @@ fn decide<'p, 'f: 'p>(pair: &'p Pair<'p>, runnables: Runnables<'f>, options: &Op
     let straight = straight.filter(|functions| functions.each_ref() != originals);
     let [before, after] =
         straight.as_ref().map_or(originals, <[_; 2]>::each_ref).map(Analysis::new);
-    let shapes = Shapes::new(&before, &after, straight.as_ref().and(Some(originals[1])));
+    let shapes = Shapes::new([pair.before, pair.after], [&before, &after]);
     let mut solver = CachingSolver::new(pair.solver.budget());
     solver.shuns_products = true;
     let thorough = Pair::new(&before, &after, &solver, options.keeps_obligations).thorough(shapes);
 
-    let looks_foreign = is_foreign([pair.before, pair.after], [&before, &after]);
-    let order = if looks_foreign { [&thorough, pair] } else { [pair, &thorough] };
+    let order = if thorough.looks_foreign() { [&thorough, pair] } else { [pair, &thorough] };
     let (mut plain_failures, mut failures, mut ran_out) = (quick_failures, Vec::new(), false);
     for (searched, fifths_saved) in order.into_iter().zip([2, 1]) {
         let attempt = || attempt(searched, originals, options);

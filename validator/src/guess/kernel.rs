@@ -94,7 +94,14 @@ impl<'p> Guesser<'p> {
         self.failures.extend(self.unbound_phi(&draft));
         let mut arrivals = vec![(leader.clone(), draft.rounds[0].1)];
         arrivals.extend(others.iter().filter_map(|walk| self.align(&draft, walk.clone())));
-        Some(self.settle(&draft, arrivals))
+        // Facts are dear, and a loop that has not changed needs none.
+        let may_be_plain =
+            draft.stride.is_none() && draft.counters == 0 && !self.pair.looks_foreign();
+        let plain = (may_be_plain || !self.pair.is_thorough())
+            .then(|| self.settle(&draft, arrivals.clone(), false));
+        let suffices =
+            |it: &Kernel| !self.pair.is_thorough() || it.is_confirmed && it.invariant.known == 0;
+        Some(plain.filter(suffices).unwrap_or_else(|| self.settle(&draft, arrivals, true)))
     }
 
     fn live_phis(&self, block: Block) -> impl Iterator<Item = Value> {
@@ -246,7 +253,12 @@ impl<'p> Guesser<'p> {
     }
 
     /// Weakens the invariant until it holds on every way in, and a trip from it leads back to it.
-    fn settle(&self, draft: &Draft<'p>, mut arrivals: Vec<Arrival<'p>>) -> Kernel {
+    fn settle(
+        &self,
+        draft: &Draft<'p>,
+        mut arrivals: Vec<Arrival<'p>>,
+        with_facts: bool,
+    ) -> Kernel {
         let (first, entry) = &draft.rounds[0];
         let binder = self.binder(draft, &[]);
         let drafted = binder.bind_all(&binder.classes(true));
@@ -275,7 +287,7 @@ impl<'p> Guesser<'p> {
             weaker.pins = classes.pins;
             // A counter that starts anew in a remainder loop may still be tied to BEFORE's by a fact.
             let is_lost = |(value, _): &&_| bound.bindings.iter().all(|it| it.0 != *value);
-            let are_counters = self.pair.is_thorough()
+            let are_counters = with_facts
                 && (weaker.bindings.iter().filter(is_lost))
                     .all(|it| matches!(it.1, Meaning::Counter { .. }));
             if bound.unbound <= drafted.unbound || are_counters {
@@ -290,7 +302,7 @@ impl<'p> Guesser<'p> {
                 trusted = if attempt == 0 { arrivals.len() } else { trusted };
                 arrivals.truncate(trusted);
             }
-            if attempt == 0 && self.pair.is_thorough() {
+            if attempt == 0 && with_facts {
                 weaker.facts = self.likely_facts(first.block, &weaker);
             }
             for (walk, visit) in &arrivals {

@@ -15,6 +15,9 @@ pub(super) const LONG_STEPS: u64 = 100_000_000;
 /// How many of the solver's inputs may run out of steps before no more are tried.
 const MAX_OVERRUNS: usize = 4;
 
+/// About how many samples of one pass may run out of steps.
+const MAX_UNFINISHED: u64 = 6;
+
 /// About how many iterations one pass over the samples may run.
 pub(super) const SAMPLING_WORK: u64 = 400_000;
 
@@ -103,8 +106,9 @@ impl<'p> Refuter<'p> {
         let comparison = self.replay(inputs.clone(), SAMPLE_STEPS * self.lanes);
         let counts = comparison.trips().0.iter().map(|trips| trips.count.max(1));
         *work += counts.fold(1, u64::saturating_mul).min(SAMPLE_STEPS / 16) * self.lanes;
-        if matches!(comparison, Comparison::OutOfSteps(_)) && self.unfinished.len() < 2 {
-            self.unfinished.push(inputs);
+        if matches!(comparison, Comparison::OutOfSteps(_)) {
+            *work += SAMPLING_WORK / MAX_UNFINISHED;
+            self.unfinished.extend((self.unfinished.len() < 2).then_some(inputs));
         }
         matches!(&comparison, Comparison::Differs(it) if !is_misleading(it))
     }
