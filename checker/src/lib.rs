@@ -28,24 +28,26 @@
 //! | `symbolic/arrival` | a leaf establishes just what `Window::new` and `Walk::new` assume |
 //! | `symbolic/state` | what is assumed at a cut with no invariant: pure definitions and branches that dominate the anchor, and closed forms of induction variables |
 //! | `symbolic/semantics`, `visits`, `walk` | terms denote what the instructions compute |
+//! | `symbolic/formula` | a formula names only what is in scope, and a value is rewritten only to its equal |
 //! | `symbolic/window` | a load is given an earlier value only if it must read it |
 //! | `symbolic/claims`, `pair` | AFTER's memory operands are true or inherited. Alias facts are BEFORE's alone |
-//! | `logic` | a goal passes by a literal, a range, an order, or `unsat` from Z3 |
+//! | `logic` | a goal passes by a literal, a range, an order, or `unsat` from `pipeproof_solver`, which is trusted too |
 //! | `term` | each rewrite keeps a term's value, or its set of values |
 //!
 //! [`Settings::confirms`] takes the last two rows out of what is trusted, but for the writing of
 //! SMT-LIB and the rewrites of undefined bits. To keep that so, whatever relies on two terms' being
 //! equal asks [`logic::Logic`], which records it. From `pipeproof_ir` the checker trusts `verify`,
 //! `compare_sources`, `Analysis` (dominators, loops, induction variables and undefined bits), alias
-//! facts, claims, `hidden_accesses`, and the meaning of each primitive.
+//! facts, claims, `hidden_accesses`, `straightened`, `law_of_division`, and the meaning of each primitive.
 //!
 //! # Limits
 //!
-//! - Iterations may overlap only in a *straight* loop of BEFORE: one whose blocks form a ring.
+//! - Iterations may overlap only in a *straight* loop of BEFORE: one whose blocks form a ring, once
+//!   its branches are if-converted.
 //! - Each access of AFTER must be one of BEFORE's, or be tiled by several. Each store must be kept,
 //!   unless it is to a private array that AFTER never names.
 //! - Floating-point and opaque operations are equal only when their operands are.
-//! - The solver has 5 seconds for each question, so a certificate may be refused on a slow machine.
+//! - The solver has a limit of work for each question.
 
 mod bounds;
 mod certificate;
