@@ -66,9 +66,10 @@ impl Lowering<'_> {
                         self.compute(operation, Some(then))?.ok_or("it does not branch")?;
                     let is_last = position + 1 == node.actions.len();
                     let mut out = self.emitter.builder.borrow_mut();
-                    let rest = || out.block(format!("line {}", node.line));
-                    let otherwise =
-                        is_last.then(|| self.blocks[&place.to(node.next)]).unwrap_or_else(rest);
+                    let otherwise = match is_last {
+                        true => self.blocks[&place.to(node.next)],
+                        false => out.block(format!("line {}", node.line)),
+                    };
                     out.terminate(match then == otherwise {
                         true => Terminator::Jump(then),
                         false => Terminator::Branch { condition, then, otherwise },

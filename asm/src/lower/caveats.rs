@@ -144,5 +144,5 @@ fn own_digest(module: &Module, entry: &Entry) -> Option<u64> {
             || matches!(actions[..], [Action::Branch(..), _, ..]);
     }
     let region = Region { section: start.section, bytes: start.offset..end.offset };
-    (!goes_on).then(|| module.image.digest_of(&region) ^ start.offset.cast_unsigned() % 4)
+    (!goes_on).then(|| module.image.digest_of(&region) ^ (start.offset.cast_unsigned() % 4))
 }
