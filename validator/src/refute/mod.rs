@@ -6,9 +6,10 @@
 
 mod refuter;
 mod route;
+mod runnable;
 mod search;
 mod steer;
 mod strategy;
 
+pub use runnable::{Runnable, Runnables};
 pub(crate) use search::Search;
-pub use search::{Runnable, Runnables};

@@ -3,7 +3,7 @@
 use pipeproof_interp::{Comparison, Difference, Divergence, Doubt, Inputs, Limits, Sampler};
 use pipeproof_ir::Block;
 
-use super::Runnable;
+use super::runnable::Runnable;
 use crate::pair::Pair;
 use crate::search::Failure;
 use crate::verdict::Witness;

@@ -1,27 +1,12 @@
 //! Takes the search through each way in which the pair can be run.
 
-use pipeproof_interp::{Doubt, Lowering};
-use pipeproof_ir::Function;
+use pipeproof_interp::Doubt;
 
 use super::refuter::Refuter;
+use super::runnable::{Runnable, Runnables};
 use crate::pair::Pair;
 use crate::search::Failure;
 use crate::verdict::Witness;
-
-/// The two functions, lowered so that the interpreter can follow them. Their blocks are those of the
-/// functions that are to be proved equal.
-#[derive(Clone, Copy, Debug)]
-pub struct Runnable<'f> {
-    /// BEFORE.
-    pub before: &'f Function,
-    /// AFTER.
-    pub after: &'f Function,
-    /// How they were lowered.
-    pub lowering: Lowering,
-}
-
-/// The ways to run a pair, the likeliest first, each well-formed. They are made on demand.
-pub type Runnables<'f> = Box<dyn Iterator<Item = Runnable<'f>> + 'f>;
 
 pub(crate) struct Search<'p, 'f> {
     pair: &'p Pair<'p>,

@@ -106,6 +106,8 @@ fn only_an_array_that_nothing_can_observe_may_be_dropped() {
     let guarded =
         "store [@a], %x; store [@a], %y if %c; store i32 [@a], 7 if %c; %v = load i32 [@a]; ret %v";
     assert_eq!(straight(guarded, "%v = select %c, 7, %x; ret %v"), Ok(()));
+    // A cell that was never written is undefined, so BEFORE may choose it.
+    assert_eq!(straight("%v = load i32 [@a]; ret %v", "ret i32 0"), Ok(()));
     for (before, after) in [
         (guarded, "%v = select %c, %y, %x; ret %v"),
         ("store [@g], %x; ret", "ret"),
@@ -131,7 +133,10 @@ fn only_an_array_that_nothing_can_observe_may_be_dropped() {
             "store [@a], %x; store [%p], %y based(@a, %p); %v = load i32 [@a]; ret %v",
             "store [%p], %y; ret %x",
         ),
-        ("%v = load i32 [@a]; %w = load i32 [@a + 4]; %d = sub %v, %w; ret %d", "ret i32 0"),
+        (
+            "store [@a], %x; %v = load i32 [@a]; %w = load i32 [@a + 4]; %d = sub %v, %w; ret %d",
+            "ret i32 0",
+        ),
         ("store i32 [@a], undef; %v = load i32 [@a]; ret %v, %v", "ret %x, %y"),
     ] {
         assert!(straight(before, after).is_err(), "{before}");
