@@ -145,7 +145,7 @@ impl Module {
     fn source(&self, op: &Operation) -> Source {
         let mut listing = Listing::default();
         op.regions.iter().for_each(|it| listing.region(it));
-        let types = arguments(op).iter().map(|it| Type::parse(&it.1).to_string());
+        let types = arguments(op).iter().map(|it| format!("{};", it.1));
         let is_implied = |key: &str| key.starts_with("sym_") || key == "function_type";
         let attributes = op.attributes.iter().filter(|it| !is_implied(it.0));
         let header: String = types.chain(attributes.map(|it| format!("{it:?}"))).collect();

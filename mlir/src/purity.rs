@@ -37,6 +37,15 @@ pub(crate) fn is_pure(op: &Operation) -> bool {
 
 /// Whether it divides integers, which on some operands is undefined behaviour.
 pub(crate) fn divides(op: &Operation) -> bool {
+    if op.name.starts_with("affine.") {
+        return has_unsafe_divisor(op.attribute("map").unwrap_or(&op.spelling));
+    }
     let is_arithmetic = op.name.starts_with("arith.") || op.name.starts_with("index.");
     is_arithmetic && (op.name.contains("div") || op.name.contains("rem")) && !op.name.ends_with('f')
+}
+
+/// Whether an affine map divides by anything but a positive constant.
+fn has_unsafe_divisor(map: &str) -> bool {
+    let mut divisors = ["floordiv", "ceildiv", "mod"].iter().flat_map(|it| map.split(it).skip(1));
+    divisors.any(|it| !matches!(it.trim_start().as_bytes(), [b'1'..=b'9', ..]))
 }

@@ -24,14 +24,17 @@ pub(crate) struct Operation {
     /// With the properties, and without those that only steer a pipeliner.
     pub attributes: BTreeMap<String, String>,
     pub regions: Vec<Region>,
-    /// In the custom form of an operation that is not known, these are a guess.
     pub result_types: Vec<String>,
+    /// Whether its custom form may print other types than those of its results.
+    pub has_guessed_types: bool,
     /// The custom form's keywords and literals that no attribute accounts for.
     pub words: Vec<String>,
     /// The custom form up to its types, with `%` for each operand.
     pub spelling: String,
     /// The custom form's types, as they stand.
     pub signature: String,
+    /// What follows the colon in either form, without the punctuation between types.
+    pub written_types: String,
 }
 
 pub(crate) type Region = Vec<Block>;

@@ -29,6 +29,7 @@ impl Lowerer<'_> {
             "cmp" | "cmpi" | "cmpf" => vec![last.ty.of(Type::BOOL)],
             "addui_extended" => vec![last.ty.clone(), last.ty.of(Type::BOOL)],
             "mului_extended" | "mulsi_extended" => vec![last.ty.clone(); 2],
+            "scaling_extf" | "scaling_truncf" => vec![self.result_type()?],
             _ if operands.len() == 1 && name != "negf" => vec![self.result_type()?],
             _ => vec![last.ty.clone()],
         };

@@ -11,7 +11,7 @@ use crate::syntax::{Operation, integer};
 use crate::types::{Extent, Type};
 use crate::{Error, Trap};
 
-/// The outer size of an argument, in a function that never asks for it.
+/// The outer size of an argument, in a run of a function that never asks for it.
 const AMPLE: i128 = 1 << 32;
 
 /// A memref with all its sizes and strides spelt out.
@@ -23,9 +23,18 @@ pub(super) struct View {
     bytes: u32,
 }
 
+/// Whether it may observe a memref's sizes, as a return, a call or any other effect does.
 fn reads_sizes(op: &Operation) -> bool {
-    let is_in_bounds = op.list("in_bounds").is_some_and(|it| !it.contains(&"false"));
-    op.name == "memref.dim" || op.name.starts_with("vector.transfer") && !is_in_bounds
+    match op.name.split_once('.').unwrap_or_default() {
+        ("vector", "transfer_read" | "transfer_write") => {
+            op.list("in_bounds").is_none_or(|it| it.contains(&"false"))
+        }
+        ("scf" | "cf" | "arith", _)
+        | ("vector", "load" | "store" | "maskedload" | "maskedstore")
+        | ("memref", "load" | "store" | "cast" | "subview" | "get_global")
+        | ("memref", "alloc" | "alloca" | "dealloc") => false,
+        _ => op.written_types.contains("memref<"),
+    }
 }
 
 impl Lowerer<'_> {
@@ -46,7 +55,13 @@ impl Lowerer<'_> {
         for (axis, size) in sizes.iter().enumerate() {
             all_sizes.push(match *size {
                 Some(size) => self.number(WORD, size.into()),
-                None if axis == 0 && !is_read => self.number(WORD, AMPLE),
+                None if axis == 0 && !is_read => match self.purpose {
+                    Purpose::Run => self.number(WORD, AMPLE),
+                    // No input, since the solver steers a run only if the two have the same ones.
+                    Purpose::Proof => {
+                        self.opaque(&format!("size of argument {position}"), WORD, &[])
+                    }
+                },
                 None => {
                     // No size is negative.
                     let size = input(self, format!("size{axis}"), ir::Type::int(63));

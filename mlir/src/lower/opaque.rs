@@ -20,6 +20,11 @@ fn is_memref(ty: &Type) -> bool {
     matches!(ty, Type::MemRef { .. }) || matches!(ty, Type::Other(it) if it.starts_with("memref"))
 }
 
+/// Whether the text names a type such as `si8` or `ui8`, which [`Type`] takes for `i8`.
+fn has_signedness(text: &str) -> bool {
+    text.as_bytes().windows(3).any(|it| matches!(it, [b's' | b'u', b'i', b'0'..=b'9']))
+}
+
 pub(super) fn parts(bundles: &[Bundle]) -> Vec<Value> {
     bundles.iter().flat_map(|it| &it.parts).copied().collect()
 }
@@ -41,8 +46,8 @@ impl Lowerer<'_> {
         let types: Vec<_> = op.result_types.iter().map(|it| Type::parse(it)).collect();
         let mut listing = Listing::default();
         op.regions.iter().for_each(|it| listing.region(it));
-        let is_pure = is_pure(op) && (self.is_triton() || !op.any(&divides));
-        if !is_pure && !op.regions.is_empty() || types.len() < op.results.len() {
+        let (is_pure, may_trap) = (is_pure(op), !self.is_triton() && op.any(&divides));
+        if may_trap || !is_pure && !op.regions.is_empty() || types.len() < op.results.len() {
             return Err(self.unmodelled(""));
         }
         let captured = listing.captured.iter().map(|name| self.lookup(name));
@@ -52,6 +57,15 @@ impl Lowerer<'_> {
         if all_types().any(is_shared) {
             return Err(self.unmodelled(""));
         }
+        if op.has_guessed_types {
+            return Err(self.unmodelled("in its custom form"));
+        }
+        let is_opaque = is_pure && !all_types().any(is_memref);
+        // A pure operation's two forms print different lists of types, and should have one name.
+        let written = match is_opaque && !has_signedness(&op.written_types) {
+            true => String::new(),
+            false => format!(" as {}", op.written_types),
+        };
         let name = match (&*op.name, op.attribute("callee")) {
             ("func.call" | "tt.call", Some(callee)) => {
                 return Ok(self.effect(
@@ -62,14 +76,14 @@ impl Lowerer<'_> {
             }
             // A dot or a reduction may round otherwise in another layout, so those stay in the name.
             _ => format!(
-                "{}{} : ({}) -> ({})",
+                "{}{} : ({}) -> ({}){written}",
                 self.description(&[]),
                 listing.text,
                 listed(operands.iter().map(|it| it.ty.clone())),
                 listed(types.iter().cloned()),
             ),
         };
-        Ok(match is_pure && !all_types().any(is_memref) {
+        Ok(match is_opaque {
             true => self.opaque_results(&name, &parts(&operands), &types),
             false => self.effect(Op::Effect(name.into()), &operands, &types),
         })

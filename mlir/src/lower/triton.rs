@@ -203,7 +203,13 @@ impl Lowerer<'_> {
                     self.footprint(pointer, mask.first()).filter(|it| it.ty == value.ty);
                 let Some(Footprint { address, guard, .. }) = footprint else { return Ok(None) };
                 self.check_sources(address, guard);
-                let args = self.guarded(&[address, value.parts[0]], guard);
+                let mut stored = value.parts[0];
+                // Lanes may share an address, so a load need not give back the tile that was stored.
+                if value.ty.is_tile() && self.purpose == Purpose::Proof {
+                    let name = format!("stored : {}", value.ty.plain());
+                    stored = self.derived(&name, &[stored, address]);
+                }
+                let args = self.guarded(&[address, stored], guard);
                 self.out.define(&[], Op::Store(<_>::default()), &args);
                 return Ok(Some(Vec::new()));
             }

@@ -1,7 +1,7 @@
 //! Moves what a custom form says in its own way to where the generic form has it.
 
 use super::lexer::{Token, Tree, spell};
-use super::parser::{arguments, items, types};
+use super::parser::{arguments, is_divider, items, types, written_types};
 use super::{Block, Operation};
 
 /// The keywords of the predicates, in the order of their numbers.
@@ -10,12 +10,47 @@ const PREDICATES: [(&str, &str); 2] = [
     ("arith.cmpf", "false oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno true"),
 ];
 
+/// By dialect, the operations for which [`result_types`] is known to be right.
+const TYPED: [(&str, &str); 11] = [
+    ("affine", "apply min max load"),
+    ("arith", "constant"),
+    ("builtin", "unrealized_conversion_cast"),
+    ("complex", "constant create add sub mul div neg conj exp log sqrt"),
+    (
+        "math",
+        "absf absi acos acosh asin asinh atan atan2 atanh cbrt ceil clampf copysign cos cosh ctlz \
+         ctpop cttz erf erfc exp exp2 expm1 floor fma ipowi log log10 log1p log2 powf round \
+         roundeven rsqrt sin sinh sqrt tan tanh trunc",
+    ),
+    (
+        "memref",
+        "alloc alloca get_global load dim rank cast subview view collapse_shape expand_shape",
+    ),
+    ("tensor", "cast dim rank empty extract insert extract_slice insert_slice from_elements splat"),
+    (
+        "tt",
+        "dot dot_scaled reshape join cat histogram clampf precise_sqrt precise_divf mulhiui \
+         fp_to_fp bitcast ptr_to_int int_to_ptr elementwise_inline_asm descriptor_load \
+         make_tensor_descriptor",
+    ),
+    ("ttg", "fp4_to_fp"),
+    ("ub", "poison"),
+    (
+        "vector",
+        "load maskedload gather transfer_read transfer_write broadcast splat extract insert \
+         shape_cast transpose bitcast fma reduction multi_reduction contract create_mask \
+         constant_mask extract_strided_slice insert_strided_slice from_elements step",
+    ),
+];
+
 /// `body` is what follows the name, without dictionaries and regions.
 pub(super) fn normalise(op: &mut Operation, body: &[Tree]) -> Option<()> {
     let colon = body.iter().position(|it| it.is(':')).unwrap_or(body.len());
     let (head, tail) = (&body[..colon], body.get(colon + 1..).unwrap_or_default());
     op.result_types = result_types(op, tail);
+    op.has_guessed_types = !op.results.is_empty() && !states_result_types(&op.name, tail);
     op.signature = spell(tail);
+    op.written_types = written_types(tail);
     op.words = head.iter().filter_map(Tree::word).map(String::from).collect();
     op.spelling = spell(head);
     match op.name.clone().as_str() {
@@ -95,23 +130,31 @@ fn flags(op: &mut Operation) {
     }
 }
 
+/// Whether the operation is listed, or has a function's type as the generic form does.
+fn states_result_types(name: &str, tail: &[Tree]) -> bool {
+    let (dialect, name) = name.split_once('.').unwrap_or_default();
+    matches!(tail, [from, arrow, _] if from.group('(').is_some() && arrow.token == Token::Arrow)
+        || TYPED.iter().any(|it| it.0 == dialect && it.1.split(' ').any(|it| it == name))
+}
+
 fn result_types(op: &Operation, tail: &[Tree]) -> Vec<String> {
-    let is_divider =
-        |it: &Tree| it.token == Token::Arrow || matches!(it.word(), Some("to" | "into"));
     let mut found = match tail.iter().position(is_divider) {
         Some(at) => types(&tail[at + 1..]),
         None => types(tail),
     };
     let element = |ty: &String| crate::types::element_text(ty).map(String::from);
     match op.name.as_str() {
-        "tensor.dim" | "tensor.rank" | "affine.apply" | "affine.min" | "affine.max" => {
+        "tensor.dim" | "tensor.rank" | "memref.dim" | "memref.rank" | "affine.apply"
+        | "affine.min" | "affine.max" => {
             vec!["index".into()]
         }
-        "tensor.extract" => found.iter().filter_map(element).collect(),
+        "tensor.extract" | "memref.load" | "affine.load" => {
+            found.iter().filter_map(element).collect()
+        }
         "vector.extract" => found
             .iter()
-            .filter_map(|it| it.split("from ").next())
-            .map(|it| it.trim().into())
+            .filter_map(|it| it.split_once("from "))
+            .map(|it| it.0.trim().into())
             .collect(),
         _ => found.split_off(found.len().saturating_sub(op.results.len())),
     }

@@ -4,6 +4,7 @@
 //! its values, labels, dictionaries, regions and types are told apart by their looks.
 
 use std::collections::BTreeMap;
+use std::slice;
 
 use super::lexer::{Token, Tree, lex, spell};
 use super::{Block, Operation, Region, custom};
@@ -80,6 +81,18 @@ pub(super) fn types(trees: &[Tree]) -> Vec<String> {
     let list = if let [only] = trees { only.group('(').unwrap_or(trees) } else { trees };
     let bare = |item: &[Tree]| item.split(|it| it.group('{').is_some()).next().map(spell);
     items(list).filter_map(bare).collect()
+}
+
+/// Whether it stands between the types of the operands and those of the results.
+pub(super) fn is_divider(tree: &Tree) -> bool {
+    tree.token == Token::Arrow || matches!(tree.word(), Some("to" | "into"))
+}
+
+/// `a b` for both `a to b` and `(a) -> b`.
+pub(super) fn written_types(trees: &[Tree]) -> String {
+    let words = trees.iter().flat_map(|it| it.group('(').unwrap_or(slice::from_ref(it)));
+    let words = words.filter(|it| !it.is(',') && !is_divider(it));
+    words.map(|it| spell(slice::from_ref(it))).collect::<Vec<_>>().join(" ")
 }
 
 /// The names in `%a, %b:2 =`, and how many tokens that is.
@@ -176,6 +189,7 @@ fn generic(op: &mut Operation, body: &[Tree]) -> Result<Option<()>, Error> {
         return Ok(None);
     };
     op.result_types = types(results);
+    op.written_types = written_types(&body[colon + 1..]);
     Ok(Some(()))
 }
 

@@ -85,10 +85,8 @@ impl Lowerer<'_> {
                 self.write(slot, value, None)?;
                 return Ok(Some(Vec::new()));
             }
-            ("ttg.local_dealloc", [buffer]) if matches!(buffer.ty, Type::Shared { .. }) => {
-                if is_mutable(buffer) {
-                    self.event(Event::Free(buffer.parts[0]));
-                }
+            ("ttg.local_dealloc", [buffer]) if is_mutable(buffer) => {
+                self.event(Event::Free(buffer.parts[0]));
                 return Ok(Some(Vec::new()));
             }
             ("ttg.async_copy_global_to_local", [pointer, slot, rest @ ..]) if rest.len() <= 2 => {
