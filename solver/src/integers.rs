@@ -29,6 +29,8 @@ pub(crate) struct Integers<'g, G> {
     undefined: Undefined,
     defined: FxHashSet<Id>,
     readings: FxHashMap<(Id, Reading), String>,
+    /// The values of the terms that have only one. An unsimplified term may spell a step as a sum.
+    constants: FxHashMap<Id, u128>,
     functions: FxHashMap<(Head, u32, Vec<u32>), usize>,
     unknowns: usize,
     pub(crate) text: String,
@@ -57,13 +59,14 @@ fn natural(bits: u32) -> Reading {
 
 impl<'g, G: Store> Integers<'g, G> {
     pub(crate) fn new(graph: &'g G, undefined: Undefined) -> Self {
-        let (defined, readings, functions, unknowns, text, assertions) = <_>::default();
+        let (defined, readings, constants, functions, unknowns, text, assertions) = <_>::default();
         let is_exact = true;
         Self {
             graph,
             undefined,
             defined,
             readings,
+            constants,
             functions,
             unknowns,
             text,
@@ -104,16 +107,16 @@ impl<'g, G: Store> Integers<'g, G> {
 
     /// Some integer that is congruent to `id`.
     fn value(&mut self, id: Id) -> String {
-        match *self.graph.node(id) {
+        match self.constants.get(&id) {
             _ if self.undefined.is_fresh(self.graph, id) => self.unknown(),
-            Node::Constant(value) => literal(value, self.graph.bits(id), Signed),
-            _ => id.to_string(),
+            Some(&value) => literal(value, self.graph.bits(id), Signed),
+            None => id.to_string(),
         }
     }
 
     fn read(&mut self, id: Id, reading: Reading) -> String {
         let bits = self.graph.bits(id);
-        if let Node::Constant(value) = *self.graph.node(id) {
+        if let Some(&value) = self.constants.get(&id) {
             return literal(value, bits, reading);
         } else if let Some(known) = self.readings.get(&(id, reading)) {
             return known.clone();
@@ -133,7 +136,7 @@ impl<'g, G: Store> Integers<'g, G> {
     fn define(&mut self, id: Id) {
         let (graph, bits) = (self.graph, self.graph.bits(id));
         let (body, reading) = match graph.node(id) {
-            Node::Constant(_) => return,
+            Node::Constant(value) => return self.constants.extend([(id, *value)]),
             Node::Symbol(_) | Node::Undefined | Node::MaybeUndefined(_) => {
                 self.line(format_args!("(declare-const {id} Int)"));
                 self.readings.insert((id, natural(bits)), id.to_string());
@@ -147,6 +150,14 @@ impl<'g, G: Store> Integers<'g, G> {
                 (format!("(+ {}{products})", literal(*constant, bits, Signed)), None)
             }
             Node::Apply(head, args) => {
+                if let Some(prim) = head.interpreted()
+                    && args.iter().all(|arg| self.constants.contains_key(arg))
+                {
+                    let values =
+                        [0, 1, 2].map(|at| args.get(at).map_or(0, |it| self.constants[it]));
+                    let value = prim.evaluate(values, graph.bits(args[0]), bits);
+                    return self.constants.extend([(id, value)]);
+                }
                 let linear = head.interpreted().and_then(|prim| self.linear(prim, bits, args));
                 linear.unwrap_or_else(|| self.some_function(*head, bits, args))
             }
@@ -180,8 +191,8 @@ impl<'g, G: Store> Integers<'g, G> {
             Prim::URem | Prim::SRem => "mod",
             _ => "*",
         };
-        let constant =
-            if let Node::Constant(value) = self.graph.node(b) { Some(*value) } else { None };
+        let is_swapped = prim == Prim::Mul && self.constants.contains_key(&a);
+        let constant = self.constants.get(if is_swapped { &a } else { &b }).copied();
         Some(match (prim, constant) {
             (Prim::Copy | Prim::Extract(0), _) => (self.value(a), None),
             (Prim::ZExt | Prim::SExt, _) => (self.read(a, reading), Some(reading)),
