@@ -14,6 +14,8 @@ const PLAIN_SUFFIXES: [&str; 5] = ["_clean", "_naive", "_ref", "_symbolic", "_be
 pub(crate) struct Entry {
     /// The first is the one that it goes by.
     pub(crate) names: Vec<String>,
+    /// Those of its names that other files see.
+    globals: Vec<String>,
     pub(crate) start: Address,
     /// As `.size` gives it, or 0.
     pub(crate) size: i64,
@@ -48,6 +50,7 @@ pub(crate) fn find(
             entries.push(Entry {
                 lines: lines(section, group[0].offset..end, &names, code),
                 names,
+                globals: group.iter().filter(|it| it.is_global).map(|it| it.name.clone()).collect(),
                 start: at(group[0].offset),
                 size: group.iter().map(|it| it.size).max().unwrap_or(0),
                 is_global: group.iter().any(|it| it.is_global),
@@ -62,6 +65,7 @@ pub(crate) fn find(
             let lines = lines(section, start..section.size, &names, code);
             entries.push(Entry {
                 names,
+                globals: Vec::new(),
                 start: at(start),
                 size: 0,
                 is_global: false,
@@ -97,6 +101,13 @@ pub(crate) fn counterparts(before: &[Entry], position: usize, after: &[Entry]) -
     let share = |a: &Entry, b: &Entry| a.names.iter().any(|it| b.names.contains(it));
     let namesakes: Vec<_> =
         (0..after.len()).filter(|&it| share(&before[position], &after[it])).collect();
+    // A caller of a name that is lost gets something else. If all are lost, a caveat says so.
+    if let [only] = namesakes[..]
+        && after[only].is_global
+        && !before[position].globals.iter().all(|it| after[only].globals.contains(it))
+    {
+        return Vec::new();
+    }
     if !namesakes.is_empty() {
         return namesakes;
     }

@@ -5,9 +5,10 @@ use std::error::Error;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
 
+use object::read::elf::SectionHeader;
 use object::{
     Architecture, File, Object, ObjectSection, ObjectSymbol, RelocationFlags, RelocationTarget,
-    SectionFlags, SectionIndex, SymbolKind, elf,
+    SectionFlags, SectionIndex, SymbolFlags, SymbolKind, elf,
 };
 use pipeproof_ir::Line;
 use rustc_hash::FxHashMap;
@@ -19,6 +20,9 @@ const UNWIND_TABLES: [&str; 3] = [".eh_frame", ".ARM.ex", ".sframe"];
 
 /// Set in the kind of a relocation, so that it is none that an instruction expects.
 const UNMODELLED: u32 = 1 << 31;
+
+/// Ends the name of a symbol that the linker may leave undefined.
+const WEAK: &str = " (weak)";
 
 /// A place in a section.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -42,6 +46,10 @@ pub(crate) enum Referent {
 }
 
 impl Referent {
+    pub(crate) fn may_be_undefined(&self) -> bool {
+        matches!(self, Self::External(name, _) if name.ends_with(WEAK))
+    }
+
     pub(crate) fn plus(&self, bytes: i64) -> Self {
         match self {
             Self::Local(address) => Self::Local(address.plus(bytes)),
@@ -59,6 +67,21 @@ pub(crate) struct Relocation {
     pub(crate) kind: u32,
     /// Thumb keeps a further addend in the bytes that are relocated.
     pub(crate) referent: Referent,
+    /// If so, the linker sets the lowest bit of the address.
+    is_thumb_function: bool,
+}
+
+impl Relocation {
+    /// What the address has to be a multiple of, since the instruction has no room for lower bits.
+    pub(crate) fn scale(&self) -> u64 {
+        match self.kind {
+            elf::R_AARCH64_LDST16_ABS_LO12_NC => 2,
+            elf::R_AARCH64_LDST32_ABS_LO12_NC => 4,
+            elf::R_AARCH64_LDST64_ABS_LO12_NC => 8,
+            elf::R_AARCH64_LDST128_ABS_LO12_NC => 16,
+            _ => 1,
+        }
+    }
 }
 
 #[derive(Debug)]
@@ -89,6 +112,9 @@ pub(crate) struct Section {
     pub(crate) alignment: u64,
     pub(crate) is_executable: bool,
     pub(crate) is_writable: bool,
+    /// ELF's `sh_flags` and `sh_entsize`.
+    flags: u64,
+    entry_size: u64,
     /// By offset.
     relocations: Vec<Relocation>,
     /// By offset.
@@ -112,6 +138,16 @@ pub(crate) struct Image {
 }
 
 impl Section {
+    /// How it tells the linker to treat it, in words.
+    pub(crate) fn attributes(&self) -> String {
+        format!("the flags {:#x} and the entry size {}", self.flags, self.entry_size)
+    }
+
+    /// Whether the linker may drop entries that repeat.
+    pub(crate) fn is_mergeable(&self) -> bool {
+        self.flags & u64::from(elf::SHF_MERGE) != 0
+    }
+
     pub(crate) fn relocations(&self, bytes: &Range<i64>) -> &[Relocation] {
         let before = |end: i64| self.relocations.partition_point(|it| it.offset < end);
         &self.relocations[before(bytes.start)..before(bytes.end.max(bytes.start))]
@@ -143,6 +179,10 @@ impl Image {
     /// `origin` turns a line of the assembler's input into one of the user's.
     pub(crate) fn read(bytes: &[u8], origin: impl Fn(u64) -> Line) -> Result<Self, Box<dyn Error>> {
         let file = File::parse(bytes)?;
+        if let Some(symbol) = file.symbols().find(is_indirect) {
+            let name = symbol.name()?;
+            return Err(format!("{name} is an indirect function, which is not modelled").into());
+        }
         let (mut sections, mut positions) = (Vec::new(), FxHashMap::default());
         for section in file.sections() {
             let SectionFlags::Elf { sh_flags } = section.flags() else { continue };
@@ -156,6 +196,8 @@ impl Image {
                     alignment: section.align().max(1),
                     is_executable: has(elf::SHF_EXECINSTR),
                     is_writable: has(elf::SHF_WRITE),
+                    flags: sh_flags,
+                    entry_size: entry_size(&file, section.index())?,
                     relocations: Vec::new(),
                     labels: Vec::new(),
                     contents: [(0, Content::Data)].into(),
@@ -167,7 +209,8 @@ impl Image {
         image.read_symbols(&file, &positions)?;
         for (&index, &position) in &positions {
             let relocations = file.section_by_index(index)?.relocations();
-            let read = relocations.map(|(offset, it)| relocation(&file, &positions, offset, &it));
+            let read =
+                relocations.map(|(offset, it)| relocation(&file, &image, &positions, offset, &it));
             let mut relocations = read.collect::<Result<Vec<_>, _>>()?;
             relocations.sort_by_key(|it| it.offset);
             image.sections[position].relocations = relocations;
@@ -239,12 +282,11 @@ impl Image {
     pub(crate) fn digest(&self) -> u64 {
         let mut hasher = DefaultHasher::new();
         for section in &self.sections {
-            let Section { name, bytes, size, is_executable, is_writable, relocations, .. } =
-                section;
-            (name, bytes, size, is_executable, is_writable, relocations, section.alignment)
+            let Section { name, bytes, size, flags, entry_size, relocations, .. } = section;
+            (name, bytes, size, flags, entry_size, relocations, section.alignment)
                 .hash(&mut hasher);
             let globals = section.labels.iter().filter(|it| it.is_global);
-            globals.for_each(|it| (&it.name, it.offset).hash(&mut hasher));
+            globals.for_each(|it| (&it.name, it.offset, it.is_function).hash(&mut hasher));
         }
         hasher.finish()
     }
@@ -257,15 +299,18 @@ impl Image {
             (
                 section.slice(&bytes),
                 bytes.end - bytes.start,
-                section.is_writable,
+                section.flags,
+                section.entry_size,
                 section.alignment,
             )
                 .hash(&mut hasher);
             let globals =
                 section.labels.iter().filter(|it| it.is_global && bytes.contains(&it.offset));
             globals.for_each(|it| (&it.name, it.offset - bytes.start).hash(&mut hasher));
-            for Relocation { offset, kind, referent } in section.relocations(&bytes) {
-                (offset - bytes.start, kind).hash(&mut hasher);
+            for Relocation { offset, kind, referent, is_thumb_function } in
+                section.relocations(&bytes)
+            {
+                (offset - bytes.start, kind, is_thumb_function).hash(&mut hasher);
                 let &Referent::Local(address) = referent else {
                     referent.hash(&mut hasher);
                     continue;
@@ -284,6 +329,19 @@ impl Image {
     }
 }
 
+/// Whether the symbol's code is run by the loader, to choose the function that callers get.
+fn is_indirect(symbol: &object::Symbol) -> bool {
+    matches!(symbol.flags(), SymbolFlags::Elf { st_info, .. } if st_info & 0xf == elf::STT_GNU_IFUNC)
+}
+
+fn entry_size(file: &File, index: SectionIndex) -> Result<u64, Box<dyn Error>> {
+    Ok(match file {
+        File::Elf32(it) => it.elf_section_table().section(index)?.sh_entsize(it.endian()).into(),
+        File::Elf64(it) => it.elf_section_table().section(index)?.sh_entsize(it.endian()),
+        _ => return Err("it is not ELF".into()),
+    })
+}
+
 /// The lowest bit of a Thumb function's symbol is no part of its place.
 fn offset_of(file: &File, symbol: &object::Symbol) -> i64 {
     let is_marked = file.architecture() == Architecture::Arm && symbol.kind() == SymbolKind::Text;
@@ -292,6 +350,7 @@ fn offset_of(file: &File, symbol: &object::Symbol) -> i64 {
 
 fn relocation(
     file: &File,
+    image: &Image,
     positions: &FxHashMap<SectionIndex, usize>,
     offset: u64,
     relocation: &object::Relocation,
@@ -302,22 +361,25 @@ fn relocation(
     let offset = offset.try_into()?;
     let RelocationTarget::Symbol(index) = relocation.target() else {
         let referent = Referent::External("address 0".into(), relocation.addend());
-        return Ok(Relocation { offset, kind, referent });
+        return Ok(Relocation { offset, kind, referent, is_thumb_function: false });
     };
     let symbol = file.symbol_by_index(index)?;
     let (name, value) = (symbol.name()?, offset_of(file, &symbol));
+    let is_thumb_function = value.cast_unsigned() != symbol.address();
     let (kind, start) = match symbol.section_index().map(|it| positions.get(&it)) {
         Some(Some(&section)) => {
+            let is_marked_data =
+                is_thumb_function && image.region(Address { section, offset: value }).is_some();
             // The linker may take another definition of a weak symbol.
-            let kind = if symbol.is_weak() { kind | UNMODELLED } else { kind };
+            let kind = if symbol.is_weak() || is_marked_data { kind | UNMODELLED } else { kind };
             (kind, Referent::Local(Address { section, offset: value }))
         }
         Some(None) => {
             return Err(format!("it refers to {name}, in a section that is not loaded").into());
         }
-        None if symbol.is_weak() => (kind, Referent::External(format!("{name} (weak)"), 0)),
+        None if symbol.is_weak() => (kind, Referent::External(format!("{name}{WEAK}"), 0)),
         None if symbol.is_undefined() => (kind, Referent::External(name.into(), 0)),
         None => (kind, Referent::External(format!("{name} ({value}, {} bytes)", symbol.size()), 0)),
     };
-    Ok(Relocation { offset, kind, referent: start.plus(relocation.addend()) })
+    Ok(Relocation { offset, kind, referent: start.plus(relocation.addend()), is_thumb_function })
 }

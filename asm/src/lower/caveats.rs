@@ -8,7 +8,7 @@ use pipeproof_ir::{Caveat, CaveatKind, Function, Line, Rules, Source, Terminator
 use pipeproof_isa::pattern;
 use pipeproof_isa::tables::SlotKind;
 
-use super::graph::{Graph, decode};
+use super::graph::Graph;
 use super::{Refusal, registers, start};
 use crate::Module;
 use crate::action::{Action, Operand};
@@ -31,6 +31,24 @@ pub(super) fn of_entry(module: &Module, entry: &Entry, graph: &Graph) -> Vec<Cav
     }
     if module.image.sections[entry.start.section].is_writable {
         caveats.push(caveat(CaveatKind::Setting, "the code is writable", line));
+    }
+    let attributes = module.image.sections[entry.start.section].attributes();
+    caveats.push(caveat(
+        CaveatKind::Setting,
+        &format!("the code's section has {attributes}"),
+        line,
+    ));
+    for (place, node) in &graph.nodes {
+        let section = &module.image.sections[place.at.section];
+        for relocation in section.relocations(&(place.at.offset..node.next.offset)) {
+            if let (Referent::External(name, offset), scale @ 2..) =
+                (&relocation.referent, relocation.scale())
+            {
+                let skew = offset.cast_unsigned().wrapping_neg() % scale;
+                let cause = format!("{name} has to lie {skew} bytes past a multiple of {scale}");
+                caveats.push(caveat(CaveatKind::Unchecked, &cause, node.line));
+            }
+        }
     }
     if let Some(Action::Effect(first)) = graph.nodes[&graph.start].actions.first()
         && pattern::matches("HINT PACI?SP", &first.opcode)
@@ -66,15 +84,22 @@ fn family(opcode: &str) -> &str {
 
 /// `stray` is the line of a return that may go elsewhere than to the caller. What is there may read
 /// any register, so two such functions have no proof, and if BEFORE is one there is no witness.
+/// `unpopped` is that of an exit that may leave something on the stack, which also bars a proof.
 pub(super) fn attach(
     function: &mut Function,
+    module: &Module,
     graph: &Graph,
     mut caveats: Vec<Caveat>,
     stray: Option<Line>,
+    unpopped: Option<Line>,
 ) {
     let mut listing = String::new();
     // Writing to a string cannot fail.
     graph.nodes.values().for_each(|node| _ = writeln!(listing, "{}", node.text));
+    // The text of an instruction shows neither its literal nor its symbol.
+    if stray.or(unpopped).is_some() {
+        _ = writeln!(listing, "{} {:?}", module.image.digest(), graph.start.at);
+    }
     if let Some(line) = stray {
         let cause = "a return may go elsewhere than to the caller";
         caveats.push(Caveat {
@@ -86,6 +111,12 @@ pub(super) fn attach(
         function.rules =
             Some(Box::new(Rules { unevaluated: Some((cause.into(), line)), ..<_>::default() }));
     }
+    caveats.extend(unpopped.map(|line| Caveat {
+        kind: CaveatKind::Unchecked,
+        key: format!("unpopped {listing}"),
+        cause: "an exit may leave these values on the stack".into(),
+        line,
+    }));
     function.source = Arc::new(Source { listing, caveats, ..Source::default() });
 }
 
@@ -112,37 +143,33 @@ pub(super) fn unread(
 fn own_digest(module: &Module, entry: &Entry) -> Option<u64> {
     let (start, end) = (entry.start, entry.start.plus(entry.size));
     let is_inside = |at: &Address| (start..end).contains(at);
-    let mut goes_on = true;
-    for (&at, instruction) in module.disassembly.range(start..end.max(start)) {
+    // There is no graph if there is a computed jump.
+    for (place, node) in &Graph::new(module, start).ok()?.nodes {
+        let instruction = module.disassembly.get(&place.at)?;
         let description = module.machine.spec().tables.opcode(&instruction.opcode)?;
-        let Ok(actions) = decode(module, at) else {
-            let is_relative =
-                description.operands.iter().any(|it| matches!(it.kind, SlotKind::Label));
-            goes_on = !description.is_barrier;
-            (!is_relative && !instruction.text.contains("pc")).then_some(())?;
-            continue;
+        let is_relative = description.operands.iter().any(|it| matches!(it.kind, SlotKind::Label));
+        // An opcode with no known meaning may be a branch that the graph has not followed.
+        let may_branch = matches!(&node.actions[..], [Action::Compute(operation)]
+            if description.is_barrier
+                || is_relative && !operation.operands.iter().any(|it| matches!(it, Operand::Symbol(..))));
+        let stays = |action: &Action| match action {
+            Action::Literal { from, bytes, registers, .. } => {
+                is_inside(from) && is_inside(&from.plus(bytes * registers.len() as i64 - 1))
+            }
+            // An address among code may lead anywhere in its section.
+            Action::Compute(operation) => !operation.operands.iter().any(|it| {
+                matches!(it, Operand::Symbol(Referent::Local(at), _)
+                    if module.image.sections[at.section].is_executable)
+            }),
+            Action::Enter(_) => false,
+            Action::Leave(register) => ["lr", "pc"].contains(&register.as_str()),
+            _ => true,
         };
-        for action in &actions {
-            let stays = match action {
-                Action::Branch(_, to) | Action::Jump(to) | Action::Enter(to) => is_inside(to),
-                Action::Literal { from, bytes, registers, .. } => {
-                    is_inside(from) && is_inside(&from.plus(bytes * registers.len() as i64 - 1))
-                }
-                Action::Compute(operation) => operation.operands.iter().all(|it| match it {
-                    Operand::Symbol(Referent::Local(at), _) => {
-                        is_inside(at) || !module.image.sections[at.section].is_executable
-                    }
-                    _ => true,
-                }),
-                _ => true,
-            };
-            stays.then_some(())?;
+        if !is_inside(&place.at) || node.next > end || may_branch || !node.actions.iter().all(stays)
+        {
+            return None;
         }
-        let is_padding = actions.is_empty() && !goes_on;
-        goes_on = !is_padding
-            && actions.last().is_none_or(|it| it.goes_on() || matches!(it, Action::Enter(_)))
-            || matches!(actions[..], [Action::Branch(..), _, ..]);
     }
     let region = Region { section: start.section, bytes: start.offset..end.offset };
-    (!goes_on).then(|| module.image.digest_of(&region) ^ (start.offset.cast_unsigned() % 4))
+    Some(module.image.digest_of(&region) ^ (start.offset.cast_unsigned() % 4))
 }

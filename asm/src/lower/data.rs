@@ -56,7 +56,9 @@ impl Lowering<'_> {
             self.caveats.borrow_mut().push(Caveat { kind: CaveatKind::Setting, key, cause, line })
         };
         if !self.objects.borrow().contains_key(&name) {
-            if !matches!(kind, ObjectKind::Constant(Some(_))) {
+            let attributes = format!("{name} has {}", section.attributes());
+            setting(attributes.clone(), attributes);
+            if section.is_mergeable() || !matches!(kind, ObjectKind::Constant(Some(_))) {
                 setting(
                     format!("{name} {}", image.digest_of(region)),
                     format!("{name} starts out as it does"),

@@ -10,7 +10,7 @@ use pipeproof_ir::Line;
 use super::Refusal;
 use crate::Module;
 use crate::action::{Action, Operation};
-use crate::image::{Address, Content};
+use crate::image::{Address, Content, Referent};
 use crate::machine::Site;
 
 const MAX_NODES: usize = 200_000;
@@ -83,6 +83,13 @@ pub(crate) fn decode(module: &Module, at: Address) -> Result<Vec<Action>, String
         [only] if only.offset == at.offset => Some(only),
         _ => return Err(refuse("its relocation is not modelled")),
     };
+    if let Some(relocation) = relocation
+        && let Referent::Local(to) = relocation.referent
+        && (module.image.sections[to.section].alignment < relocation.scale()
+            || !to.offset.cast_unsigned().is_multiple_of(relocation.scale()))
+    {
+        return Err(refuse("its symbol may not be aligned to the size of the access"));
+    }
     let site = Site { at, instruction, description, relocation, alignment: section.alignment };
     (module.machine.decode)(&site, operation).map_err(refuse)
 }

@@ -115,6 +115,7 @@ fn attempt(
     let placement =
         |object: Object| placements.borrow_mut().remove(&*function.objects[object].name);
     caveats.extend(inspected.into_iter().filter_map(placement));
-    caveats::attach(&mut function, graph, caveats, stray);
+    let unpopped = results::unpopped(&function);
+    caveats::attach(&mut function, module, graph, caveats, stray, unpopped);
     Ok(function)
 }

@@ -5,7 +5,7 @@
 
 use pipeproof_contract::Contract;
 use pipeproof_ir::{
-    Cfg, Definition, Definitions, Function, Line, Op, Prim, Terminator, Type, Value,
+    Cfg, Definition, Definitions, Function, Line, Op, Prim, Terminator, Type, Value, signed,
 };
 use pipeproof_isa::{Expr, pattern};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -68,10 +68,32 @@ impl<'e> Lowering<'_> {
             let change = self.read_named(&name)[0] - self.at_entry(&name)[0];
             results.push(result(&format!("the change in {name}"), change));
         }
+        // `unpopped` finds this by its position.
         results.push(result("the change in sp", self.stack_depth()));
         results.push(result("the change in the return address", astray));
         self.terminate(Terminator::Return(results));
     }
+}
+
+/// The line of an exit at which the stack pointer may be below that of the entry. What runs next can
+/// then read the frame, which is not compared.
+pub(super) fn unpopped(function: &Function) -> Option<Line> {
+    let definitions = Definitions::new(function, &Cfg::new(function));
+    let definition = |value: Value| match definitions.of(value) {
+        Some(Definition::Inst(site)) => Some(function.inst(site)),
+        _ => None,
+    };
+    function.blocks.values().find_map(|block| {
+        let Terminator::Return(results) = &block.terminator else { return None };
+        let mut change = results[results.len() - 2];
+        let line = definition(change).map_or(function.line, |it| it.line);
+        while let Some(copy) = definition(change).filter(|it| matches!(it.op, Op::Prim(Prim::Copy)))
+        {
+            change = copy.args[0];
+        }
+        let known = function.constant(change).map(|it| signed(it, function.bits(change)));
+        known.is_none_or(|it| it < 0).then_some(line)
+    })
 }
 
 /// Drops the effects that `leave` made. Gives the line of a return out of the function that may go

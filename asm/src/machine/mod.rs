@@ -179,6 +179,10 @@ fn local(referent: Referent) -> Result<Address, &'static str> {
 
 /// A call of `to`, or a jump there.
 fn transfer(to: Referent, is_call: bool) -> Decoded {
+    // The linker makes a no-op of a branch to nothing, and what follows it would run.
+    if !is_call && to.may_be_undefined() {
+        return Err("a jump to a weak symbol may fall through");
+    }
     Ok(vec![match to {
         Referent::External(name, 0) => {
             Action::Call { callee: Callee::Named(name), is_tail: !is_call }

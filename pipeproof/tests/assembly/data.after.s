@@ -27,5 +27,6 @@ near:
 table:
     .quad 3, 4
     .data
+    .p2align 3
 counter:
     .quad 7

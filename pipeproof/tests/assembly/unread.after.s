@@ -1,12 +1,11 @@
     .global f
     .type f, %function
 f:
-    adr x1, 1f
-    add x1, x1, x0, lsl #3
-    br x1
-1:  mov x0, #1
+    mrs x1, tpidr_el0
+    cbz x0, 1f
+    mov x0, #1
     ret
-    mov x0, #2
+1:  mov x0, #2
     ret
     .size f, . - f
     .global g

@@ -1,0 +1,5 @@
+    .global f
+    .type f, %function
+f:
+    mov x0, #1
+    ret
