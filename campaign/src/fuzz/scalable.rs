@@ -245,8 +245,10 @@ mod tests {
     #[test]
     #[ignore = "needs LLVM 22, lld and QEMU"]
     fn faults_among_scalable_vectors_are_refuted_and_show_under_qemu() {
-        let Injections { fates, notable } =
-            super::super::tests::fuzzer(90, 30).inject_scalable(|_| ()).unwrap();
+        // A harmless mutant that is not proved uses up all of its time.
+        let mut fuzzer = super::super::tests::fuzzer(90, 30);
+        fuzzer.bench.timeout = Duration::from_secs(4);
+        let Injections { fates, notable } = fuzzer.inject_scalable(|_| ()).unwrap();
         let count = |fate| fates.get(&fate).copied().unwrap_or(0);
         let notable: Vec<_> = notable
             .iter()
