@@ -97,10 +97,14 @@ impl<'f> Case<'f> {
 
     fn validate(&self, options: &Options) -> Verdict {
         let [before, after] = self.texts.each_ref().map(|text| {
-            let mut module = Module::parse(text, self.format).unwrap();
+            let mut module = Module::parse(text, self.format)?;
             self.pure.iter().for_each(|&pattern| module.assume_pure(pattern));
-            module
+            Ok(module)
         });
+        let (before, after) = match (before.unwrap(), after) {
+            (before, Ok(after)) => (before, after),
+            (_, Err(error)) => return Verdict::Error { side: pipeproof::Side::After, error },
+        };
         let mut options = options.clone();
         options.vector_bits = self.vector_bits;
         before.validate(&after, &before.function_names()[0], &options).unwrap()
