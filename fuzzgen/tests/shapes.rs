@@ -38,8 +38,8 @@ fn each_pair_runs_the_same_and_so_does_its_straightened_form() {
 #[test]
 fn each_shape_is_proved() {
     let divides_by_step = |line: &str| line.contains("sdiv") && line.ends_with("%step");
-    assert!(pairs(0..2).any(|it| it.after_text().lines().any(divides_by_step)));
-    for specimen in pairs(0..2) {
+    let with_step = pairs(2..100).find(|it| it.after_text().lines().any(divides_by_step));
+    for specimen in pairs(0..2).chain([with_step.unwrap()]) {
         let [before, after] = specimen.functions();
         let verdict = validate(before, after, &Options::default());
         assert!(matches!(verdict, Verdict::Proved(_)), "{verdict:?}\n{before}\n{after}");
