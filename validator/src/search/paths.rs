@@ -160,8 +160,7 @@ impl Explorer {
     fn leave_block<'p>(&mut self, node: Node, mut walk: Walk<'p>) -> Vec<(Node, Walk<'p>)> {
         let (pair, terms, mut edges) = (walk.pair, walk.pair.terms(), walk.edges());
         let is_dead = |it| pair.logic.shows(Rule::Infeasible, &walk.window.facts, terms.not(it));
-        let effort =
-            if pair.looks_foreign() || walk.laps > 0 { Effort::Linear } else { Effort::ByForm };
+        let effort = if pair.is_thorough() { Effort::Linear } else { Effort::ByForm };
         edges.retain(|&mut (_, condition)| !pair.solver.at_most(effort, || is_dead(condition)));
         let taken = edges.iter().map(|&(block, _)| block).collect();
         walk.record(if is_exit(&walk) { Step::Exit } else { Step::Branch(taken) });

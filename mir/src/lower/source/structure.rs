@@ -18,6 +18,14 @@ const COPIED_WITH_LOOPS: &str = "t2LoopDec";
 
 impl<'e> Lowering<'e> {
     pub(super) fn check_structure(&self) {
+        // llc takes these to jump always, whatever their predicate says.
+        for inst in
+            self.body.insts().filter(|it| matches!(self.body.opcodes[it.opcode], "tB" | "t2B"))
+        {
+            if inst.immediates().any(|condition| condition != 14) {
+                self.doubt(inst.line, format_args!("an unconditional branch has a condition"));
+            }
+        }
         let mut predecessors = vec![Vec::new(); self.body.blocks.len()];
         for (block, successors) in self.body.blocks.iter().zip(&self.successors) {
             for &successor in successors {
