@@ -3,7 +3,7 @@
 use pipeproof_ir::CaveatKind;
 use rustc_hash::FxHashMap;
 
-use crate::body::{Inst, Register, RegisterName, Virtual};
+use crate::body::{Inst, Operand, Register, RegisterName};
 use crate::lower::Lowering;
 use crate::pattern;
 
@@ -63,13 +63,15 @@ impl<'e> Lowering<'e> {
         })
     }
 
+    fn is_decrement(&self, inst: &Inst) -> bool {
+        pattern::matches("t2Loop{,End}Dec*", self.body.opcodes[inst.opcode])
+    }
+
     /// Thumb's loop instructions are lowered as arithmetic, which is what llc turns them into if it
     /// cannot make an `le` of them. An `le` takes one from its own result, whatever the operands say.
     fn check_low_overhead_loops(&self) {
         let is = |inst: &Inst, start| self.body.opcodes[inst.opcode].starts_with(start);
-        for decrement in
-            self.body.insts().filter(|it| is(it, "t2LoopDec") || is(it, "t2LoopEndDec"))
-        {
+        for decrement in self.body.insts().filter(|it| self.is_decrement(it)) {
             let counter = inputs(decrement).next().and_then(|it| self.computed_by(it));
             let phi = counter.filter(|it| is(it, "PHI"));
             let sources: Vec<_> =
@@ -93,17 +95,15 @@ impl<'e> Lowering<'e> {
     /// count is. So the two must be computed in just the way that BEFORE's are.
     fn check_tail_predication(&self) {
         let is = |inst: &Inst, start| self.body.opcodes[inst.opcode].starts_with(start);
-        let is_decrement = |it: &&Inst| is(it, "t2LoopDec") || is(it, "t2LoopEndDec");
-        if !self.body.insts().any(|it| is(it, "MVE_VCTP")) {
-            return;
-        }
         for (position, block) in self.body.blocks.iter().enumerate() {
             let next =
                 |&it: &usize| <[_; 1]>::try_from(&self.successors[it][..]).ok().map(|[it]| it);
             let run = std::iter::successors(Some(position), next).take(self.body.blocks.len());
             let mut insts = run.flat_map(|it| &self.body.blocks[it].insts);
             let predicates = Vec::from_iter(block.insts.iter().filter(|it| is(it, "MVE_VCTP")));
-            if let Some(decrement) = predicates.first().and_then(|_| insts.find(is_decrement)) {
+            if let Some(decrement) =
+                predicates.first().and_then(|_| insts.find(|it| self.is_decrement(it)))
+            {
                 let key = self.computation([&predicates[..], &[decrement]].concat());
                 let cause = format_args!("a loop that llc may run by its `vctp` has this count");
                 let mut caveats = self.caveats.borrow_mut();
@@ -121,39 +121,30 @@ impl<'e> Lowering<'e> {
     fn computation(&self, mut insts: Vec<&'e Inst<'e>>) -> String {
         let (mut numbers, mut text, mut done) = (FxHashMap::default(), String::new(), 0);
         while let Some(&inst) = insts.get(done) {
-            let mut source = |register: &Register| match (register.name, self.computed_by(register))
-            {
-                (RegisterName::Physical(it), _) => self.body.physicals[it].to_owned(),
-                (RegisterName::Virtual(it), None) => self.physical_source(it),
-                (_, Some(source)) => {
-                    let add = || {
-                        insts.push(source);
-                        insts.len()
-                    };
-                    numbers.entry(source.line).or_insert_with(add).to_string()
-                }
-            };
-            let (sources, opcode) = (Vec::from_iter(inputs(inst).map(&mut source)), inst.opcode);
-            let immediates = Vec::from_iter(inst.immediates());
-            text += &format!("{} {sources:?} {immediates:?};", self.body.opcodes[opcode]);
+            text += self.body.opcodes[inst.opcode];
+            for operand in &inst.operands {
+                text += &match operand {
+                    Operand::Register(register) => {
+                        let name = match register.name {
+                            RegisterName::Physical(it) => self.body.physicals[it].to_owned(),
+                            RegisterName::Virtual(it) => {
+                                let next = numbers.len();
+                                let number = *numbers.entry(it).or_insert(next);
+                                let is_new = number == next && !register.is_def;
+                                insts.extend(self.definitions[it].filter(|_| is_new));
+                                number.to_string()
+                            }
+                        };
+                        format!(" {name} {:?}", register.subregister)
+                    }
+                    // The pipeliner numbers blocks anew.
+                    Operand::Block(_) => " block".into(),
+                    other => format!(" {other:?}"),
+                };
+            }
             done += 1;
         }
         text
-    }
-
-    /// The physical register that `copy` is a copy of.
-    fn physical_source(&self, copy: Virtual) -> String {
-        let source = |it: &RegisterName| match *it {
-            RegisterName::Virtual(it) => Some(inputs(self.definitions[it]?).next()?.name),
-            RegisterName::Physical(_) => None,
-        };
-        match std::iter::successors(Some(RegisterName::Virtual(copy)), source)
-            .take(MAX_STEPS)
-            .last()
-        {
-            Some(RegisterName::Physical(it)) => self.body.physicals[it].to_owned(),
-            _ => String::new(),
-        }
     }
 
     /// The instruction that gives `register` its value, past any copies. It is a copy if they are too many.
