@@ -94,14 +94,17 @@ impl<'p> Guesser<'p> {
         self.failures.extend(self.unbound_phi(&draft));
         let mut arrivals = vec![(leader.clone(), draft.rounds[0].1)];
         arrivals.extend(others.iter().filter_map(|walk| self.align(&draft, walk.clone())));
+        if !self.pair.is_thorough() {
+            return Some(self.settle(&draft, arrivals, false));
+        }
         // Facts are dear, and a loop that has not changed needs none.
-        let may_be_plain =
-            draft.stride.is_none() && draft.counters == 0 && !self.pair.looks_foreign();
-        let plain = (may_be_plain || !self.pair.is_thorough())
-            .then(|| self.settle(&draft, arrivals.clone(), false));
-        let suffices =
-            |it: &Kernel| !self.pair.is_thorough() || it.is_confirmed && it.invariant.known == 0;
-        Some(plain.filter(suffices).unwrap_or_else(|| self.settle(&draft, arrivals, true)))
+        if draft.stride.is_none() && draft.counters == 0 && !self.pair.looks_foreign() {
+            let plain = self.settle(&draft, arrivals.clone(), false);
+            if plain.is_confirmed && plain.invariant.known == 0 {
+                return Some(plain);
+            }
+        }
+        Some(self.settle(&draft, arrivals, true))
     }
 
     fn live_phis(&self, block: Block) -> impl Iterator<Item = Value> {
