@@ -2,5 +2,6 @@
 
 mod division;
 mod passes;
+mod straighten;
 mod text;
 mod vectors;

@@ -5,6 +5,7 @@
 
 mod claims;
 mod damage;
+mod facts;
 mod memory;
 mod obligations;
 mod state;
