@@ -53,6 +53,16 @@ impl<'a> Referee<'a> {
         for (param, &bits) in self.function().params.iter().zip(&self.params) {
             self.check_value(param.value, bits)?;
         }
+        for &(value, _) in &self.rules.pointers {
+            let object = self.pointer(value).and_then(|it| self.program.layout.object_at(it));
+            if let Some(object) = object.filter(|it| self.rules.unshared.contains(it)) {
+                let (pointer, name) =
+                    (self.function().spell(value), &self.function().objects[object].name);
+                return Err(format!(
+                    "{pointer} points into @{name}, whose address is not given out"
+                ));
+            }
+        }
         let lacks_room = |&&(value, bytes): &&(Value, u64)| {
             let start = self.pointer(value).filter(|&start| start != 0 && bytes > 0);
             start.is_some_and(|start| !self.is_in_one_object(start, start, bytes))
@@ -85,6 +95,12 @@ impl<'a> Referee<'a> {
         let inst = self.function().inst(site);
         let object = layout.object_at(address);
         self.unread = self.unread.or(object.filter(|it| self.rules.unread.contains(it)));
+        if let Some(object) = object.filter(|it| self.rules.unshared.contains(it))
+            && self.program.facts.bases(site).is_some_and(|it| !it.contains(&Base::Object(object)))
+        {
+            let name = &self.function().objects[object].name;
+            return Err(format!("this access is to @{name}, whose address is not given out"));
+        }
         // Without a pointer of the source's, it may be a step of the target's own making.
         let locations = inst.claim().map_or(&[][..], |claim| &claim.locations);
         let Some(location) = locations.first().filter(|it| it.pointer.bits != 0) else {

@@ -22,6 +22,9 @@ pub struct Rules {
     pub no_wrap: Vec<(Value, bool)>,
     /// The constant objects that have particular bytes, which the reader could not work out.
     pub unread: Vec<Object>,
+    /// The variables to which no pointer from outside the function is known to lead.
+    #[serde(default)]
+    pub unshared: Vec<Object>,
     /// It may not loop for ever.
     pub must_progress: bool,
     /// A rule that cannot be evaluated, in words, and a line that it bears on.

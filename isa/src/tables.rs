@@ -228,9 +228,10 @@ impl Description {
         }
     }
 
-    /// Whether it does nothing but compute its results.
+    /// Whether it does nothing but compute its results. One that has none must do something else.
     pub(crate) fn is_pure(&self) -> bool {
         !(self.accesses_memory || self.has_side_effects || self.is_call || self.is_terminator)
+            && (self.operands.iter().any(|it| it.is_def) || self.implicit.iter().any(|it| it.1))
     }
 }
 

@@ -14,6 +14,7 @@ mod pointer;
 mod requirement;
 mod roots;
 mod scope;
+mod sharing;
 mod spelling;
 
 use std::borrow::Cow;
@@ -52,6 +53,7 @@ pub(crate) struct Module<'a> {
     pub(crate) unread: Option<Excerpt<'a>>,
     text: &'a str,
     has_usual_layout: OnceLock<bool>,
+    given_out: OnceLock<rustc_hash::FxHashSet<String>>,
     shared_digest: OnceLock<u64>,
     printed_digest: OnceLock<Option<pipeproof_ir::Digest>>,
 }

@@ -57,7 +57,7 @@ impl<'e> Lowering<'e> {
                 match (self.body.opcodes[inst.opcode], open) {
                     (FRAME_DESTROY, Some(setup)) => {
                         let [up, down] = [inst, setup].map(sizes);
-                        self.doubt(
+                        self.remark(
                             inst.line,
                             format_args!("a call frame of {down:?} ends with {up:?}"),
                         );

@@ -48,7 +48,7 @@ impl Reader for Context<'_> {
     }
 
     fn read(&self, register: &Register) -> Wide<'_> {
-        self.lowering.read(register)
+        self.lowering.read_by(self.inst, register)
     }
 
     fn read_fields(&self, register: &PhysicalRegister) -> Wide<'_> {

@@ -4,6 +4,7 @@ use pipeproof_ir::{Block, Op, Terminator, Type, Value};
 use pipeproof_isa::{Exits, Meaning};
 use rustc_hash::FxHashSet;
 
+use super::successors::address_marks;
 use super::{Context, Expr, Lowering, Step};
 use crate::ReadError;
 use crate::body::{self, Inst, Operand, RegisterName, Symbol, SymbolName};
@@ -45,7 +46,7 @@ impl Context<'_> {
     pub(super) fn lower_indirect_jump(&self, step: &Step, address: Expr) {
         let lowering = self.lowering;
         if let Some(id) = lowering.jump_table_behind(self.inst) {
-            lowering.check_way_to(self.inst);
+            lowering.check_way_to(self.inst, id);
             let table = Symbol { name: SymbolName::JumpTable(id), offset: 0, flags: "" };
             let index = if lowering.tables_are_relative() {
                 address - lowering.symbol(&table)
@@ -56,7 +57,7 @@ impl Context<'_> {
         }
         let successors = lowering.source_block().successors.as_deref().unwrap_or_default();
         let labels =
-            successors.iter().map(|&it| lowering.source(it).and_then(|it| it.address_taken));
+            successors.iter().map(|&it| lowering.source(it).map(|it| address_marks(it).concat()));
         let name = format!(
             "which of {}{}",
             labels.map(Option::unwrap_or_default).collect::<Vec<_>>().join(", "),
@@ -165,8 +166,7 @@ impl<'e> Lowering<'e> {
                 if terminator.contains(&home) {
                     self.enter(piece, phi.line);
                     self.emitter.failed.set(false);
-                    let values =
-                        self.arriving(self.read(register), register, RegisterName::Virtual(result));
+                    let values = self.read_by(phi, register);
                     if values.len() != inputs.len() || self.emitter.failed.get() {
                         return Err(ReadError::new(phi.line, "an input does not fit this PHI"));
                     }
@@ -251,7 +251,7 @@ impl Cutter<'_> {
         }
         for &number in listed.iter().filter(|&&it| !reached.contains(&lowering.block(it))) {
             const NAME: &str = "an edge that only `successors` has";
-            lowering.doubt(block.line, format_args!("there is {NAME}"));
+            lowering.remark(block.line, format_args!("there is {NAME}"));
             if is_ordered && lowering.source(number).is_some_and(|it| lowering.expects(it, block)) {
                 self.cut();
                 let is_taken =

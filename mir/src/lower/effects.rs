@@ -5,6 +5,7 @@ use std::fmt::Write;
 use pipeproof_ir::{Name, Op, Terminator, Type};
 use pipeproof_isa::{Destination, Meaning, PhysicalRegister, Role, piece_widths};
 
+use super::successors::address_marks;
 use super::{Context, Lowering, Step};
 use crate::body::{Inst, Operand, Register, RegisterName, Symbol, SymbolName};
 use crate::tables::Description;
@@ -27,10 +28,13 @@ impl Context<'_> {
                     // The processor leaves alone a register that only the text says it writes.
                     if !register.is_def || self.lowering.is_surplus(self.inst, register) && !is_call
                     {
-                        args.extend(self.lowering.read(&Register {
-                            is_undef: register.is_undef && !register.is_def,
-                            ..*register
-                        }));
+                        args.extend(self.lowering.read_by(
+                            self.inst,
+                            &Register {
+                                is_undef: register.is_undef && !register.is_def,
+                                ..*register
+                            },
+                        ));
                     }
                     if register.is_def {
                         let first = types.len();
@@ -64,7 +68,10 @@ impl Context<'_> {
         }
         let hidden = self.lowering.hidden_successors(self.inst);
         let mut surroundings = self.lowering.surroundings(self.inst);
-        surroundings.extend(hidden.iter().filter_map(|it| it.address_taken));
+        let named = self.inst.blocks().filter_map(|it| self.lowering.source(it));
+        for [label, pin] in named.chain(hidden.iter().copied()).map(address_marks) {
+            surroundings.extend([label, pin, ";"]);
+        }
         surroundings +=
             &self.lowering.tables_among(&Vec::from_iter(hidden.iter().map(|it| it.number)));
         let is_absent =
@@ -126,7 +133,7 @@ impl Context<'_> {
             }
             RegisterName::Virtual(_) => (None, ""),
         });
-        let results = registers.into_iter().flat_map(|it| self.lowering.read(it));
+        let results = registers.into_iter().flat_map(|it| self.lowering.read_by(self.inst, it));
         step.end(Terminator::Return(results.map(|result| result.value).collect()));
     }
 }

@@ -91,10 +91,7 @@ impl<'n> Rule<'n> {
 
 /// The register at `input`, moved to `bits` bits of the result.
 fn moved<'e>(at: &Context, x: &Step<'e>, input: usize, bits: u32) -> Wide<'e> {
-    let pieces = match (x.peek(input).and_then(Operand::register), x.result_register(0)) {
-        (Some(from), Some(to)) => at.lowering.arriving(x.wide(input), from, to.name),
-        _ => x.wide(input),
-    };
+    let pieces = x.wide(input);
     if total_bits(&pieces) == bits {
         return pieces;
     }

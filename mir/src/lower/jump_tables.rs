@@ -63,7 +63,7 @@ impl<'e> Lowering<'e> {
 
     /// Notes what is done to an entry before `jump` goes by it. Much that leaves a small index as it
     /// is, such as an extension, changes the address or the distance that the entry really holds.
-    pub(super) fn check_way_to(&self, jump: &Inst) {
+    pub(super) fn check_way_to(&self, jump: &Inst, id: u32) {
         let (mut pending, mut seen, mut way) = (vec![jump], FxHashSet::default(), Vec::new());
         while let Some(inst) = pending.pop() {
             let opcode = self.body.opcodes[inst.opcode];
@@ -83,8 +83,7 @@ impl<'e> Lowering<'e> {
                 }
             }
         }
-        way.sort_unstable();
-        self.doubt(jump.line, format_args!("a jump table is followed by `{}`", way.join(", ")));
+        self.remark(jump.line, format_args!("jump table {id} is followed by `{}`", way.join(", ")));
     }
 
     /// Where among `targets` the entries of each table are. A jump that has not been traced to a

@@ -58,6 +58,7 @@ struct VirtualClass<'e> {
     /// Otherwise its width is a guess.
     is_known: bool,
     is_scalable: bool,
+    is_spilt_as_word: bool,
 }
 
 struct Lowering<'e> {
@@ -84,10 +85,14 @@ struct Lowering<'e> {
     unwind_labels: Vec<&'e Inst<'e>>,
     /// The lines of the instructions with an operand that cannot be encoded.
     unencodable: FxHashSet<Line>,
+    /// The lines of those whose results may be spilled as floats, and so match only each other's.
+    sealed: FxHashSet<Line>,
     /// The function reads or sets a mode or a sticky status bit, so that arithmetic has an order.
     status_matters: bool,
     /// It does, and is lowered for runs. Arithmetic then sets the flags, and has no order.
     follows_status: bool,
+    /// It may change something that an opaque opcode reads with no operand for it.
+    changes_unlisted_state: bool,
     is_for_runs: bool,
     length: Length,
     has_asked_length: Cell<bool>,
@@ -177,7 +182,12 @@ impl<'e> Lowering<'e> {
             let is_ordered = step.has_emitted(|op| matches!(op, Op::Call(_) | Op::Effect(_)));
             context.follow_status(&step, is_ordered);
         }
-        let outcome = step.into_outcome();
+        let mut outcome = step.into_outcome();
+        if self.sealed.contains(&inst.line) {
+            for value in outcome.writes.iter_mut().flat_map(|(_, values)| values) {
+                *value = self.emitter.expr(*value).barrier("what may be spilled as a float").value;
+            }
+        }
         self.masked.borrow_mut().extend(outcome.is_masked.then_some(inst.line));
         self.commit(inst, &outcome, first_value);
         outcome.exits
@@ -206,6 +216,7 @@ impl<'e> Lowering<'e> {
             && (!is_understood
                 || inst.registers().any(is_strange)
                 || self.unencodable.contains(&inst.line)
+                || self.changes_unlisted_state && matches!(meaning, Meaning::Pure)
                 || self.status_matters && self.depends_on_status(inst, &step))
         {
             step.discard();

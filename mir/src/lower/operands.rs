@@ -81,18 +81,20 @@ impl<'e> Lowering<'e> {
         }
     }
 
-    /// `pieces`, which were read from `from`, as they arrive in `to`.
-    pub(super) fn arriving<'x>(
-        &self,
-        mut pieces: Wide<'x>,
-        from: &Register,
-        to: RegisterName,
-    ) -> Wide<'x> {
-        let is_word = |name| {
-            matches!(name, RegisterName::Virtual(it)
-                if pattern::matches(self.spec.spilt_as_words, &self.classes[it].name))
+    /// Whether a spill keeps only the low half of `register`.
+    fn is_word(&self, register: &Register) -> bool {
+        matches!(register.name, RegisterName::Virtual(it) if self.classes[it].is_spilt_as_word)
+    }
+
+    /// `register` as `reader` gets it. The high half of a word is sure only on its way to the high
+    /// half of another: not to flags, a carry, memory or a wider register.
+    pub(super) fn read_by(&self, reader: &Inst, register: &Register) -> Wide<'_> {
+        let mut pieces = self.read(register);
+        let gives_words = || {
+            let mut results = reader.registers().filter(|it| it.is_def).peekable();
+            results.peek().is_some() && results.all(|it| self.is_word(it))
         };
-        if is_word(from.name) && !is_word(to) {
+        if self.is_word(register) && !gives_words() {
             pieces.iter_mut().for_each(|piece| *piece = piece.after_spill());
         }
         pieces

@@ -14,7 +14,7 @@ use crate::body::{Body, Inst, Operand, Register, RegisterName, SymbolName, Virtu
 use crate::document::Document;
 use crate::header::{self, Header};
 use crate::llvm::{self, Signature};
-use crate::{Options, ReadError};
+use crate::{Options, ReadError, pattern};
 
 /// All that the file says about one function.
 pub(super) struct Source<'e> {
@@ -127,8 +127,10 @@ impl<'e> Source<'e> {
                 .filter(|it| body.opcodes[it.opcode] == "EH_LABEL")
                 .collect(),
             unencodable: FxHashSet::default(),
+            sealed: FxHashSet::default(),
             status_matters: false,
             follows_status: false,
+            changes_unlisted_state: false,
             is_for_runs: options.is_for_runs,
             length,
             has_asked_length: Cell::new(false),
@@ -157,10 +159,13 @@ impl<'e> Source<'e> {
         let gets_at_status = length.changes || lowering.gets_at_status();
         lowering.follows_status = gets_at_status && options.is_for_runs && !length.changes;
         lowering.status_matters = gets_at_status && !lowering.follows_status;
+        lowering.changes_unlisted_state =
+            !options.is_for_runs && lowering.may_change_unlisted_state();
         lowering.successors =
             (0..body.blocks.len()).map(|it| lowering.find_successors(it)).collect();
         lowering.frames = lowering.frames();
         lowering.unencodable = lowering.check_source(self.document);
+        lowering.sealed = lowering.check_singles();
         Ok(lowering)
     }
 
@@ -263,15 +268,18 @@ impl<'e> Source<'e> {
             let describe = || {
                 let scalable = spec.scalable_bits(&name, length.spelt_out);
                 let bits = scalable.or_else(|| spec.class_bits(&name, self.signature.attributes));
-                (bits, spec.class(&name), scalable.is_some())
+                let is_word = pattern::matches(spec.spilt_as_words, &name);
+                (bits, spec.class(&name), scalable.is_some(), is_word)
             };
-            let (bits, facts, is_scalable) = *known.entry(name.clone()).or_insert_with(describe);
+            let (bits, facts, is_scalable, is_spilt_as_word) =
+                *known.entry(name.clone()).or_insert_with(describe);
             classes.push(VirtualClass {
                 name,
                 bits: bits.unwrap_or(spec.pointer_bits),
                 facts,
                 is_known: bits.is_some(),
                 is_scalable,
+                is_spilt_as_word,
             });
         }
         let unused = listed

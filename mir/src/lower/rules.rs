@@ -15,7 +15,11 @@ pub(super) fn find(all: &Descriptions, function: &Function) -> Rules {
     let objects = function.objects.iter();
     let unread =
         objects.filter(|(_, it)| it.kind == ObjectKind::Constant(None) && is_unread(&it.name));
+    let unshared = (function.objects.iter()).filter(|(_, it)| {
+        it.kind == ObjectKind::Global && all.lowering.module.is_unshared(&it.name)
+    });
     let rules = Rules {
+        unshared: unshared.map(|(object, _)| object).collect(),
         unread: unread.map(|(object, _)| object).collect(),
         no_wrap: no_wrap(all, function),
         must_progress: all.ir.must_progress(),

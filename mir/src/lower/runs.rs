@@ -62,7 +62,11 @@ impl<'e> Lowering<'e> {
         let vector_lengths = lengths.unwrap_or_default();
         let differs_in_runs = match is_scalable {
             true => !vector_lengths.is_empty(),
-            false => self.status_matters || !self.masked.borrow().is_empty(),
+            false => {
+                self.status_matters
+                    || self.changes_unlisted_state
+                    || !self.masked.borrow().is_empty()
+            }
         };
         Lowered { function, vector_lengths, differs_in_runs }
     }

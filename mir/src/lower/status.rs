@@ -1,14 +1,28 @@
 //! Decides whether a function gets at a rounding mode or a sticky status bit. If it does not, they
 //! are the same for all its instructions and nothing sees them, so arithmetic has no order.
+//!
+//! An opaque opcode may also read state that no table lists, such as a thread's pointer. It has no
+//! order only if no instruction of the function may change any.
 
 use pipeproof_isa::{Meaning, Role};
 
 use super::Lowering;
-use crate::body::{Inst, Register, SymbolName};
+use crate::body::{Inst, Register, RegisterName, Symbol, SymbolName};
 use crate::pattern;
 
-/// What inline assembly that reads or sets a mode or a sticky bit is sure to mention.
-const STATUS_WORDS: &str = "fpcr fpsr fpscr apsr s3_3_c4_c4 usr c8 c9:8 mtfs mffs mcrfs vscr csr frrm fsrm frflags fsflags";
+/// What inline assembly that reads or sets a mode or a sticky bit is sure to mention, if only as a
+/// directive that spells an instruction in numbers.
+const STATUS_WORDS: &str = "fpcr fpsr fpscr apsr s3_3_c4_c4 usr c8 c9:8 mtfs mffs mcrfs vscr csr \
+    frrm fsrm frflags fsflags .ins .word .long .int .byte .2byte .4byte .short .hword .half .quad";
+
+/// The fences and traps of all targets, which have no result and yet change no register.
+const STATELESS: &str = "MEMBARRIER {t2,}{DMB,DSB,ISB,CLREX,UDF} BRK HLT t{TRAP,BKPT,UDF} \
+    Y2_{barrier,syncht,isync} J2_pause PS_crash {I,}SYNC CFENCE{,8} TRAP T{W,D}{,I} \
+    FENCE{,_TSO,_I} EBREAK UNIMP LIFETIME_{START,END}";
+
+/// The same in inline assembly, with a `?` for each blank.
+const STATELESS_ASSEMBLY: &str =
+    "nop yield pause isb {dmb,dsb}?{sy,ish,ishld,ishst} {lw,i,}sync fence";
 
 /// The functions of `<fenv.h>`.
 const ENVIRONMENT_FUNCTIONS: &str = "fe{get,set,clear,test,raise,hold,update,enable,disable}*";
@@ -23,6 +37,39 @@ impl Lowering<'_> {
                 .body
                 .insts()
                 .any(|inst| is_strict && inst.has_mask() || self.reaches_status(inst))
+    }
+
+    pub(super) fn may_change_unlisted_state(&self) -> bool {
+        self.body.insts().any(|inst| self.is_opaque_writer(inst))
+    }
+
+    /// Whether `inst` is ordered, and not plainly there to access memory, branch or give a result.
+    fn is_opaque_writer(&self, inst: &Inst) -> bool {
+        let (opcode, rule) = (self.body.opcodes[inst.opcode], &self.rules[inst.opcode]);
+        let is_virtual = |it: &Register| matches!(it.name, RegisterName::Virtual(_));
+        let gives = || inst.registers().any(|it| it.is_def && is_virtual(it));
+        match rule.meaning {
+            Meaning::Pseudo if opcode.starts_with("INLINEASM") => {
+                let is_stateless = |it: &Symbol| match it.name {
+                    SymbolName::Global(text) => {
+                        text.is_empty() || pattern::matches(STATELESS_ASSEMBLY, text)
+                    }
+                    _ => false,
+                };
+                !gives() && !inst.symbols().next().is_some_and(is_stateless)
+            }
+            // LLVM itself moves such opcodes past a call.
+            Meaning::Call | Meaning::Unknown if !inst.has_mask() => {
+                let swaps = matches!(rule.meaning, Meaning::Call)
+                    && inst.memory.is_empty()
+                    && inst.registers().any(|it| !it.is_def && is_virtual(it));
+                (swaps || !gives())
+                    && !rule.description.is_some_and(|it| it.is_terminator)
+                    && !inst.memory_operands().any(|it| it.stores)
+                    && !pattern::matches(STATELESS, opcode)
+            }
+            _ => false,
+        }
     }
 
     pub(super) fn is_status(&self, register: &Register) -> bool {

@@ -6,6 +6,17 @@ use pipeproof_isa::Meaning;
 use super::Lowering;
 use crate::body::{Block, Inst, SymbolName};
 
+/// Whether llc keeps `block` and its label, and lets a computed jump land there, though no branch
+/// names it.
+pub(super) fn is_pinned(block: &Block) -> bool {
+    block.attributes.contains("machine-block-address-taken")
+}
+
+/// What has the address of `block`, in words. That is a part of whatever may go there by it.
+pub(super) fn address_marks<'e>(block: &Block<'e>) -> [&'e str; 2] {
+    [block.address_taken.unwrap_or_default(), if is_pinned(block) { " pinned" } else { "" }]
+}
+
 impl<'e> Lowering<'e> {
     /// The positions of the successors of the block at `position`.
     pub(super) fn find_successors(&self, position: usize) -> Vec<usize> {

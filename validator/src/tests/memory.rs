@@ -190,3 +190,17 @@ fn a_guard_may_stand_for_a_branch_in_both_its_cases() {
         branch.replace("then, join;", "then, other; other:; store [%q], %x; jump join;");
     assert!(straight(&both_ways, "store [%p], %x if %c; ret").is_err());
 }
+
+#[test]
+fn a_load_that_has_passed_a_store_clears_the_way_only_for_its_own_base() {
+    // The checker remembers what a load has passed only in a long run of events.
+    let padding = String::from_iter((0..64).map(|at| format!("store i8 [@g], {at};")));
+    let start = format!("apart s, t; {padding} %k = zext i64 %y; %r = add %p, %k");
+    let store = "store [%p], %x tags(s) based(%p)";
+    let load = |name, address| format!("%{name} = load i32 [{address}] tags(t) based(%p)");
+    for (address, expected) in [("%p + 4", Ok(())), ("%p", Err(Rule::Apart))] {
+        let loads = format!("{}; {}", load("v", "%r"), load("w", address));
+        let body = |a, b| format!("{start}; {a}; {b}; %sum = add %v, %w; ret %sum");
+        assert_eq!(straight(&body(store, &*loads), &body(&*loads, store)), expected, "{address}");
+    }
+}

@@ -130,6 +130,8 @@ const DSP: Table = &[
         "V6_v{L,S}32* V6_z* V6_dbl* V6_{ld,st}* V6_*hist* V6_*_tmp V6_v{n,}ccombine V6_v{n,}cmov",
         Unknown,
     ),
+    // These use the Z buffer, or the bits that a register has beyond its width.
+    ("V6_vrmpyz* V6_{get,set}_qfext*", Unknown),
     // A predicated instruction leaves its result alone, and that is no function of its operands.
     ("A{2,4}_p* C2_ccombine* C2_cmove*", Unknown),
     (

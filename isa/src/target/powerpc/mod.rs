@@ -71,7 +71,8 @@ pub(super) const SPEC: Spec = Spec {
     preserved: "x1{4,5,6,7,8,9} x{2,3}? cr{2,3,4} vs1{4,5,6,7,8,9} vs2? vs3{0,1} vs5{2,3,4,5,6,7,8,9} vs6?",
     status: "rm",
     status_opcodes: "MFFS* MTFS* SETRND* SETFLM M{F,T}VSCR",
-    unannounced: "M{FCR,TCRF}{,8} MCRXRX M{F,T}SPR{,8}:{1,8,9}",
+    // Each comparison copies the summary of overflows, which the `O` forms set.
+    unannounced: "M{FCR,TCRF}{,8} MCRXRX M{F,T}SPR{,8}:{1,8,9} {ADD,SUBF,NEG,MULL,DIV}*O{,_rec}",
     saturating: "",
     float_status: status::LAYOUT,
     convention: &Convention {

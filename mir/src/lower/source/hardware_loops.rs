@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 
 use crate::body::{Inst, Operand, Register, RegisterName};
 use crate::lower::Lowering;
+use crate::lower::successors::is_pinned;
 use crate::pattern;
 
 /// The most copies that a counter is followed through, and the most blocks that a branch is. Past
@@ -58,8 +59,7 @@ impl<'e> Lowering<'e> {
     /// Whether the block numbered `number` is sure to have a label in the assembly.
     fn keeps_label(&self, number: u32) -> bool {
         self.positions.get(&number).is_some_and(|position| {
-            self.body.blocks[*position].attributes.contains("machine-block-address-taken")
-                || self.successors[*position].contains(position)
+            is_pinned(&self.body.blocks[*position]) || self.successors[*position].contains(position)
         })
     }
 

@@ -58,8 +58,9 @@ impl Lowering<'_> {
             if register.is_def && last_uses[name].is_some() {
                 self.doubt(inst.line, format_args!("a result that is `dead` is read"));
             } else if !register.is_def && last_uses[name] != Some(Some((homes[name], inst.line))) {
+                // Only the verifier reads this flag, which the next pass works out again.
                 let opcode = self.body.opcodes[inst.opcode];
-                self.doubt(
+                self.remark(
                     inst.line,
                     format_args!("{opcode} has a `killed` operand that may live on"),
                 );
@@ -108,7 +109,8 @@ impl Lowering<'_> {
         };
         for &register in block.live_ins.iter().filter(|&&it| is_allocatable(it)) {
             let name = self.body.physicals[register];
-            self.doubt(block.line, format_args!("${name} is live into a block"));
+            let cause = format_args!("${name} is live into a block");
+            self.doubt_unless(is_entry || block.is_landing_pad, block.line, cause);
         }
         let is_followed = |it: Physical| self.physicals[it].facts.is_some_and(|it| !it.is_reserved);
         let mut live: FxHashSet<&str> = block.live_ins.iter().flat_map(|&it| roots(it)).collect();
@@ -124,7 +126,13 @@ impl Lowering<'_> {
             for (register, it) in followed(false) {
                 if !register.is_undef && !roots(it).any(|root| live.contains(root)) {
                     let name = self.body.physicals[it];
-                    self.doubt(inst.line, format_args!("${name} is read where it is not live"));
+                    // A system or a feature may reserve a register that the tables do not.
+                    let is_routine = self.physicals[it].role != Role::Ordinary
+                        || !register.is_implicit
+                            && !self.is_flags(register)
+                            && !self.is_ever_set(register);
+                    let cause = format_args!("${name} is read where it is not live");
+                    self.doubt_unless(is_routine, inst.line, cause);
                 }
             }
             // The next pass copies a RISC-V mask to `$v0`, whatever that holds.

@@ -1,9 +1,11 @@
 //! Accounts for all that the lowering of a function leaves out.
 //!
-//! Most of it is what llc's parser and verifier look at, and the processor does not. These checks
-//! need not know every release's rules: what they doubt is a caveat, which AFTER may have only if
-//! BEFORE has it too.
+//! These checks need not know every release's rules, since what they find is a caveat. By default
+//! that is a *doubt*, which nothing excuses but BEFORE's being the same function. A *remark* is
+//! excused by a like one anywhere in BEFORE. So it is only for what llc itself writes, and its words
+//! must settle all that llc makes of it.
 
+mod forms;
 mod hardware_loops;
 mod listing;
 mod liveness;
@@ -20,6 +22,7 @@ use rustc_hash::FxHashSet;
 
 use super::Lowering;
 use crate::document::Document;
+use crate::text;
 
 /// The caveats of a function so far, each once.
 #[derive(Default)]
@@ -28,6 +31,8 @@ pub(super) struct Caveats {
     keys: FxHashSet<String>,
     /// Most keys have been seen before, and need no string of their own.
     scratch: String,
+    /// Each place that has a doubt.
+    doubts: Vec<(Line, String)>,
 }
 
 impl Caveats {
@@ -53,9 +58,20 @@ impl Caveats {
 }
 
 impl Lowering<'_> {
-    /// Notes something that AFTER may have only if BEFORE does. `cause` names no virtual register.
+    /// Notes something that AFTER may have only if it is unchanged. `cause` names no virtual register.
     pub(super) fn doubt(&self, line: Line, cause: Arguments) {
+        self.remark(line, cause);
+        self.caveats.borrow_mut().doubts.push((line, cause.to_string()));
+    }
+
+    /// Notes something that AFTER may have if BEFORE has it anywhere.
+    pub(super) fn remark(&self, line: Line, cause: Arguments) {
         self.caveats.borrow_mut().add(CaveatKind::Unchecked, line, cause);
+    }
+
+    /// A remark if it `is_routine`, and otherwise a doubt.
+    fn doubt_unless(&self, is_routine: bool, line: Line, cause: Arguments) {
+        if is_routine { self.remark(line, cause) } else { self.doubt(line, cause) }
     }
 
     /// Notes a word that is new to the reader.
@@ -77,7 +93,7 @@ impl Lowering<'_> {
     pub(super) fn check_source(&self, document: &Document) -> FxHashSet<Line> {
         self.body.unread.iter().for_each(|&(line, word)| self.unread(line, word));
         for (line, text) in &self.body.unchecked {
-            self.doubt(*line, format_args!("there is `{text}`"));
+            self.remark(*line, format_args!("there is `{text}`"));
         }
         for (register, class) in
             self.classes.iter().filter(|(_, it)| !it.is_known && !it.name.is_empty())
@@ -96,19 +112,34 @@ impl Lowering<'_> {
         self.check_structure();
         self.check_hardware_loops();
         self.check_unannounced();
-        self.check_singles();
         self.check_relaxation();
         self.check_liveness(document);
-        self.body.insts().filter(|inst| !self.check_operands(inst)).map(|inst| inst.line).collect()
+        let unencodable = self.body.insts().filter(|inst| !self.check_operands(inst));
+        let unencodable = unencodable.map(|inst| inst.line).collect();
+        self.check_forms();
+        unencodable
     }
 
     pub(super) fn finish_source(&self, document: &Document) -> Source {
-        let caveats = self.caveats.take().list;
+        let Caveats { list: mut caveats, doubts, .. } = self.caveats.take();
         let has_unread = caveats.iter().any(|it| it.kind == CaveatKind::Unread);
-        Source {
-            listing: listing::write(self, document, has_unread),
-            caveats,
-            digests: self.digests(document),
+        let listing = listing::write(self, document, has_unread);
+        if !doubts.is_empty() {
+            let function = text::digest(&listing);
+            caveats.extend(doubts.into_iter().map(|(line, cause)| Caveat {
+                kind: CaveatKind::Unchecked,
+                key: format!("{cause} at {:?} of {function}", self.place_of(line)),
+                cause: format!("{cause} at this place"),
+                line,
+            }));
         }
+        Source { listing, caveats, digests: self.digests(document) }
+    }
+
+    /// The positions of the block and of the instruction on `line`, each counted from 1.
+    fn place_of(&self, line: Line) -> (usize, usize) {
+        let blocks = &self.body.blocks[..self.body.blocks.partition_point(|it| it.line <= line)];
+        let insts = blocks.last().map_or(&[][..], |it| &it.insts);
+        (blocks.len(), insts.partition_point(|it| it.line <= line))
     }
 }

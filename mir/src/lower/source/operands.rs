@@ -3,7 +3,7 @@
 use std::fmt;
 
 use pipeproof_ir::CaveatKind;
-use pipeproof_isa::Meaning;
+use pipeproof_isa::{Meaning, Role};
 
 use crate::body::{Inst, Operand, Pointee, Register, RegisterName, Symbol, SymbolName};
 use crate::lower::Lowering;
@@ -13,14 +13,11 @@ use crate::tables::{Class, Description, Range, Slot, SlotKind};
 /// The conditions of Thumb, of which the last always holds.
 const CONDITIONS: std::ops::RangeInclusive<i64> = 0..=14;
 
-/// The other flags are about arithmetic, which no pass after the pipeliner rewrites.
-const PLACEMENT_FLAGS: &str = "frame-* nomerge noconvergent unpredictable";
-
 /// The opcodes that become moves, and so ask for no class.
 const PART_MOVES: &str = "REG_SEQUENCE {INSERT,EXTRACT}_SUBREG SUBREG_TO_REG";
 
 /// An operand as any function would have it: a virtual register shows only its class.
-struct Form<'a, 'e>(&'a Lowering<'e>, &'a Operand<'a>);
+pub(super) struct Form<'a, 'e>(pub(super) &'a Lowering<'e>, pub(super) &'a Operand<'a>);
 
 impl fmt::Display for Form<'_, '_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -59,7 +56,7 @@ impl fmt::Display for Form<'_, '_> {
     }
 }
 
-fn is_in_frame(symbol: &Symbol) -> bool {
+pub(super) fn is_in_frame(symbol: &Symbol) -> bool {
     matches!(symbol.name, SymbolName::Stack(_) | SymbolName::FixedStack(_))
 }
 
@@ -67,10 +64,6 @@ impl<'e> Lowering<'e> {
     /// Notes what is unusual about `inst`, and says whether it can be encoded, for all that is known.
     pub(super) fn check_operands(&self, inst: &Inst<'e>) -> bool {
         let (opcode, rule) = (self.body.opcodes[inst.opcode], &self.rules[inst.opcode]);
-        let flags = inst.flags.split_ascii_whitespace();
-        for flag in flags.filter(|it| pattern::matches(PLACEMENT_FLAGS, it)) {
-            self.doubt(inst.line, format_args!("{opcode} is `{flag}`"));
-        }
         for annotation in &inst.annotations {
             self.setting(inst.line, format_args!("{opcode} has `{annotation}`"));
         }
@@ -86,7 +79,7 @@ impl<'e> Lowering<'e> {
             if rule.is_assumed {
                 return true;
             }
-            self.doubt(inst.line, format_args!("there is {opcode}, which LLVM 22 does not have"));
+            self.remark(inst.line, format_args!("there is {opcode}, which LLVM 22 does not have"));
             return self.check_explicit(inst, None);
         };
         self.check_implicit(inst, description);
@@ -99,7 +92,10 @@ impl<'e> Lowering<'e> {
         };
         if description.has_constraints && inst.registers().any(is_fixed) {
             let forms = Vec::from_iter(inst.operands.iter().map(|it| Form(self, it).to_string()));
-            self.doubt(inst.line, format_args!("there is `{opcode} {}`", forms.join(", ")));
+            let is_read =
+                !inst.registers().any(|it| it.is_def && is_fixed(it) && !self.is_flags(it));
+            let cause = format_args!("there is `{opcode} {}`", forms.join(", "));
+            self.doubt_unless(is_read, inst.line, cause);
         }
         if opcode == "LOAD_STACK_GUARD" {
             self.setting(inst.line, format_args!("the stack guard is `{}`", inst.memory));
@@ -125,7 +121,7 @@ impl<'e> Lowering<'e> {
                 .flatten()
             {
                 if !self.module.defines(named) {
-                    self.doubt(inst.line, format_args!("a memory operand names {named}"));
+                    self.remark(inst.line, format_args!("a memory operand names {named}"));
                 }
             }
         }
@@ -136,24 +132,29 @@ impl<'e> Lowering<'e> {
         let opcode = self.body.opcodes[inst.opcode];
         for (position, operand) in inst.operands.iter().enumerate() {
             let Some(register) = operand.register() else { continue };
-            let doubt = |what: fmt::Arguments| {
-                self.doubt(inst.line, format_args!("operand {position} of {opcode} {what}"));
+            let note = |is_routine, what: fmt::Arguments| {
+                let cause = format_args!("operand {position} of {opcode} {what}");
+                self.doubt_unless(is_routine, inst.line, cause);
             };
             if let Some(result) = register.tied_to {
-                doubt(format_args!("is tied to operand {result}"));
+                note(true, format_args!("is tied to operand {result}"));
             }
             if register.is_early_clobber && (!register.is_def || opcode == "PHI") {
-                doubt(format_args!("is `early-clobber`"));
+                note(false, format_args!("is `early-clobber`"));
             }
             // A meaning may read such a register by name, and not see the flag.
             if register.is_undef && matches!(register.name, RegisterName::Physical(_)) {
-                doubt(format_args!("is `undef`, and {}", Form(self, operand)));
+                let is_passed = inst.has_mask()
+                    || self.rules[inst.opcode].description.is_some_and(|it| it.is_return);
+                let is_routine = is_passed || self.role(register) != Role::Ordinary;
+                note(is_routine, format_args!("is `undef`, and {}", Form(self, operand)));
             }
             if register.is_def && (register.is_undef || register.subregister.is_some()) {
-                doubt(format_args!("defines only a part of its register"));
+                note(false, format_args!("defines only a part of its register"));
             }
+            // That makes the instruction an effect, whose name has the register.
             if self.is_strange(register) {
-                doubt(format_args!("is {}", Form(self, operand)));
+                note(true, format_args!("is {}", Form(self, operand)));
             }
         }
     }
@@ -171,7 +172,7 @@ impl<'e> Lowering<'e> {
         let description =
             description.filter(fits).filter(|_| is_in_order || opcode.starts_with("INLINEASM"));
         if description.is_none() {
-            self.doubt(inst.line, format_args!("{opcode} has {count} operands"));
+            self.remark(inst.line, format_args!("{opcode} has {count} operands"));
         }
         let mut is_encodable = true;
         for (position, operand) in inst.operands.iter().enumerate().filter(|it| is_explicit(&it.1))
@@ -194,12 +195,15 @@ impl<'e> Lowering<'e> {
                 (None, _) => false,
             };
             if !fits {
-                let doubt = |form: &dyn fmt::Display| {
-                    self.doubt(inst.line, format_args!("operand {position} of {opcode} is {form}"));
+                let remark = |form: &dyn fmt::Display| {
+                    self.remark(
+                        inst.line,
+                        format_args!("operand {position} of {opcode} is {form}"),
+                    );
                 };
                 match self.family(operand).filter(|_| pattern::matches(PART_MOVES, opcode)) {
-                    Some(family) => doubt(&family),
-                    None => doubt(&Form(self, operand)),
+                    Some(family) => remark(&family),
+                    None => remark(&Form(self, operand)),
                 }
             }
         }
@@ -235,8 +239,12 @@ impl<'e> Lowering<'e> {
         Some(fits)
     }
 
+    /// Whether `register` is Thumb's flags, which are the only ones that are explicit operands.
+    pub(super) fn is_flags(&self, register: &Register) -> bool {
+        matches!(register.name, RegisterName::Physical(it) if self.body.physicals[it] == "cpsr")
+    }
+
     fn fits(&self, slot: &Slot, operand: &Operand) -> bool {
-        let is_flags = |it: &Register| matches!(it.name, RegisterName::Physical(it) if self.body.physicals[it] == "cpsr");
         match (&slot.kind, operand) {
             (SlotKind::Register(class), Operand::Register(register)) => {
                 let is_in_class = match register.name {
@@ -252,8 +260,8 @@ impl<'e> Lowering<'e> {
             (SlotKind::Immediate(_) | SlotKind::Label, Operand::Block(_)) => true,
             (SlotKind::Condition, Operand::Int(code)) => CONDITIONS.contains(code),
             (SlotKind::Predicate | SlotKind::Flags, Operand::NoRegister) => true,
-            (SlotKind::Predicate, Operand::Register(it)) => is_flags(it) && !it.is_def,
-            (SlotKind::Flags, Operand::Register(it)) => is_flags(it) && it.is_def,
+            (SlotKind::Predicate, Operand::Register(it)) => self.is_flags(it) && !it.is_def,
+            (SlotKind::Flags, Operand::Register(it)) => self.is_flags(it) && it.is_def,
             // The opcodes that all targets have may define any register.
             (SlotKind::Immediate(_), Operand::Register(it)) => slot.is_def && it.is_def,
             _ => false,
@@ -269,13 +277,13 @@ impl<'e> Lowering<'e> {
         for &(name, is_def) in &description.implicit {
             if !inst.registers().any(|it| it.is_implicit && named(it) == Some((name, is_def))) {
                 let kind = if is_def { "implicit-def" } else { "implicit" };
-                self.doubt(inst.line, format_args!("{opcode} lacks `{kind} ${name}`"));
+                self.remark(inst.line, format_args!("{opcode} lacks `{kind} ${name}`"));
             }
         }
         for operand in &inst.operands {
             let Some(register) = operand.register().filter(|it| it.is_implicit) else { continue };
             if !named(register).is_some_and(|it| description.implicit.contains(&it)) {
-                self.doubt(
+                self.remark(
                     inst.line,
                     format_args!("{opcode} has {} implicitly", Form(self, operand)),
                 );
@@ -306,7 +314,7 @@ impl<'e> Lowering<'e> {
     /// Not every register can be moved to every other.
     fn check_moves(&self, inst: &Inst) {
         if self.body.opcodes[inst.opcode] == "COPY" && inst.operands.len() != 2 {
-            self.doubt(inst.line, format_args!("COPY has {} operands", inst.operands.len()));
+            self.remark(inst.line, format_args!("COPY has {} operands", inst.operands.len()));
         }
         let Some((result, sources)) = inst.operands.split_first() else { return };
         let class = |operand: &Operand| self.class_of(operand.register()?);
@@ -327,7 +335,7 @@ impl<'e> Lowering<'e> {
                 let [from, to] = [(from, source), (to, result)].map(|(family, it)| {
                     family.map_or_else(|| Form(self, it).to_string(), String::from)
                 });
-                self.doubt(inst.line, format_args!("{from} is moved to {to}"));
+                self.remark(inst.line, format_args!("{from} is moved to {to}"));
             }
         }
     }

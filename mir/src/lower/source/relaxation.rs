@@ -2,11 +2,11 @@
 //!
 //! On PowerPC and RISC-V it may delete the instruction with the high part, and give the one with the
 //! low part a base of its own choice. So they are no terms of a sum that may be taken in any order:
-//! AFTER must pair them as BEFORE does.
+//! AFTER must hand each high part straight to a low part of the same symbol, as BEFORE does.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::body::{Inst, Register, RegisterName, Virtual};
+use crate::body::{Inst, Register, RegisterName, Symbol, SymbolName, Virtual};
 use crate::lower::Lowering;
 use crate::lower::origins::Origin;
 use crate::{pattern, text};
@@ -30,12 +30,15 @@ impl<'e> Lowering<'e> {
         for inst in self.body.insts().filter(|it| self.has_part(it, &LOW)) {
             let base = inst.registers().filter(|it| !it.is_def && !it.is_implicit).last();
             for origin in base.into_iter().flat_map(|it| self.origins(it)) {
-                let source = match origin {
-                    Origin::Opcode(_, source) => self.with_symbols(source),
-                    _ => "a move".into(),
+                let (source, is_paired) = match origin {
+                    Origin::Opcode(_, source) => {
+                        (self.with_symbols(source), self.pairs(source, inst))
+                    }
+                    _ => ("a move".into(), false),
                 };
                 let user = self.with_symbols(inst);
-                self.doubt(
+                self.doubt_unless(
+                    is_paired,
                     inst.line,
                     format_args!("the linker may replace the base of {user}, which {source} gives"),
                 );
@@ -45,7 +48,8 @@ impl<'e> Lowering<'e> {
 
     /// Notes each instruction that reads a high part, past any moves between virtual registers.
     fn check_high_parts(&self) {
-        let highs = Vec::from_iter(self.body.insts().filter(|it| self.has_part(it, &HIGH)));
+        let is_high = |it: &&Inst| self.has_part(it, &HIGH) && it.symbols().count() == 1;
+        let highs = Vec::from_iter(self.body.insts().filter(is_high));
         if highs.is_empty() {
             return;
         }
@@ -61,12 +65,13 @@ impl<'e> Lowering<'e> {
         let is_move = |inst: &Inst| matches!(self.body.opcodes[inst.opcode], "COPY" | "PHI");
         for high in highs {
             let source = self.with_symbols(high);
-            let doubt = |line, how: &str| {
-                self.doubt(line, format_args!("the linker may delete {source}, which gives {how}"));
+            let note = |is_paired, line, how: &str| {
+                let cause = format_args!("the linker may delete {source}, which gives {how}");
+                self.doubt_unless(is_paired, line, cause);
             };
             let (mut pending, mut seen) = (Vec::from_iter(result(high)), FxHashSet::default());
             if pending.is_empty() {
-                doubt(high.line, "a physical register");
+                note(false, high.line, "a physical register");
             }
             while let Some(name) = pending.pop() {
                 for &(user, position) in readers.get(&name).into_iter().flatten() {
@@ -74,12 +79,23 @@ impl<'e> Lowering<'e> {
                         Some(copy) => pending.extend(seen.insert(copy).then_some(copy)),
                         None => {
                             let how = format!("register {position} of {}", self.with_symbols(user));
-                            doubt(user.line, &how);
+                            note(self.pairs(high, user), user.line, &how);
                         }
                     }
                 }
             }
         }
+    }
+
+    /// Whether `user` goes on with the address that `high` has begun, as the linker expects.
+    fn pairs(&self, high: &Inst, user: &Inst) -> bool {
+        let is_same = |ours: &Symbol| match ours.name {
+            SymbolName::Label(label) if high.label.is_some() => high.label == Some(label),
+            name => high.symbols().any(|it| it.name == name),
+        };
+        self.has_part(high, &HIGH)
+            && [&LOW, &HIGH].iter().any(|part| self.has_part(user, part))
+            && user.symbols().all(is_same)
     }
 
     fn has_part(&self, inst: &Inst, part: &Part) -> bool {

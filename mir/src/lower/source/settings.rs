@@ -107,12 +107,12 @@ impl Lowering<'_> {
             if let Some(value) =
                 document.value(key).filter(|&it| it != "false" && (is_untrue || it != "true"))
             {
-                self.doubt(document.line, format_args!("`{key}` is {value}"));
+                self.remark(document.line, format_args!("`{key}` is {value}"));
             }
         }
         let mut tables = self.header.jump_tables.values().flatten();
         if tables.any(|block| !self.positions.contains_key(block)) {
-            self.doubt(
+            self.remark(
                 document.line,
                 format_args!("a jump table names a block that is not defined"),
             );
@@ -220,7 +220,7 @@ impl Lowering<'_> {
                         let Some(entry) = self.header.constants.get(&id) else { continue };
                         let cause =
                             format_args!("{} is aligned to {}", entry.value, entry.alignment);
-                        self.doubt(inst.line, cause);
+                        self.remark(inst.line, cause);
                     }
                     _ => {}
                 }

@@ -1,20 +1,32 @@
-//! Notes what is kept where a double would not survive a spill. A barrier would not do, since the
-//! pipeliner narrows a class of floats to one of doubles.
+//! Finds what is kept where a double would not survive a spill.
+//!
+//! A barrier on each such register would not do, since the pipeliner narrows a class of floats to one
+//! of doubles. So the registers are traced to the instructions that give their values. Unless that is
+//! sure to be a float, or is a constant or an argument, the instruction's results are sealed.
 
+use pipeproof_ir::Line;
 use rustc_hash::FxHashSet;
 
-use crate::body::{Inst, Physical, RegisterName};
+use crate::body::{Inst, Register, RegisterName};
 use crate::lower::Lowering;
+use crate::lower::origins::Origin;
 use crate::pattern;
 
 /// The opcodes that give a float if they are given floats, and otherwise a double.
 const KEEP_PRECISION: &str = "COPY PHI FMR XXLORf F{NEG,ABS,NABS,CPSGN,SEL}{S,D} \
     FRI{N,M,P,Z}{S,D} XS{NEG,ABS,NABS,CPSGN,MAX,MIN,MAXC,MINC}DP{,s} XSRDPI{,C,M,P,Z}";
 
+/// Those that give a float whatever they are given.
+const GIVE_SINGLES: &str = "LFS{,U}{,X} {D,X}FLOADf32 {P,}LXSSP{,X,pc} PLFS{,pc} FRSP XSRSP XSCVSPDP{,N} \
+    F{ADD,SUB,MUL,DIV,SQRT,RE,RSQRTE,CFID,CFIDU}S F{N,}M{ADD,SUB}S XXLXOR{sp,dp,}z IMPLICIT_DEF \
+    XS{ADD,SUB,MUL,DIV,SQRT,RE,RSQRTE,CVSXD,CVUXD}SP XS{N,}M{ADD,SUB}{A,M}SP XXSPLTIDP";
+
 impl<'e> Lowering<'e> {
-    pub(super) fn check_singles(&self) {
+    /// Gives the lines whose results are to be sealed.
+    pub(in crate::lower) fn check_singles(&self) -> FxHashSet<Line> {
+        let mut sealed = FxHashSet::default();
         if self.spec.spilt_as_singles.is_empty() {
-            return;
+            return sealed;
         }
         let is_single = |name: &str| pattern::matches(self.spec.spilt_as_singles, name);
         let singles = self.classes.iter().filter(|(_, class)| is_single(&class.name));
@@ -22,12 +34,15 @@ impl<'e> Lowering<'e> {
         let mut seen = FxHashSet::from_iter(pending.iter().copied());
         while let Some(register) = pending.pop() {
             let Some(inst) = self.definitions[register] else { continue };
-            let doubt = |value: std::fmt::Arguments| {
-                self.doubt(inst.line, format_args!("{value} may be spilled as a float"));
+            let remark = |value: std::fmt::Arguments| {
+                self.remark(inst.line, format_args!("{value} may be spilled as a float"));
             };
             let opcode = self.body.opcodes[inst.opcode];
             if !pattern::matches(KEEP_PRECISION, opcode) {
-                doubt(format_args!("what {opcode} gives"));
+                if !pattern::matches(GIVE_SINGLES, opcode) && !self.is_small_constant(inst) {
+                    remark(format_args!("what {opcode} gives"));
+                    sealed.insert(inst.line);
+                }
                 continue;
             }
             for input in inst.registers().filter(|it| !it.is_def && !it.is_implicit) {
@@ -35,20 +50,34 @@ impl<'e> Lowering<'e> {
                     RegisterName::Virtual(it) => pending.extend(seen.insert(it).then_some(it)),
                     RegisterName::Physical(it) => {
                         let name = self.body.physicals[it];
-                        doubt(format_args!("${name} from {}", self.writer(it, inst)));
+                        if self.reads_argument(inst) {
+                            remark(format_args!("the argument in ${name}"));
+                        } else {
+                            remark(format_args!("what is in ${name}"));
+                            sealed.insert(inst.line);
+                        }
                     }
                 }
             }
         }
+        sealed
     }
 
-    /// What has last written `register` in the block of `reader`, in words.
-    fn writer(&self, register: Physical, reader: &Inst) -> String {
-        let blocks = &self.body.blocks;
-        let insts = &blocks[blocks.partition_point(|it| it.line < reader.line) - 1].insts;
-        let earlier = &insts[..insts.partition_point(|it| it.line < reader.line)];
-        let name = RegisterName::Physical(register);
-        let writes = |inst: &&Inst| inst.registers().any(|it| it.is_def && it.name == name);
-        earlier.iter().rfind(writes).map_or("the block's start".into(), |it| self.with_symbols(it))
+    /// Whether `inst` converts a whole number of five bits.
+    fn is_small_constant(&self, inst: &Inst) -> bool {
+        let is_splat = |it: &Origin| matches!(it, Origin::Opcode("VSPLTISW", _));
+        let mut inputs = inst.registers().filter(|it| !it.is_def && !it.is_implicit);
+        self.body.opcodes[inst.opcode] == "XVCVSXWDP"
+            && inputs.all(|it| self.origins(it).iter().all(is_splat))
+    }
+
+    /// Whether `reader` runs once, and before any physical register is written.
+    fn reads_argument(&self, reader: &Inst) -> bool {
+        let is_physical = |it: &Register| matches!(it.name, RegisterName::Physical(_));
+        let is_last = |it: &&Inst| {
+            it.line == reader.line || it.registers().any(|it| it.is_def && is_physical(it))
+        };
+        self.body.blocks[0].insts.iter().find(is_last).is_some_and(|it| it.line == reader.line)
+            && self.starts[0] == self.emitter.builder.borrow().function.entry()
     }
 }

@@ -4,14 +4,9 @@ use cranelift_entity::SecondaryMap;
 use pipeproof_ir::{CaveatKind, Cfg};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::body::{
-    self, Block, DELETED_BLOCK, Inst, Opcode, Operand, RegisterName, SymbolName, Virtual,
-};
+use crate::body::{self, Block, DELETED_BLOCK, Inst, Operand, RegisterName, SymbolName, Virtual};
 use crate::lower::Lowering;
 use crate::{pattern, text};
-
-/// The opcodes that become moves, or nothing.
-const MOVES: &str = "COPY PHI IMPLICIT_DEF REG_SEQUENCE {INSERT,EXTRACT}_SUBREG SUBREG_TO_REG";
 
 /// LLVM marks these as unique, and yet turns each that it cannot pair into plain arithmetic.
 const COPIED_WITH_LOOPS: &str = "t2LoopDec";
@@ -44,23 +39,14 @@ impl<'e> Lowering<'e> {
         }
         self.check_definitions();
         self.check_labels();
-        self.check_opcodes();
+        self.check_unique();
     }
 
-    /// Notes the opcodes that the processor may lack, and counts what may not be copied.
-    fn check_opcodes(&self) {
-        let mut is_seen = SecondaryMap::<Opcode, bool>::new();
+    /// Counts what may not be copied.
+    fn check_unique(&self) {
         let mut copies = FxHashMap::<&str, u32>::default();
         for inst in self.body.insts() {
             let (opcode, rule) = (self.body.opcodes[inst.opcode], &self.rules[inst.opcode]);
-            if !std::mem::replace(&mut is_seen[inst.opcode], true)
-                && !rule.is_assumed
-                && !pattern::matches(MOVES, opcode)
-                && !pattern::matches(self.spec.baseline, opcode)
-            {
-                let cause = format_args!("there is {opcode}, which not every processor has");
-                self.doubt(inst.line, cause);
-            }
             let unique = match inst.symbols().next().map(|it| it.name) {
                 Some(SymbolName::Global(text)) if opcode.starts_with("INLINEASM") => {
                     may_define_label(text).then_some(text)
@@ -74,14 +60,14 @@ impl<'e> Lowering<'e> {
             if let Some(unique) = unique {
                 let count = *copies.entry(unique).and_modify(|it| *it += 1).or_insert(1);
                 let cause = format_args!("there is copy {count} of `{unique}`, which is unique");
-                self.doubt(inst.line, cause);
+                self.remark(inst.line, cause);
             }
         }
     }
 
     fn check_block(&self, block: &Block, predecessors: &[u32]) {
         if let Some(name) = block.ir_block {
-            self.doubt(block.line, format_args!("a block is made from %{name}"));
+            self.remark(block.line, format_args!("a block is made from %{name}"));
         }
         if let Some(name) = block.address_taken {
             self.setting(block.line, format_args!("a block has the address of %{name}"));
@@ -139,8 +125,11 @@ impl<'e> Lowering<'e> {
                     !distinct.is_subset(&predecessors),
                     "an input from a block that is no predecessor",
                 ),
-                (sources.len() != distinct.len(), "two inputs for one predecessor"),
             ];
+            if sources.len() != distinct.len() {
+                let cause = format_args!("a PHI has two inputs for one predecessor");
+                self.doubt_unless(repeats_itself(phi), phi.line, cause);
+            }
             for (_, fault) in faults.into_iter().filter(|it| it.0) {
                 self.doubt(phi.line, format_args!("a PHI has {fault}"));
             }
@@ -149,6 +138,7 @@ impl<'e> Lowering<'e> {
 
     /// The check of the lowered function sees only the blocks that can be reached.
     fn check_definitions(&self) {
+        const UNALLOCATABLE: &str = "cannot be allocated";
         let mut is_defined = SecondaryMap::<Virtual, bool>::new();
         for inst in self.body.insts() {
             let from_deleted = |at: usize| {
@@ -160,7 +150,7 @@ impl<'e> Lowering<'e> {
                 let fault = match register.is_def {
                     true if std::mem::replace(&mut is_defined[it], true) => "is defined twice",
                     true if self.classes[it].facts.is_some_and(|it| !it.is_allocatable) => {
-                        "cannot be allocated"
+                        UNALLOCATABLE
                     }
                     false
                         if self.definitions[it].is_none()
@@ -175,6 +165,7 @@ impl<'e> Lowering<'e> {
                 let (key, cause) =
                     (format_args!("a register {fault}"), format_args!("%{name} {fault}"));
                 self.caveats.borrow_mut().add_as(CaveatKind::Unchecked, inst.line, key, cause);
+                self.doubt_unless(fault == UNALLOCATABLE, inst.line, key);
             }
         }
     }
@@ -258,6 +249,13 @@ impl<'e> Lowering<'e> {
             }
         }
     }
+}
+
+/// Whether all the inputs of `phi` from any one block are the same.
+fn repeats_itself(phi: &Inst) -> bool {
+    let mut inputs = FxHashMap::default();
+    let values = phi.registers().skip(1).map(|it| (it.name, it.subregister, it.is_undef));
+    phi.blocks().zip(values).all(|(from, value)| *inputs.entry(from).or_insert(value) == value)
 }
 
 /// A colon in assembly is part of an operand, as in `${0:w}`, or else it may end a label.

@@ -1,0 +1,118 @@
+//! Holds AFTER to the instructions that BEFORE has.
+//!
+//! A pipeliner copies instructions, moves the offsets of accesses, and adds moves, branches and plain
+//! arithmetic. Any other instruction of AFTER must have the form of one of BEFORE's. So no proof rests
+//! on what a rare opcode means with an immediate, a symbol or a physical register of AFTER's choice.
+
+use cranelift_entity::PrimaryMap;
+use pipeproof_isa::Role;
+use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
+
+use super::operands::{Form, is_in_frame};
+use crate::body::{Inst, Opcode, Operand, Register, RegisterName, SymbolName};
+use crate::lower::Lowering;
+use crate::pattern;
+
+/// The opcodes that become moves, or nothing.
+const MOVES: &str = "COPY PHI IMPLICIT_DEF REG_SEQUENCE {INSERT,EXTRACT}_SUBREG SUBREG_TO_REG";
+
+/// No pass after the pipeliner rewrites arithmetic.
+const ARITHMETIC_FLAGS: &str = "nsw nuw nusw exact nneg disjoint samesign inbounds \
+    nnan ninf nsz arcp contract afn reassoc nofpexcept";
+
+/// What an operand adds to a form.
+#[derive(PartialEq, Eq, Hash)]
+enum Part<'e> {
+    Free,
+    Absent,
+    Number(i64),
+    Physical(&'e str, bool),
+    Symbol(&'e str, i64, &'e str),
+    Text(&'e str),
+}
+
+impl<'e> Lowering<'e> {
+    pub(super) fn check_forms(&self) {
+        let is_common =
+            |&it: &&str| pattern::matches(MOVES, it) || pattern::matches(self.spec.baseline, it);
+        let common: PrimaryMap<Opcode, bool> = self.body.opcodes.values().map(is_common).collect();
+        let (mut seen_flags, mut seen_forms) = (FxHashSet::default(), FxHashSet::default());
+        for inst in self.body.insts() {
+            let (opcode, rule) = (self.body.opcodes[inst.opcode], &self.rules[inst.opcode]);
+            if seen_flags.insert((inst.opcode, inst.flags)) {
+                if !common[inst.opcode] && !rule.is_assumed {
+                    let cause = format_args!("there is {opcode}, which not every processor has");
+                    self.remark(inst.line, cause);
+                }
+                let flags = inst.flags.split_ascii_whitespace();
+                for flag in flags.filter(|it| !pattern::matches(ARITHMETIC_FLAGS, it)) {
+                    self.remark(inst.line, format_args!("{opcode} is `{flag}`"));
+                }
+            }
+            let is_plain = common[inst.opcode] && inst.operands.iter().all(|it| self.is_plain(it));
+            let has_free_numbers = rule.description.is_some_and(|it| it.accesses_memory);
+            if !is_plain && !rule.is_assumed {
+                let parts = inst.operands.iter().map(|it| self.fixed_part(it, has_free_numbers));
+                let parts: SmallVec<[_; 8]> = parts.collect();
+                if seen_forms.insert((inst.opcode, parts)) {
+                    self.remark_on_form(inst, has_free_numbers);
+                }
+            }
+        }
+    }
+
+    /// Whether AFTER may give a common opcode this operand.
+    fn is_plain(&self, operand: &Operand) -> bool {
+        match *operand {
+            // Other checks hold the implicit operands and the flags against LLVM's.
+            Operand::Register(ref it @ Register { name: RegisterName::Physical(_), .. }) => {
+                it.is_implicit || self.role(it) == Role::Zero || self.is_flags(it)
+            }
+            Operand::Symbol(ref symbol) => is_in_frame(symbol),
+            Operand::Mask(_) | Operand::Text(_) => false,
+            _ => true,
+        }
+    }
+
+    fn fixed_part(&self, operand: &Operand<'e>, has_free_numbers: bool) -> Part<'e> {
+        match *operand {
+            Operand::Register(Register { name: RegisterName::Physical(it), is_def, .. }) => {
+                Part::Physical(self.body.physicals[it], is_def)
+            }
+            Operand::Register(_) | Operand::Block(_) => Part::Free,
+            Operand::Int(_) if has_free_numbers => Part::Free,
+            Operand::Int(number) => Part::Number(number),
+            Operand::NoRegister => Part::Absent,
+            Operand::Symbol(symbol) => {
+                let name = match symbol.name {
+                    SymbolName::Global(name) | SymbolName::BlockAddress(name) => name,
+                    SymbolName::Stack(_) | SymbolName::FixedStack(_) => "%stack",
+                    SymbolName::Constant(_) => "%const",
+                    SymbolName::JumpTable(_) => "%jump-table",
+                    SymbolName::Label(_) => "%label",
+                };
+                Part::Symbol(name, symbol.offset, symbol.flags)
+            }
+            Operand::Subregister(text) | Operand::Mask(text) | Operand::Text(text) => {
+                Part::Text(text)
+            }
+        }
+    }
+
+    fn remark_on_form(&self, inst: &Inst<'e>, has_free_numbers: bool) {
+        let word = |operand: &Operand<'e>| match self.fixed_part(operand, has_free_numbers) {
+            Part::Free => "_".into(),
+            _ => Form(self, operand).to_string(),
+        };
+        let is_implicit = |it: &&Operand| it.register().is_some_and(|it| it.is_implicit);
+        let mut words =
+            Vec::from_iter(inst.operands.iter().filter(|it| !is_implicit(it)).map(word));
+        // The order of the implicit operands means nothing.
+        let explicit = words.len();
+        words.extend(inst.operands.iter().filter(is_implicit).map(word));
+        words[explicit..].sort_unstable();
+        let opcode = self.body.opcodes[inst.opcode];
+        self.remark(inst.line, format_args!("there is `{opcode} {}`", words.join(", ")));
+    }
+}
