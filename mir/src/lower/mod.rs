@@ -20,6 +20,7 @@ mod prepare;
 mod registers;
 mod rules;
 mod runs;
+mod settled;
 mod source;
 mod status;
 mod successors;
@@ -96,6 +97,8 @@ struct Lowering<'e> {
     is_for_runs: bool,
     length: Length,
     has_asked_length: Cell<bool>,
+    /// Some undefined bits pass through an effect, which a run has no need of.
+    has_settled: Cell<bool>,
     scalable_physicals: Vec<Physical>,
     /// The lines of the accesses whose opcodes do not say how many bytes they touch.
     masked: RefCell<FxHashSet<Line>>,
@@ -252,16 +255,23 @@ impl<'e> Lowering<'e> {
         let stays = |value: Value| value.index() < virtuals;
         finish::prune(&mut builder.function, stays, self.signature.arguments.len());
         let by_line = OnceCell::<FxHashMap<Line, &Inst>>::new();
+        let inst_on = |line| {
+            let all = by_line.get_or_init(|| self.body.insts().map(|it| (it.line, it)).collect());
+            all.get(&line).copied()
+        };
+        let is_move = |line| {
+            let rule = inst_on(line).map(|it| &self.rules[it.opcode]);
+            rule.is_none_or(|it| it.is_generic && !it.is_assumed)
+        };
         let tag = |builder: &mut pipeproof_ir::Builder, line| {
-            let inst = by_line
-                .get_or_init(|| self.body.insts().map(|it| (it.line, it)).collect())
-                .get(&line);
+            let inst = inst_on(line);
             let form =
                 inst.map(|it| (self.body.opcodes[it.opcode], Vec::from_iter(it.immediates())));
             builder.constant(Type::int(64), text::digest(form).into())
         };
         // A run sees through barriers.
         if !self.is_for_runs {
+            self.has_settled.set(settled::settle(&mut builder, &cfg, is_move));
             choices::fix(&mut builder, &cfg, tag);
             unspecified::hide(self, &mut builder, &cfg);
         }

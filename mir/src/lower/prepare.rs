@@ -134,6 +134,7 @@ impl<'e> Source<'e> {
             is_for_runs: options.is_for_runs,
             length,
             has_asked_length: Cell::new(false),
+            has_settled: Cell::new(false),
             scalable_physicals,
             masked: RefCell::default(),
             successors: Vec::new(),

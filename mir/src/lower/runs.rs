@@ -65,6 +65,7 @@ impl<'e> Lowering<'e> {
             false => {
                 self.status_matters
                     || self.changes_unlisted_state
+                    || self.has_settled.get()
                     || !self.masked.borrow().is_empty()
             }
         };
