@@ -5,7 +5,7 @@
 //! on what a rare opcode means with an immediate, a symbol or a physical register of AFTER's choice.
 
 use cranelift_entity::PrimaryMap;
-use pipeproof_isa::Role;
+use pipeproof_isa::{Meaning, Role};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
@@ -34,9 +34,13 @@ enum Part<'e> {
 
 impl<'e> Lowering<'e> {
     pub(super) fn check_forms(&self) {
-        let is_common =
-            |&it: &&str| pattern::matches(MOVES, it) || pattern::matches(self.spec.baseline, it);
-        let common: PrimaryMap<Opcode, bool> = self.body.opcodes.values().map(is_common).collect();
+        // A family's pattern may take in an opcode that no test has run, and that llc cannot write.
+        let is_common = |(opcode, &name): (Opcode, &&str)| {
+            pattern::matches(MOVES, name)
+                || pattern::matches(self.spec.baseline, name)
+                    && !matches!(self.rules[opcode].meaning, Meaning::Pure | Meaning::Unknown)
+        };
+        let common: PrimaryMap<Opcode, bool> = self.body.opcodes.iter().map(is_common).collect();
         let (mut seen_flags, mut seen_forms) = (FxHashSet::default(), FxHashSet::default());
         for inst in self.body.insts() {
             let (opcode, rule) = (self.body.opcodes[inst.opcode], &self.rules[inst.opcode]);
@@ -51,7 +55,9 @@ impl<'e> Lowering<'e> {
                 }
             }
             let is_plain = common[inst.opcode] && inst.operands.iter().all(|it| self.is_plain(it));
-            let has_free_numbers = rule.description.is_some_and(|it| it.accesses_memory);
+            // A prefetch has an offset too.
+            let has_free_numbers = rule.description.is_some_and(|it| it.accesses_memory)
+                || matches!(rule.meaning, Meaning::Nothing);
             if !is_plain && !rule.is_assumed {
                 let parts = inst.operands.iter().map(|it| self.fixed_part(it, has_free_numbers));
                 let parts: SmallVec<[_; 8]> = parts.collect();
