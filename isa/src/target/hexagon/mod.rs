@@ -40,7 +40,10 @@ pub(super) static SPEC: Spec = Spec {
     },
     any_immediate: "CONST{32,64}",
     baseline: "J2_jump{,t,f,tpt,fpt} J2_loop{0,1}{i,r} ENDLOOP{0,1} J2_call PS_jmpret PS_fi \
-        CONST{32,64} A2_* C2_* C4_cmp* M2_{mpyi,mpysip,mpysin,maci} S2_{asl,asr,lsr}_{i,r}_{r,p} \
+        CONST{32,64} A2_tfr{,p,si,pi,ih,il} A2_{add,sub,and,or,xor,abs,max,min,maxu,minu}{,p} \
+        A2_{addi,subri,andir,orir,notp,negp,sxtw,combinew,combineii} A2_{s,z}xt{b,h} \
+        C2_{and,or,xor,not,tfrpr,tfrrp} C2_mux{,ir,ri,ii} C2_cmp{eq,gt,gtu}{,i,p} C4_cmp* \
+        M2_{mpyi,mpysip,mpysin,maci} S2_{asl,asr,lsr}_{i,r}_{r,p} \
         L2_loadr*_{io,pi} S2_storer{b,h,i,d}_{io,pi} L4_loadr*_rr S4_storer{b,h,i,d}_rr \
         S4_storeir?_io PS_loadr*abs PS_storer{b,h,i,d}abs",
     frame_bases: &[("PS_fi L2_loadr*_io", 1), ("S2_storer*_io", 0)],
@@ -118,7 +121,7 @@ const CONTROL: Table = &[
     ("A2_tfrcrr A4_tfrcpp Y2_{barrier,syncht,isync} J2_trap{0,1} J2_pause PS_crash", Call),
     ("A2_nop Y2_dcfetch{,bo}", Nothing),
     ("A2_tfrrcr", One(|a| a)),
-    ("PS_fi", Value(|x| x.arg(0) + x.arg(1))),
+    ("PS_fi", Value(|x| if x.is_symbol(0) { x.arg(0) + x.arg(1) } else { x.fail() })),
     ("PS_fia", Value(|x| x.arg(1) + x.arg(0) + x.arg(2))),
     ("C4_addipc", Value(pc_relative)),
 ];
