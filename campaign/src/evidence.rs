@@ -1,10 +1,9 @@
 //! The files that show one function's fault, and from which `reduce` can start.
 
 use std::fs;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use atomic_write_file::AtomicWriteFile;
+use pipeproof_process::write_whole;
 
 use crate::error::{At, Result};
 use crate::gate::without_directives;
@@ -97,8 +96,7 @@ impl Stems {
 
 /// Writes the whole text, or nothing.
 pub(crate) fn write(path: &Path, text: &str) -> Result<()> {
-    let mut file = AtomicWriteFile::open(path).at(path)?;
-    file.write_all(text.as_bytes()).and_then(|()| file.commit()).at(path)
+    write_whole(path, text.as_bytes()).at(path)
 }
 
 /// `words` as a shell would read them back.

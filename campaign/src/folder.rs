@@ -6,7 +6,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::io::{ErrorKind, Write};
+use std::io::ErrorKind;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -107,9 +107,7 @@ impl Folder {
         let folder = self.results_for(settings);
         let path = folder.join(format!("{}-{}.json", seeds.start, seeds.end));
         let batch = Batch { version: FORMAT_VERSION, settings: settings.clone(), records };
-        let mut file = atomic_write_file::AtomicWriteFile::open(&path).at(&path)?;
-        file.write_all(&serde_json::to_vec(&batch).at(&path)?).at(&path)?;
-        file.commit().at(&path)
+        pipeproof_process::write_whole(&path, &serde_json::to_vec(&batch).at(&path)?).at(&path)
     }
 
     /// The stored records for `seeds`: one for each, however many batches hold it.

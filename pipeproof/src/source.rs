@@ -1,7 +1,7 @@
 //! Reading and writing files.
 
 use std::fs::File;
-use std::io::{Read, Write};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use crate::{Diagnostic, Format, Side};
@@ -84,15 +84,7 @@ impl Source {
     /// Writes the whole text at its path, or nothing.
     pub fn write(&self) -> Result<(), Diagnostic> {
         let Self { path, text } = self;
-        let attempt = || -> std::io::Result<()> {
-            // A device or a pipe is written to, not replaced.
-            if path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
-                return std::fs::write(path, text);
-            }
-            let mut file = atomic_write_file::AtomicWriteFile::open(path)?;
-            file.write_all(text.as_bytes())?;
-            file.commit()
-        };
-        attempt().map_err(|error| Diagnostic::about(path, format_args!("cannot write it: {error}")))
+        pipeproof_process::write_whole(path, text.as_bytes())
+            .map_err(|error| Diagnostic::about(path, format_args!("cannot write it: {error}")))
     }
 }

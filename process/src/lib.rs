@@ -8,6 +8,8 @@
 //!
 //! A descendant that leaves the group, as a daemon does, is left running. It cannot hold up the call.
 
+#[cfg(feature = "files")]
+mod file;
 mod group;
 mod stream;
 #[cfg(test)]
@@ -17,6 +19,8 @@ use std::io::{self, Seek, Write};
 use std::process::{Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
+#[cfg(feature = "files")]
+pub use file::write_whole;
 use group::Group;
 use stream::Stream;
 

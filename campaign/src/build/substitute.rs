@@ -6,11 +6,10 @@
 
 use std::ffi::OsString;
 use std::fs;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
 
-use atomic_write_file::AtomicWriteFile;
+use pipeproof_process::write_whole;
 
 use super::Compilation;
 use super::driver::with_last;
@@ -132,7 +131,10 @@ impl Compilation {
         let mut stdout = Vec::new();
         for (job, output) in self.jobs.iter().zip(outputs) {
             match (output, job.output().filter(|it| it.as_os_str() != "-")) {
-                (Some(bytes), Some(path)) => write(&self.workshop.folder.join(path), &bytes)?,
+                (Some(bytes), Some(path)) => {
+                    let path = self.workshop.folder.join(path);
+                    write_whole(&path, &bytes).at(&path)?;
+                }
                 (Some(bytes), None) => stdout.extend(bytes),
                 (None, _) => {
                     let job = job.clone().without_listing_flag();
@@ -145,15 +147,6 @@ impl Compilation {
         }
         Ok(stdout)
     }
-}
-
-/// Writes all of `bytes` or nothing, unless `path` is a device or a pipe.
-fn write(path: &Path, bytes: &[u8]) -> Result<()> {
-    if path.metadata().is_ok_and(|it| !it.is_file()) {
-        return fs::write(path, bytes).at(path);
-    }
-    let mut file = AtomicWriteFile::open(path).at(path)?;
-    file.write_all(bytes).and_then(|()| file.commit()).at(path)
 }
 
 /// LLVM writes the block of a call site by its number, and reads it by its position.
