@@ -181,6 +181,31 @@ fn a_pair_that_is_not_the_objects_own_proves_nothing() {
 
 #[test]
 #[ignore = "needs LLVM 22"]
+fn the_source_is_compiled_only_once_more_whether_or_not_values_keep_their_names() {
+    let folder = project();
+    // The jobs that are run again are those of the listing.
+    let body = r#"case "$*" in *-###*) "$@" 2>&1 | sed 's|^ "[^"]*" "-cc1"| "./job" "-cc1"|' >&2;;
+        *) exec "$@";; esac"#;
+    script(folder.path(), "wrapper", body);
+    script(
+        folder.path(),
+        "job",
+        r#"for last; do :; done; echo "$last" >>inputs; exec clang-22 "$@""#,
+    );
+    for compiler in [HEXAGON, AARCH64] {
+        for flags in ["-fdiscard-value-names", "-fno-discard-value-names", "-g"] {
+            let line =
+                format!("$cc ./wrapper {compiler} {flags} -c scale.c && cat inputs && rm inputs");
+            let ran = shell(folder.path(), &line);
+            let inputs = String::from_utf8_lossy(&ran.stdout);
+            let is_source: Vec<_> = inputs.lines().map(|it| it == "scale.c").collect();
+            assert_eq!(is_source, [true, false, false], "{line}: {}", stderr(&ran));
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
 fn a_signal_leaves_no_unchecked_object() {
     let folder = project();
     let body = r#"case "$*" in *-###*) exec "$@";; esac; "$@"; touch compiled; exec sleep 60"#;

@@ -178,10 +178,12 @@ impl Compilation {
 
     /// The units whose AFTER is just what the real compile printed.
     fn units_behind(&self, real: &[Dump]) -> Result<Vec<Unit<'_>>, String> {
-        let is_real = |units: &Vec<Unit>| units.iter().flat_map(|it| &it.dumps).eq(real);
         // From bitcode, clang keeps the names that passes give to values, and they show in a dump.
-        let keeps_names = !self.jobs.iter().any(|job| job.has("-discard-value-names"));
-        if keeps_names && let Some(units) = self.units_from(Start::Bitcode).ok().filter(is_real) {
+        let is_real = |units: &Vec<Unit>| {
+            let again: Vec<_> = units.iter().flat_map(|it| &it.dumps).collect();
+            again.len() == real.len() && again.iter().zip(real).all(|(a, b)| a.is_renaming_of(b))
+        };
+        if let Some(units) = self.units_from(Start::Bitcode).ok().filter(is_real) {
             return Ok(units);
         }
         let units = self.units_from(Start::Source).map_err(|error| error.to_string())?;
