@@ -1,8 +1,9 @@
 //! Takes each function of a module through llc, and then to a verdict.
 
+use std::cell::LazyCell;
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use pipeproof_verdict::raw::{self, Decision, Found, Grounds};
 use pipeproof_verdict::{Format, Function, Module, Options, Side, UnknownKind, Verdict};
@@ -92,7 +93,8 @@ pub struct Checked {
     /// What the pipeliner did.
     #[serde(flatten)]
     pub pipelining: Pipelining,
-    /// Whether the verdict takes each `undef` to be one arbitrary value, and not a new one at each use.
+    /// Whether the verdict takes each `undef` to be one arbitrary value, and not a new one at each use;
+    /// that and `null` to point to memory of their own; and a final `unreachable` to be a return.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub undef_is_one_value: bool,
     /// What an unknown or an error has in common with others of its cause.
@@ -196,20 +198,21 @@ impl Bench {
                 })
             };
             let pair = compiled.pair().filter(|_| recipe.fixes_undef);
-            let fixed = pair.and_then(|pair| Fixed::new(pair, &name));
+            let fixed = LazyCell::new(|| Fixed::new(pair?, &name));
+            let start = Instant::now();
             let (mut checked, mut decision) = check(&compiled, |pair| {
                 let modules =
                     [module(&pair.before, Side::Before)?, module(&pair.after, Side::After)?];
                 decide(
                     modules,
-                    if fixed.is_some() { self.timeout.min(STRICT_LIMIT) } else { self.timeout },
+                    if fixed.is_some() { STRICT_LIMIT.min(self.timeout / 2) } else { self.timeout },
                 )
             });
             if checked.outcome == Outcome::Unknown
                 && let Some(modules) = fixed.as_ref().and_then(Fixed::modules)
             {
-                (checked, decision) =
-                    check(&compiled, |_| decide(modules.each_ref(), self.timeout));
+                let left = self.timeout.saturating_sub(start.elapsed());
+                (checked, decision) = check(&compiled, |_| decide(modules.each_ref(), left));
                 checked.undef_is_one_value = true;
             }
             let at_fault = decision.as_ref().and_then(|it| at_fault(it, compiled.loops())).cloned();

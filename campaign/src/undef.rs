@@ -1,4 +1,5 @@
-//! Takes each `undef` of a reduced test as one arbitrary value.
+//! Takes each `undef` of a reduced test as one arbitrary value, it and `null` as pointers to memory
+//! of their own, and a final `unreachable` as a return.
 //!
 //! Strictly, an undefined pointer or counter is chosen anew at each use, and next to nothing can be
 //! shown of a loop that has one. What the author of such a test cares about is the loop.
@@ -7,15 +8,15 @@ use pipeproof_verdict::{Format, Module, raw};
 
 use crate::llc::{Pair, text};
 
-/// A pair in which that has been done to one function. Its lines are where they were.
+/// A pair in which that is to be done to one function.
 pub(crate) struct Fixed {
     pair: Pair,
     registers: Vec<String>,
 }
 
 impl Fixed {
-    /// There is none unless both sides leave some register undefined. An expander's copies of an
-    /// `IMPLICIT_DEF` stay undefined.
+    /// There is none unless both sides leave some register undefined, or the IR has one of the others.
+    /// An expander's copies of an `IMPLICIT_DEF` stay undefined.
     pub(crate) fn new(pair: &Pair, function: &str) -> Option<Self> {
         let [before, after] = pair.files().map(|file| -> Vec<_> {
             let lines = text::body(file, function).into_iter().flat_map(|(_, body)| body.lines());
@@ -24,19 +25,14 @@ impl Fixed {
         });
         let registers: Vec<String> =
             before.into_iter().filter(|it| after.contains(it)).map(String::from).collect();
-        if registers.is_empty() {
-            return None;
-        }
-        // A memory operand that names `undef` says that it overlaps nothing, which no value does.
-        let places =
-            ["from `ptr undef`", "into `ptr undef`", "from `ptr poison`", "into `ptr poison`"];
-        let [before, after] = pair.files().map(|file| {
-            let unnamed = |file: String, place: &str| {
-                file.replace(place, &format!("{} unknown-address", &place[..4]))
-            };
-            places.into_iter().fold(file.to_string(), unnamed).into()
-        });
-        Some(Self { pair: Pair { before, after }, registers })
+        let is_sign = |line: &str| {
+            let makes_pointer = ["= phi ptr ", "= select ", "= getelementptr "];
+            line.trim() == "unreachable"
+                || line.contains("`ptr null`")
+                || line.contains(" null") && makes_pointer.iter().any(|it| line.contains(it))
+        };
+        let has_sign = || pair.only(&[function.into()]).before.lines().any(is_sign);
+        (!registers.is_empty() || has_sign()).then(|| Self { pair: pair.clone(), registers })
     }
 
     pub(crate) fn modules(&self) -> Option<[Module<'_>; 2]> {

@@ -4,6 +4,7 @@
 //! show AFTER's. Every answer here depends on the claims alone, so equal claims say the same in any
 //! function.
 
+mod choice;
 mod doubt;
 mod pointer;
 
@@ -11,6 +12,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::choice::{Choice, Way};
 use self::pointer::Extent;
 pub use self::pointer::{Bound, Index, Interval, Pointer, Region, Root, RootKind, Sum};
 use crate::{Access, Inst, Name, Op};

@@ -54,7 +54,8 @@ pub use analysis::Analysis;
 pub use builder::Builder;
 pub use cfg::Cfg;
 pub use claim::{
-    Bound, Claim, Class, Index, Interval, Location, Pointer, Region, Root, RootKind, Sum,
+    Bound, Choice, Claim, Class, Index, Interval, Location, Pointer, Region, Root, RootKind, Sum,
+    Way,
 };
 pub use dead_code::{Sources, remove_dead_code, remove_dead_code_except};
 pub use definitions::{Definition, Definitions, Site};

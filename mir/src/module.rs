@@ -22,6 +22,9 @@ pub struct Options {
     pub is_for_runs: bool,
     /// Virtual registers, without the `%`, whose `IMPLICIT_DEF` is to be one more parameter.
     pub arbitrary: Vec<String>,
+    /// Take `null` to point to memory that nothing else does, and `undef` likewise; and take a function
+    /// that never returns to do so where it reaches `unreachable`.
+    pub is_reduced_test: bool,
 }
 
 /// A function, and the other ways in which it can be lowered.

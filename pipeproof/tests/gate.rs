@@ -105,6 +105,30 @@ fn a_reduced_test_is_decided_with_each_undef_as_one_value() {
 
 #[test]
 #[ignore = "needs LLVM 22"]
+fn a_reduced_test_is_decided_with_null_and_undef_as_memory_of_their_own() {
+    let folder = tempfile::tempdir().unwrap();
+    let test = fs::read_to_string(root().join("pipeproof/tests/llvm/null.ll")).unwrap();
+    let verdict = |test: &str, both: &str, after: &str| {
+        fs::write(folder.path().join("test.ll"), test).unwrap();
+        let edit = format!(
+            r#"case "$*" in *-stop-after*) edit='{after}';; esac; llc-22 "$@" | sed "{both}; $edit""#
+        );
+        script(folder.path(), "llc", &edit);
+        let rows = gate(folder.path(), "test.ll --llc ./llc --json").json();
+        assert_eq!(rows[0]["undef_is_one_value"], true);
+        rows[0]["verdict"].as_str().unwrap().to_owned()
+    };
+    for test in [test.clone(), test.replace("ret void", "unreachable")] {
+        assert_eq!(verdict(&test, "", ""), "proved");
+        assert_eq!(verdict(&test, "", "s/M2_mpyi/A2_add/"), "refuted");
+    }
+    // If the store is through the load's own `undef`, their order matters.
+    let one_pointer = r"s/PS_storeriabs 0,\(.*\)ptr null/S2_storeri_io %5, 0,\1ptr undef/";
+    assert_eq!(verdict(&test, one_pointer, ""), "refuted");
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
 fn a_change_that_cannot_be_judged_or_a_lost_loop_fails() {
     let folder = project();
     let folder = folder.path();

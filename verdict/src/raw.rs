@@ -39,7 +39,8 @@ pub fn lowered(function: &Function, lowering: Lowering) -> Result<&ir::Function,
 }
 
 /// Has the `IMPLICIT_DEF` of each of these virtual registers, named without the `%`, stand for one
-/// arbitrary value. That is another function than the one in the file, so a caller must say so.
+/// arbitrary value, has those and `null` each point to memory of their own, and has a function with no
+/// return end at `unreachable`. That is another function than the one in the file, so a caller must say so.
 pub fn take_as_arbitrary(module: &mut Module, registers: Vec<String>) {
     module.take_as_arbitrary(registers);
 }

@@ -80,7 +80,7 @@ impl<'t> Reader<'t> {
 
     pub(crate) fn take_as_arbitrary(&mut self, registers: Vec<String>) {
         if let Self::Mir(_, options) = self {
-            options.arbitrary = registers;
+            (options.arbitrary, options.is_reduced_test) = (registers, true);
         }
     }
 

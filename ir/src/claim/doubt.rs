@@ -4,7 +4,7 @@
 //! unless one of the cases here excuses them. Each case is of one of two sorts: no pass can find the
 //! two apart, or whatever it finds follows from what BEFORE promises of them.
 
-use super::{Location, Pointer, Root, RootKind};
+use super::{Choice, Location, Pointer, Root, RootKind};
 use crate::Inst;
 
 impl Inst {
@@ -23,6 +23,7 @@ impl Inst {
             a.is_never_apart_from(b)
                 || kept.filter(|(x, y)| a.keeps(x) && b.keeps(y)).is_some_and(|(x, y)| {
                     is_one_visit && a.says_no_more(b, x, y) && b.says_no_more(a, y, x)
+                        || a.is_in_other_object_than(b)
                         || a.is_harmless_with(b, x.home.is_some() && x.home == y.home)
                 })
         };
@@ -68,6 +69,13 @@ impl Location {
                 && self.slack(other) == original.slack(partner)
     }
 
+    /// Whether no object can hold both, whichever arms and iterations they are of. Then they are
+    /// apart, for whatever reason a pass may think so.
+    fn is_in_other_object_than(&self, other: &Self) -> bool {
+        let (ours, theirs) = (&*self.pointer, &*other.pointer);
+        !ours.roots.is_empty() && !theirs.roots.is_empty() && ours.has_other_regions(theirs)
+    }
+
     /// Whether all that can be concluded of the two is about the objects that their pointers are
     /// in. That is as true of two iterations as of one.
     fn is_harmless_with(&self, other: &Self, always_run_together: bool) -> bool {
@@ -84,7 +92,9 @@ impl Location {
             && !self.is_apart_from(other)
             && self.may_be_in_object_of(other)
             && other.may_be_in_object_of(self)
-            && (!ours.has_arms_like(theirs) || ours.roots.iter().chain(&theirs.roots).all(is_plain))
+            && (!ours.has_arms_like(theirs)
+                || ours.roots.iter().chain(&theirs.roots).all(is_plain)
+                || ours.choices(theirs).is_some_and(|(a, b)| a.meets(b)))
             && (!is_sized
                 || !share_a_root
                 || !ours.has_arms_like(theirs)
@@ -112,6 +122,13 @@ impl Pointer {
     /// Two selects on one condition are compared arm by arm, and so are two phis of one block.
     fn has_arms_like(&self, other: &Self) -> bool {
         let bases = self.sum.as_ref().zip(other.sum.as_ref());
-        self.roots.len() > 1 && other.roots.len() > 1 && bases.is_none_or(|(a, b)| a.base != b.base)
+        self.roots.len() > 1
+            && other.roots.len() > 1
+            && bases.is_none_or(|(a, b)| a.base != b.base)
+            && self.choices(other).is_none_or(|(a, b)| a.shares_a_decider(b))
+    }
+
+    fn choices<'p>(&'p self, other: &'p Self) -> Option<(&'p Choice, &'p Choice)> {
+        self.choice.as_ref().zip(other.choice.as_ref())
     }
 }

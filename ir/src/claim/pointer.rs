@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
+use super::Choice;
 use crate::{Name, signed};
 
 /// A pointer of the source. Two names that are equal stand for one value, and `None` for a value
@@ -18,6 +19,9 @@ pub struct Pointer {
     /// The arguments, objects and results that it is computed from. With none, a later pass may
     /// know more of where it comes from than the reader does.
     pub roots: Vec<Root>,
+    /// How it comes to have one of several roots, if that is known.
+    #[serde(default)]
+    pub choice: Option<Choice>,
     /// Some step from a root adds a variable to it, and has to stay within its object.
     pub has_inbounds_index: bool,
     /// Its object has at least this many bytes.

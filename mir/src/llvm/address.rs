@@ -92,7 +92,8 @@ impl<'a> Body<'a> {
             Operand::Value(name) => self.ancestry(name),
             Operand::Constant(text) => Some(Ancestry {
                 roots: vec![Root::Constant(text)],
-                may_be_nothing: false,
+                forks: Vec::new(),
+                nothings: Vec::new(),
                 has_inbounds_index: false,
             }),
         };
@@ -101,6 +102,11 @@ impl<'a> Body<'a> {
         let sizes: Option<Vec<u64>> = all().map(|root| self.object_size(root)).collect();
         pointer.greatest_size = sizes.and_then(|sizes| sizes.into_iter().max());
         pointer.roots = ancestry.as_ref().and_then(|it| self.known_roots(it)).unwrap_or_default();
+        if let (Operand::Value(name), Some(ancestry), 2..) =
+            (operand, &ancestry, pointer.roots.len())
+        {
+            pointer.choice = self.choice(name, ancestry);
+        }
         pointer.has_inbounds_index = ancestry.as_ref().is_none_or(|it| it.has_inbounds_index);
         let has_unread_step = self.follow(operand, &mut pointer).is_err();
         Traced { origins: ancestry.map(|it| self.origins(&it.roots)), pointer, has_unread_step }

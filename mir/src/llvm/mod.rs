@@ -2,6 +2,7 @@
 
 mod address;
 mod body;
+mod choice;
 mod constant;
 mod data_layout;
 mod digest;
@@ -29,7 +30,7 @@ pub(crate) use function::{Argument, Signature};
 pub(crate) use global::{Global, Resolved};
 pub(crate) use integer::value_behind;
 pub(crate) use metadata::Metadata;
-pub(crate) use pointer::Origin;
+pub(crate) use pointer::{Origin, Start};
 pub(crate) use requirement::Requirement;
 pub(crate) use scope::Declared;
 

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashSet;
 use smallvec::{SmallVec, smallvec};
 
+use super::Operand;
 use super::body::{Body, Call, Statement, local};
 use super::function::attribute;
 use super::spelling::is_among;
@@ -28,7 +29,15 @@ pub(crate) enum Origin<'a> {
     Escaped,
 }
 
-/// The same, as the IR has it.
+/// Whether a chain of pointer arithmetic starts from anything.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Start {
+    Real,
+    Null,
+    Undefined,
+}
+
+/// An [`Origin`], as the IR has it.
 #[derive(Clone, Copy)]
 pub(super) enum Root<'b, 'a> {
     Argument(usize),
@@ -39,8 +48,10 @@ pub(super) enum Root<'b, 'a> {
 /// All that a pointer is computed from.
 pub(super) struct Ancestry<'b, 'a> {
     pub(super) roots: Vec<Root<'b, 'a>>,
-    /// A phi or a select may also give a pointer through which there is no access, such as null.
-    pub(super) may_be_nothing: bool,
+    /// The phis and selects on the way to them.
+    pub(super) forks: Vec<&'b Statement<'a>>,
+    /// The pointers through which there is no access, such as null, that a phi or a select may give.
+    pub(super) nothings: Vec<&'a str>,
     pub(super) has_inbounds_index: bool,
 }
 
@@ -58,8 +69,12 @@ pub(super) fn global_behind(constant: &str) -> Option<&str> {
 }
 
 impl<'a> Statement<'a> {
+    pub(super) fn is_fork(&self) -> bool {
+        matches!(self.opcode, "phi" | "select")
+    }
+
     /// The operands that the result is a pointer into the same object as, if it is one.
-    fn sources(&self) -> Option<SmallVec<[&'a str; 2]>> {
+    pub(super) fn sources(&self) -> Option<SmallVec<[&'a str; 2]>> {
         let mut items = self.items();
         match self.opcode {
             "getelementptr" => Some(smallvec![items.nth(1)?]),
@@ -79,8 +94,37 @@ impl<'a> Statement<'a> {
 impl<'a> Body<'a> {
     /// What the value `name` may be computed from, through every input of every phi and select.
     pub(super) fn ancestry(&self, name: &'a str) -> Option<Ancestry<'_, 'a>> {
-        let (mut may_be_nothing, mut has_inbounds_index) = (false, false);
-        let (mut roots, mut pending) = (Vec::new(), vec![name]);
+        self.ancestry_with_or_without_roots(name).filter(|it| !it.roots.is_empty())
+    }
+
+    /// The sorts of pointer that `operand` may be computed from, in order.
+    pub(crate) fn starts(&self, operand: Operand<'a>) -> Option<Vec<Start>> {
+        let of_constant = |constant: &str| {
+            let has = |word| text::tokens(constant).any(|it| it == word);
+            match () {
+                _ if constant.contains('@') => Start::Real,
+                _ if has("undef") || has("poison") => Start::Undefined,
+                _ if has("null") && !self.is_null_valid() => Start::Null,
+                _ => Start::Real,
+            }
+        };
+        let ancestry = match operand {
+            _ if self.obstacle.is_some() => return None,
+            Operand::Constant(text) => return Some(vec![of_constant(text)]),
+            Operand::Value(name) => self.ancestry_with_or_without_roots(name)?,
+        };
+        let roots = ancestry.roots.iter().map(|root| match root {
+            Root::Constant(text) => of_constant(text),
+            Root::Argument(_) | Root::Result(..) => Start::Real,
+        });
+        let all: BTreeSet<_> =
+            roots.chain(ancestry.nothings.iter().map(|it| of_constant(it))).collect();
+        (!all.is_empty()).then(|| all.into_iter().collect())
+    }
+
+    fn ancestry_with_or_without_roots(&self, name: &'a str) -> Option<Ancestry<'_, 'a>> {
+        let (mut nothings, mut has_inbounds_index) = (Vec::new(), false);
+        let (mut roots, mut forks, mut pending) = (Vec::new(), Vec::new(), vec![name]);
         let mut seen = FxHashSet::from_iter([name]);
         while let Some(name) = pending.pop() {
             if let Some(&position) = self.arguments.get(name) {
@@ -97,22 +141,23 @@ impl<'a> Body<'a> {
                 }
                 continue;
             };
+            forks.extend(statement.is_fork().then_some(statement));
             has_inbounds_index |= statement.opcode == "getelementptr"
                 && statement.has_flag("inbounds")
                 && statement.items().skip(2).any(|index| index.contains('%'));
             for source in sources {
                 let is_nothing =
                     matches!(source.rsplit(' ').next(), Some("null" | "undef" | "poison"))
-                        && matches!(statement.opcode, "phi" | "select")
+                        && statement.is_fork()
                         && !self.is_null_valid();
                 match local(source) {
                     Some(name) => pending.extend(seen.insert(name).then_some(name)),
-                    None if is_nothing => may_be_nothing = true,
+                    None if is_nothing => nothings.push(source),
                     None => roots.push(Root::Constant(source)),
                 }
             }
         }
-        (!roots.is_empty()).then_some(Ancestry { roots, may_be_nothing, has_inbounds_index })
+        Some(Ancestry { roots, forks, nothings, has_inbounds_index })
     }
 
     /// Whether there may be an object at address 0.

@@ -4,7 +4,7 @@
 
 use pipeproof_ir::RootKind;
 
-use super::body::{Body, Call, Statement};
+use super::body::{Body, Call, Statement, local};
 use super::pointer::{Ancestry, Root, global_behind};
 use super::spelling::is_among;
 use super::{Origin, Resolved};
@@ -22,15 +22,15 @@ impl<'a> Body<'a> {
         if *self.has_strange_bundle.get_or_init(|| self.statements.iter().any(has_strange_bundle)) {
             return None;
         }
-        let nothing = ancestry.may_be_nothing.then(|| Some(("null".into(), RootKind::Nothing)));
-        let all = ancestry.roots.iter().map(|&root| self.known_root(root)).chain(nothing);
-        all.map(|it| it.map(|(name, kind)| pipeproof_ir::Root { name: name.into(), kind }))
-            .collect()
+        let null = || Some(pipeproof_ir::Root { name: "null".into(), kind: RootKind::Nothing });
+        let all = ancestry.roots.iter().map(|&root| self.known_root(root));
+        all.chain((!ancestry.nothings.is_empty()).then(null)).collect()
     }
 
-    fn known_root(&self, root: Root<'_, 'a>) -> Option<(String, RootKind)> {
-        let object = || RootKind::Object { is_measured: self.object_size(root).is_some() };
-        Some(match root {
+    pub(super) fn known_root(&self, root: Root<'_, 'a>) -> Option<pipeproof_ir::Root> {
+        let is_measured = || self.object_size(root).is_some() || self.has_variable_size(root);
+        let object = || RootKind::Object { is_measured: is_measured() };
+        let (name, kind) = match root {
             Root::Argument(position) => {
                 let argument = &self.signature.arguments[position];
                 let kind = match () {
@@ -61,6 +61,19 @@ impl<'a> Body<'a> {
                 let is_measured = object.size.is_some() || !self.module.fixes_size_of(&object.name);
                 (format!("@{}", object.name), RootKind::Object { is_measured })
             }
+        };
+        Some(pipeproof_ir::Root { name: name.into(), kind })
+    }
+
+    /// Whether `root` is an allocation whose size LLVM cannot know either, since it asks for constants.
+    /// A choice among constants does not count as a variable.
+    fn has_variable_size(&self, root: Root<'_, 'a>) -> bool {
+        let Root::Result(_, statement) = root else { return false };
+        let is_variable = |name| self.definition(name).is_none_or(|it| !it.is_fork());
+        statement.call().is_some_and(|call| {
+            let sizes = text::items(call.arguments).skip(usize::from(call.callee == "realloc"));
+            is_among("malloc calloc realloc", call.callee)
+                && sizes.filter_map(local).any(is_variable)
         })
     }
 

@@ -130,6 +130,10 @@ impl<'e> Lowering<'e> {
             Some(&next) if self.falls_through(position) => Terminator::Jump(next),
             // Its results are the operands of the effect that it has become.
             _ if block.insts.last().is_some_and(returns) => Terminator::Return(Vec::new()),
+            // Otherwise no run of it would count, and nothing could be refuted.
+            _ if self.is_reduced_test && !self.body.insts().any(returns) => {
+                Terminator::Return(Vec::new())
+            }
             _ => Terminator::Unreachable,
         })
     }

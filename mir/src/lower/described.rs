@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Lowering;
 use crate::body::{Inst, MemoryOperand, Pointee};
-use crate::llvm::{self, Metadata, Operand, Origin, Resolved};
+use crate::llvm::{self, Metadata, Operand, Origin, Resolved, Start};
 use crate::text;
 
 /// Earlier passes split an access into pieces that lie no further from its pointer than this.
@@ -118,6 +118,7 @@ impl<'e> Descriptions<'e> {
 
     pub(super) fn trace(&self, pointee: Pointee<'e>) -> Rc<Traced<'e>> {
         let trace = || match (operand_of(pointee), pointee) {
+            (Some(operand), _) if self.is_placeholder(operand) => Traced::default(),
             (Some(operand), _) => {
                 let llvm::Traced { origins, mut pointer, has_unread_step } = self.ir.trace(operand);
                 pointer.regions =
@@ -142,6 +143,16 @@ impl<'e> Descriptions<'e> {
             _ => Traced::default(),
         };
         self.traced.borrow_mut().entry(pointee).or_insert_with(|| trace().into()).clone()
+    }
+
+    /// Whether it is a reduced test's `undef`, or comes from its `null`. To name that would say that
+    /// the access overlaps nothing, or is never made.
+    fn is_placeholder(&self, operand: Operand<'e>) -> bool {
+        let starts = self.lowering.is_reduced_test.then(|| self.ir.starts(operand)).flatten();
+        starts.is_some_and(|starts| {
+            !starts.contains(&Start::Real)
+                && (starts.contains(&Start::Null) || matches!(operand, Operand::Constant(_)))
+        })
     }
 
     /// Where the pointers of all its operands may come from.

@@ -11,7 +11,7 @@ use pipeproof_ir::{Base, Bases, Cfg, Flow, Function, Loops, ObjectKind, Value};
 use super::described::{Described, Descriptions, access_mut};
 use super::symbols::global_name;
 use super::tags::Classes;
-use super::{Lowering, claims, offsets, rules, tags};
+use super::{Lowering, claims, offsets, reduced, rules, tags};
 use crate::llvm::{Origin, Resolved};
 
 /// Adds all that the memory operands and the IR say: facts, claims and rules.
@@ -27,6 +27,9 @@ pub(super) fn attach<'e>(lowering: &'e Lowering<'e>, function: &mut Function, cf
     let (classes, loops) = (Classes::new(&all), Loops::new(cfg));
     let untagged = tags::attach(&all, &classes, function, cfg, &loops);
     offsets::attach(&all, function, cfg, &loops);
+    if lowering.is_reduced_test {
+        reduced::attach(&all, function, cfg);
+    }
     claims::attach(&all, &classes, function);
     let mut rules = rules::find(&all, function);
     rules.unevaluated = rules.unevaluated.or(untagged);

@@ -17,6 +17,7 @@ mod offsets;
 mod operands;
 mod origins;
 mod prepare;
+mod reduced;
 mod registers;
 mod rules;
 mod runs;
@@ -118,6 +119,7 @@ struct Lowering<'e> {
     stack_guard: OnceCell<Value>,
     /// The undefined registers that are parameters instead.
     arbitrary: Vec<Virtual>,
+    is_reduced_test: bool,
     address_parts: RefCell<Vec<(Value, symbols::AddressPart)>>,
     masks: RefCell<FxHashMap<&'e str, Preserved>>,
     /// Where a jump goes from past the end of its table.

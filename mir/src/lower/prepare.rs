@@ -117,6 +117,7 @@ impl<'e> Source<'e> {
             physicals,
             virtuals,
             arbitrary,
+            is_reduced_test: options.is_reduced_test,
             definitions,
             labelled,
             classes,

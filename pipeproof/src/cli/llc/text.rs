@@ -99,7 +99,7 @@ pub(super) fn particulars(checked: &Checked) -> String {
         None => text,
     };
     text + if checked.undef_is_one_value {
-        " (each undef is taken as one arbitrary value)"
+        " (each undef is taken as one arbitrary value, undef and null as memory of their own, and unreachable as a return)"
     } else {
         ""
     }
