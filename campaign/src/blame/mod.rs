@@ -6,6 +6,7 @@
 mod timetable;
 
 use std::fmt;
+use std::time::Instant;
 
 use pipeproof_interp::{Difference, Fault, Instance};
 use pipeproof_verdict::raw::printable;
@@ -115,6 +116,8 @@ impl fmt::Display for Blame {
 /// The experiments on one function.
 struct Inquiry<'a> {
     bench: &'a Bench,
+    /// All of them share one time limit, which starts here.
+    start: Instant,
     recipe: &'a Recipe,
     input: Input,
     trial: &'a Trial,
@@ -125,7 +128,9 @@ impl Bench {
     /// The part to blame for a function of `input` that is refuted or that crashes the pipeliner.
     pub(crate) fn blame(&self, recipe: &Recipe, input: &Input, trial: &Trial) -> Option<Blame> {
         let input = input.only(std::slice::from_ref(&trial.name));
-        let mut inquiry = Inquiry { bench: self, recipe, input, trial, evidence: Vec::new() };
+        let start = Instant::now();
+        let mut inquiry =
+            Inquiry { bench: self, start, recipe, input, trial, evidence: Vec::new() };
         let (part, timetable) = match &trial.at_fault {
             Some(faulty) => inquiry.miscompile(faulty),
             // Each experiment on a hang would take the whole time limit.
@@ -134,6 +139,9 @@ impl Bench {
             }
             None => return None,
         };
+        if start.elapsed() >= self.timeout {
+            inquiry.evidence.push("the time limit cut the experiments short".into());
+        }
         Some(Blame {
             part,
             header: trial.at_fault.as_ref().map(|it| format!("bb.{}", it.header)),
@@ -145,8 +153,14 @@ impl Bench {
 }
 
 impl Inquiry<'_> {
+    /// A bench with the time that is left, if any is.
+    fn bench(&self) -> Option<Bench> {
+        let timeout = self.bench.timeout.checked_sub(self.start.elapsed())?;
+        Some(Bench { timeout, certify: false, llc: self.bench.llc.clone() })
+    }
+
     fn try_with(&self, switches: &str) -> Option<Trial> {
-        let trials = self.bench.try_all(&self.recipe.with(switches), &self.input).ok()?;
+        let trials = self.bench()?.try_all(&self.recipe.with(switches), &self.input).ok()?;
         trials.into_iter().find(|it| it.name == self.trial.name)
     }
 
@@ -179,7 +193,7 @@ impl Inquiry<'_> {
         if self.is_cured_by(NO_WINDOW) {
             return Some(Part::WindowScheduler);
         }
-        if self.bench.llc(self.recipe).annotate(&self.input).is_none() {
+        if self.bench()?.llc(self.recipe).annotate(&self.input).is_none() {
             return self.is_cured_by("-enable-pipeliner=false").then_some(Part::SwingScheduler);
         }
         self.evidence.push("llc does not crash if it only schedules, and expands nothing".into());
@@ -219,7 +233,7 @@ impl Inquiry<'_> {
             self.evidence.push(format!("{second} depends on {first}, but is moved above it"));
             return (Part::WindowScheduler, timetable);
         }
-        let annotated = self.bench.llc(self.recipe).annotate(&self.input);
+        let annotated = self.bench().and_then(|it| it.llc(self.recipe).annotate(&self.input));
         let timetable = annotated.and_then(|it| Timetable::of_swing(self.trial, faulty, &it));
         let mut timetable = timetable.unwrap_or_default();
         let part = match swapped {

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::respelling::is_respelled;
 use crate::check::{Checked, Outcome, Trial};
 use crate::llc::text;
 
@@ -30,10 +31,15 @@ impl Change {
         requires_pipelining: bool,
     ) -> Option<Self> {
         let [then, now] = [baseline, candidate].map(|it| {
-            let (_, body) = text::body(&it.compiled.pair()?.after, &it.name)?;
-            Some(text::without_liveness(body))
+            let body = |file| Some(text::without_liveness(text::body(file, &it.name)?.1));
+            let pair = it.compiled.pair()?;
+            Some([body(&pair.before).unwrap_or_default(), body(&pair.after)?])
         });
-        let change = Self::of(&baseline.checked, &candidate.checked, then == now)?;
+        let is_same_code = match (&then, &now) {
+            (Some(then), Some(now)) => then[1] == now[1] || is_respelled(then, now),
+            _ => then == now,
+        };
+        let change = Self::of(&baseline.checked, &candidate.checked, is_same_code)?;
         let [had, has] = [baseline, candidate].map(|it| it.checked.pipelining.shapes.len());
         // To leave alone a loop that was miscompiled is a fix.
         let is_lost = has < had && baseline.checked.outcome != Outcome::Refuted;

@@ -1,6 +1,7 @@
 //! Checks what an llc does with given files, alone or against another llc.
 
 mod change;
+mod respelling;
 mod run_lines;
 mod subject;
 
