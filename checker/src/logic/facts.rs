@@ -81,7 +81,10 @@ impl Facts {
         self.conditions.push(condition);
         let mut pending = vec![(condition.normal, true)];
         while let Some((id, outcome)) = pending.pop() {
-            match self.evaluate(terms, id, &mut { MAX_STEPS }) {
+            // A conjunction is evaluated part by part as it is learnt, and once is enough.
+            let is_split = outcome && matches!(terms.graph().as_prim(id), Some((Prim::And, _)));
+            let evaluate = || self.evaluate(terms, id, &mut { MAX_STEPS });
+            match if is_split { self.literals.get(&id).copied() } else { evaluate() } {
                 Some(known) => self.contradictory |= known != outcome,
                 None => self.learn(terms, id, outcome, &mut pending),
             }
@@ -146,7 +149,7 @@ impl Facts {
     }
 
     fn by_range(&self, terms: &Terms, comparison: Id) -> Option<bool> {
-        let test = terms.as_range_test(comparison)?;
+        let test = (!self.ranges.is_empty()).then(|| terms.as_range_test(comparison))??;
         let allowed = self.ranges.get(&test.subject)?;
         let never = |outcome: bool| !Ranges::of(test, outcome).meets(allowed);
         [true, false].into_iter().find(|&outcome| never(!outcome))

@@ -29,11 +29,14 @@ impl Terms {
         inst: &Inst,
         value: impl Fn(Value) -> Term,
     ) -> Term {
-        let args: SmallVec<[Term; 4]> = inst.args.iter().map(|&arg| value(arg)).collect();
         let bits = side.function.bits(inst.results[0]);
-        match &inst.op {
-            Op::Prim(prim) => self.prim(*prim, bits, &args),
-            Op::Opaque(name) => self.opaque(name, bits, &args),
+        let all = || inst.args.iter().map(|&arg| value(arg)).collect::<SmallVec<[Term; 4]>>();
+        match (&inst.op, &inst.args[..]) {
+            (&Op::Prim(Prim::Copy), &[a]) => value(a),
+            (&Op::Prim(prim), &[a, b]) => self.prim(prim, bits, &[value(a), value(b)]),
+            (&Op::Prim(prim), &[a, b, c]) => self.prim(prim, bits, &[value(a), value(b), value(c)]),
+            (&Op::Prim(prim), _) => self.prim(prim, bits, &all()),
+            (Op::Opaque(name), _) => self.opaque(name, bits, &all()),
             _ => self.fresh(bits),
         }
     }

@@ -111,8 +111,11 @@ impl<'p> Visits<'p> {
     pub(super) fn phis(&self, block: Block) -> Vec<Term> {
         let last = self.last();
         let input = |phi: &Phi| phi.input(self.block(last)).expect("the function is well-formed");
-        let phis = self.state.pair.before.function.blocks[block].phis.iter();
-        phis.map(|phi| self.value(input(phi), last)).collect()
+        let data = &self.state.pair.before.function.blocks[block];
+        // The visit's other values will join them.
+        let mut values = Vec::with_capacity(data.phis.len() + data.insts.len());
+        values.extend(data.phis.iter().map(|phi| self.value(input(phi), last)));
+        values
     }
 
     /// Adds a visit to `block`, with these phis. `perform` gives the results of whatever is not
@@ -124,18 +127,15 @@ impl<'p> Visits<'p> {
         mut perform: impl FnMut(&Self, Site, &Inst, &[Term]) -> Results,
     ) {
         let (pair, mut values) = (self.state.pair, phis);
-        values.reserve_exact(pair.before.function.blocks[block].insts.len());
         let is_above = |&at: &Visit| {
             self.block(at) != block && pair.before.cfg.dominates(self.block(at), block)
         };
         let dominator = self.list.last().and_then(|_| self.dominating(self.last()).find(is_above));
         for (site, inst) in pair.before.function.insts(block) {
-            let value = |value| match dominator {
-                _ if pair.before.definitions.block(value) == Some(block) => {
-                    values[pair.before.slots[value] as usize]
-                }
-                Some(dominator) => self.value(value, dominator),
-                None => self.state.value(value),
+            let value = |value| match (pair.before.definitions.block(value), dominator) {
+                (Some(home), _) if home == block => values[pair.before.slots[value] as usize],
+                (Some(_), Some(dominator)) => self.value(value, dominator),
+                _ => self.state.value(value),
             };
             if inst.is_pure() {
                 values.push(pair.terms().compute(pair.before, inst, value));

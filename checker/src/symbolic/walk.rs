@@ -167,7 +167,9 @@ impl<'p> Walk<'p> {
         loop {
             match after.function.blocks[self.block].insts.get(self.ran) {
                 Some(inst) if inst.is_pure() => {
-                    self.complete(inst, &[terms.compute(after, inst, |arg| self.value(arg))]);
+                    let result = terms.compute(after, inst, |arg| self.value(arg));
+                    self.defined.insert(inst.results[0], result);
+                    self.ran += 1;
                 }
                 other => return other,
             }
@@ -196,6 +198,7 @@ impl<'p> Walk<'p> {
         let input = |phi: &Phi| phi.input(self.block).expect("the function is well-formed");
         let phis = self.pair.after.function.blocks[block].phis.iter();
         let values: Vec<_> = phis.map(|phi| (phi.result, self.value(input(phi)))).collect();
+        self.defined.reserve(values.len() + self.pair.after.function.blocks[block].insts.len());
         self.defined.extend(values);
         (self.block, self.ran, self.claimants) = (block, 0, Vec::new());
     }

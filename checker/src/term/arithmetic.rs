@@ -2,7 +2,7 @@
 
 use pipeproof_ir::{Prim, Relation, mask, signed};
 use pipeproof_solver::Store;
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::graph::{Graph, Id, Node, Symbol};
 
@@ -17,18 +17,15 @@ const MAX_TINY_BITS: u32 = 4;
 pub(super) struct Linear {
     pub(super) bits: u32,
     pub(super) constant: u128,
-    pub(super) parts: SmallVec<[(Id, u128); 4]>,
+    pub(super) parts: SmallVec<[(Id, u128); 2]>,
 }
 
 impl Linear {
     pub(super) fn scaled(mut self, factor: u128) -> Self {
         let scale = |value: u128| value.wrapping_mul(factor) & mask(self.bits);
         self.constant = scale(self.constant);
-        self.parts.retain(|(_, multiple)| {
-            *multiple = scale(*multiple);
-            *multiple != 0
-        });
-        self
+        self.parts.iter_mut().for_each(|(_, multiple)| *multiple = scale(*multiple));
+        self.without_zeros()
     }
 
     pub(super) fn plus(mut self, other: &Self) -> Self {
@@ -40,7 +37,13 @@ impl Linear {
                 Err(at) => self.parts.insert(at, (part, multiple)),
             }
         }
-        self.parts.retain(|(_, multiple)| *multiple != 0);
+        self.without_zeros()
+    }
+
+    fn without_zeros(mut self) -> Self {
+        if self.parts.iter().any(|&(_, multiple)| multiple == 0) {
+            self.parts.retain(|(_, multiple)| *multiple != 0);
+        }
         self
     }
 
@@ -56,7 +59,7 @@ impl Graph {
         let (constant, parts) = match self.node(id) {
             Node::Constant(value) => (*value, SmallVec::new()),
             Node::Sum(constant, parts) => (*constant, SmallVec::from_slice(parts)),
-            _ => (0, SmallVec::from_slice(&[(id, 1)])),
+            _ => (0, smallvec![(id, 1)]),
         };
         Linear { bits: self.bits(id), constant, parts }
     }
@@ -74,7 +77,11 @@ impl Graph {
         if self.is_indefinite(a) || self.is_indefinite(b) {
             return None;
         }
-        let total = self.linear(a).plus(&self.linear(b).scaled(factor));
+        let mut total = self.linear(a);
+        match self.as_constant(b).map(|it| it.wrapping_mul(factor)) {
+            Some(step) => total.constant = total.constant.wrapping_add(step) & mask(total.bits),
+            None => total = total.plus(&self.linear(b).scaled(factor)),
+        }
         (total.parts.len() <= MAX_PARTS).then_some(total)
     }
 

@@ -1,10 +1,11 @@
 //! The store of terms.
 
-use cranelift_entity::PrimaryMap;
+use cranelift_entity::EntityRef;
+use indexmap::IndexSet;
 use pipeproof_ir::{Block, Name, Object, Prim, Value, mask};
 use pipeproof_solver::Store;
 pub use pipeproof_solver::{Head, Id};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use crate::index::Position;
@@ -33,40 +34,52 @@ pub enum Symbol {
 /// The top of a term.
 pub type Node = pipeproof_solver::Node<Symbol>;
 
-struct Entry {
-    node: Node,
-    bits: u32,
-    indefinite: bool,
-}
+/// Room for the terms of a usual loop, so that no table has to grow.
+const USUAL_NODES: usize = 800;
 
 /// Holds each distinct node once.
-#[derive(Default)]
 pub struct Graph {
-    entries: PrimaryMap<Id, Entry>,
-    ids: FxHashMap<(u32, Node), Id>,
+    /// Each with its width. The first two are the values of a bit.
+    nodes: IndexSet<(u32, Node), FxBuildHasher>,
+    indefinite: Vec<bool>,
     opaque_names: Vec<Name>,
     opaque_numbers: FxHashMap<Name, usize>,
     /// Slices already taken, by source, position and width: taking one can recurse down a graph.
     pub(super) slices: FxHashMap<(Id, u32, u32), Id>,
     /// What each application has been simplified to. Every path from a cut repeats most of them.
-    pub(super) simplified: FxHashMap<(Prim, u32, [Option<Id>; 3]), Id>,
+    pub(super) simplified: FxHashMap<(Prim, u32, [Id; 3]), Id>,
 }
 
 impl Graph {
+    pub(super) fn new() -> Self {
+        let nodes = IndexSet::with_capacity_and_hasher(USUAL_NODES, FxBuildHasher);
+        let simplified = FxHashMap::with_capacity_and_hasher(USUAL_NODES / 2, FxBuildHasher);
+        let (indefinite, opaque_names, opaque_numbers, slices) = <_>::default();
+        let mut this = Self { nodes, indefinite, opaque_names, opaque_numbers, slices, simplified };
+        [0, 1].into_iter().for_each(|value| _ = this.intern(1, Node::Constant(value)));
+        this
+    }
+
     pub(super) fn len(&self) -> usize {
-        self.entries.len()
+        self.nodes.len()
     }
 
     pub(super) fn intern(&mut self, bits: u32, node: Node) -> Id {
-        *self.ids.entry((bits, node)).or_insert_with_key(|(_, node)| {
-            let inherited = node.operands().any(|operand| self.entries[operand].indefinite);
-            let indefinite = inherited || matches!(node, Node::Undefined | Node::MaybeUndefined(_));
-            self.entries.push(Entry { node: node.clone(), bits, indefinite })
-        })
+        let (index, is_new) = self.nodes.insert_full((bits, node));
+        if is_new {
+            let node = &self.nodes[index].1;
+            let inherited = node.operands().any(|operand| self.is_indefinite(operand));
+            let is_own = matches!(node, Node::Undefined | Node::MaybeUndefined(_));
+            self.indefinite.push(inherited || is_own);
+        }
+        Id::new(index)
     }
 
     pub(super) fn constant(&mut self, bits: u32, value: u128) -> Id {
-        self.intern(bits, Node::Constant(value & mask(bits)))
+        match bits {
+            1 => Id::new(value as usize & 1),
+            _ => self.intern(bits, Node::Constant(value & mask(bits))),
+        }
     }
 
     /// An application, with no rewriting.
@@ -93,9 +106,7 @@ impl Graph {
     /// The primitive that `id` applies, and its operands, padded to three with the first.
     pub fn as_prim(&self, id: Id) -> Option<(Prim, [Id; 3])> {
         match self.node(id) {
-            Node::Apply(Head::Prim(prim), args) => {
-                Some((*prim, [0, 1, 2].map(|index| *args.get(index).unwrap_or(&args[0]))))
-            }
+            Node::Apply(Head::Prim(prim), args) => Some((*prim, padded(args))),
             _ => None,
         }
     }
@@ -124,19 +135,24 @@ impl Graph {
     }
 }
 
+/// At least one operand and at most three, as three: the first fills the rest.
+pub(super) fn padded<T: Copy>(args: &[T]) -> [T; 3] {
+    [args[0], *args.get(1).unwrap_or(&args[0]), *args.get(2).unwrap_or(&args[0])]
+}
+
 impl Store for Graph {
     type Symbol = Symbol;
 
     fn node(&self, id: Id) -> &Node {
-        &self.entries[id].node
+        &self.nodes[id.index()].1
     }
 
     fn bits(&self, id: Id) -> u32 {
-        self.entries[id].bits
+        self.nodes[id.index()].0
     }
 
     fn is_indefinite(&self, id: Id) -> bool {
-        self.entries[id].indefinite
+        self.indefinite[id.index()]
     }
 
     fn opaque_name(&self, number: usize) -> &str {

@@ -4,7 +4,7 @@ use pipeproof_ir::{Prim, Relation};
 use pipeproof_solver::Store;
 use rustc_hash::FxHashSet;
 
-use super::graph::{Graph, Head, Id, Node};
+use super::graph::{Graph, Head, Id, Node, padded};
 
 impl Graph {
     /// The normal form of `prim` applied to normal forms.
@@ -12,7 +12,7 @@ impl Graph {
         if Head::Prim(prim).interpreted().is_none() {
             return self.apply(prim, bits, args);
         }
-        let key = (prim, bits, [0, 1, 2].map(|index| args.get(index).copied()));
+        let key = (prim, bits, padded(args));
         if let Some(&known) = self.simplified.get(&key) {
             return known;
         }
@@ -166,10 +166,11 @@ impl Graph {
         depth: u32,
         seen: &mut FxHashSet<(Id, Id)>,
     ) -> bool {
-        if actual == expected || !seen.insert((actual, expected)) {
+        if actual == expected || !self.is_indefinite(expected) {
+            return actual == expected;
+        } else if !seen.insert((actual, expected)) {
             return true;
-        }
-        if depth == 0 || !self.is_indefinite(expected) || self.bits(actual) != self.bits(expected) {
+        } else if depth == 0 || self.bits(actual) != self.bits(expected) {
             return false;
         }
         match (self.node(actual).clone(), self.node(expected).clone()) {

@@ -8,8 +8,8 @@ use pipeproof_solver::Store;
 use rustc_hash::{FxHashMap, FxHashSet, FxHasher};
 use smallvec::SmallVec;
 
-use super::arithmetic::{Linear, RangeTest};
-use super::graph::{Graph, Head, Id, Node, Symbol};
+use super::arithmetic::RangeTest;
+use super::graph::{Graph, Head, Id, Node, Symbol, padded};
 
 /// A symbolic value. Two terms are equal when their normal forms are.
 #[derive(Clone, Copy, Debug)]
@@ -53,7 +53,6 @@ impl Term {
 }
 
 /// Makes terms.
-#[derive(Default)]
 pub struct Terms {
     pub(super) graph: RefCell<Graph>,
     /// The normal form of each unsimplified term, if those are kept.
@@ -63,7 +62,7 @@ pub struct Terms {
 impl Terms {
     /// With `keeps_raw`, each term also remembers its unsimplified form.
     pub(crate) fn new(keeps_raw: bool) -> Self {
-        Self { graph: RefCell::default(), normal_forms: keeps_raw.then(RefCell::default) }
+        Self { graph: Graph::new().into(), normal_forms: keeps_raw.then(RefCell::default) }
     }
 
     /// The store of them all.
@@ -115,8 +114,8 @@ impl Terms {
             let scalar = |prim, bits, args: &[Term]| self.prim(prim, bits, args);
             return op.expand(args, self.bits(args[0]), bits, &scalar);
         }
-        let normals: SmallVec<[Id; 3]> = args.iter().map(|arg| arg.normal).collect();
-        let normal = self.graph.borrow_mut().simplify(prim, bits, &normals);
+        let normals = padded(args).map(|arg| arg.normal);
+        let normal = self.graph.borrow_mut().simplify(prim, bits, &normals[..args.len()]);
         self.with_raw(normal, Head::Prim(prim), args)
     }
 
@@ -127,6 +126,7 @@ impl Terms {
         self.with_raw(normal, head, args)
     }
 
+    #[inline]
     fn with_raw(&self, normal: Id, head: Head, args: &[Term]) -> Term {
         let mut term = Term::from(normal).made_by(head, args);
         if let Some(normal_forms) = &self.normal_forms {
@@ -228,9 +228,9 @@ impl Terms {
     /// `term` as a base and a constant that is added to it.
     pub(crate) fn base_and_offset(&self, term: Term) -> (Id, u128) {
         let mut graph = self.graph.borrow_mut();
-        let linear = graph.linear(term.normal);
-        let offset = linear.constant;
-        (graph.sum(Linear { constant: 0, ..linear }), offset)
+        let mut linear = graph.linear(term.normal);
+        let offset = std::mem::take(&mut linear.constant);
+        (if offset == 0 { term.normal } else { graph.sum(linear) }, offset)
     }
 
     /// `term` with its constant and each of its multiples divided by `divisor`.
