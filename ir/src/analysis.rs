@@ -25,7 +25,7 @@ impl<'f> Analysis<'f> {
     pub fn new(function: &'f Function) -> Self {
         let cfg = Cfg::new(function);
         let (definitions, loops) = (Definitions::new(function, &cfg), Loops::new(&cfg));
-        let (slots, undefined) = (SecondaryMap::new(), undefined_bits(function, &cfg));
+        let (slots, undefined) = (function.table_of_values(), undefined_bits(function, &cfg));
         let mut this = Self { function, cfg, definitions, loops, slots, undefined };
         for &block in this.cfg.order() {
             for (slot, value) in (0..).zip(function.defined_in(block)) {

@@ -2,6 +2,7 @@
 
 use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use crate::{
     Access, Block, BlockData, Function, Inst, Line, Name, Object, ObjectData, Op, Param, Phi, Prim,
@@ -120,7 +121,7 @@ impl Builder {
 
     /// Appends an instruction that defines `results`.
     pub fn define(&mut self, results: &[Value], op: Op, args: &[Value]) {
-        let inst = Inst { op, args: args.into(), results: results.into(), line: self.line };
+        let inst = Inst { op, args: list(args), results: list(results), line: self.line };
         self.function.blocks[self.current].insts.push(inst);
     }
 
@@ -161,5 +162,13 @@ impl Builder {
         let block = &mut self.function.blocks[self.current];
         block.terminator = terminator;
         block.terminator_line = self.line;
+    }
+}
+
+/// A short list is made with no loop and no call to copy it.
+fn list(values: &[Value]) -> SmallVec<[Value; 4]> {
+    match *values {
+        [a @ b] | [a, b] => SmallVec::from_buf_and_len([a, b, b, b], values.len()),
+        _ => SmallVec::from_slice(values),
     }
 }

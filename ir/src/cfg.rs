@@ -27,7 +27,8 @@ struct Node {
 impl Cfg {
     /// Analyses a function that has an entry, and whose terminators name its own blocks.
     pub fn new(function: &Function) -> Self {
-        let mut graph = DiGraph::<(), ()>::with_capacity(function.blocks.len(), 0);
+        let mut graph =
+            DiGraph::<(), ()>::with_capacity(function.blocks.len(), 2 * function.blocks.len());
         let node = |block: Block| NodeIndex::new(block.index());
         for _ in function.blocks.keys() {
             graph.add_node(());
@@ -44,6 +45,7 @@ impl Cfg {
 
         let tree = dominators::simple_fast(&graph, entry);
         let mut nodes = SecondaryMap::<Block, Node>::new();
+        nodes.resize(function.blocks.len());
         for (position, &block) in (0..).zip(&order) {
             let dominator = tree.immediate_dominator(node(block));
             nodes[block].dominator = dominator.map(|node| Block::new(node.index()));

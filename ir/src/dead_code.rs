@@ -4,13 +4,16 @@
 //! needed value is computed from. So a cycle of phis that only feeds itself goes too.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
-use smallvec::SmallVec;
 
 use crate::{Block, Cfg, Function, Value};
 
 /// The operands of each phi and pure instruction.
 #[derive(Debug)]
-pub struct Sources(SecondaryMap<Value, SmallVec<[Value; 4]>>);
+pub struct Sources {
+    operands: Vec<Value>,
+    /// Where those of each value start and end.
+    ranges: SecondaryMap<Value, (u32, u32)>,
+}
 
 impl Sources {
     /// Those in the reachable blocks, without the inputs of phis that come from other blocks.
@@ -19,17 +22,20 @@ impl Sources {
     }
 
     fn within(function: &Function, blocks: &[Block], is_taken: impl Fn(Block) -> bool) -> Self {
-        let mut sources = SecondaryMap::<_, SmallVec<_>>::with_capacity(function.values.len());
+        let (mut operands, mut ranges) = (Vec::new(), function.table_of_values());
         for data in blocks.iter().map(|&block| &function.blocks[block]) {
             for phi in &data.phis {
-                let taken = phi.inputs.iter().filter(|&&(from, _)| is_taken(from));
-                sources[phi.result] = taken.map(|&(_, input)| input).collect();
+                let start = operands.len() as u32;
+                operands.extend(phi.inputs.iter().filter(|it| is_taken(it.0)).map(|it| it.1));
+                ranges[phi.result] = (start, operands.len() as u32);
             }
             for inst in data.insts.iter().filter(|inst| inst.is_pure()) {
-                sources[inst.results[0]] = SmallVec::from_slice(&inst.args);
+                let start = operands.len() as u32;
+                operands.extend(inst.args.iter().copied());
+                ranges[inst.results[0]] = (start, operands.len() as u32);
             }
         }
-        Self(sources)
+        Self { operands, ranges }
     }
 
     /// `roots` and all that they are computed from, as far back as loads, calls and parameters.
@@ -38,7 +44,8 @@ impl Sources {
         let mut pending: Vec<Value> = roots.into_iter().collect();
         while let Some(value) = pending.pop() {
             if found.insert(value) {
-                pending.extend(&self.0[value]);
+                let (start, end) = self.ranges[value];
+                pending.extend(&self.operands[start as usize..end as usize]);
             }
         }
         found

@@ -57,8 +57,7 @@ pub struct Definitions {
 impl Definitions {
     /// Finds them.
     pub fn new(function: &Function, cfg: &Cfg) -> Self {
-        let mut this =
-            Self { of: SecondaryMap::with_capacity(function.values.len()), repeated: None };
+        let mut this = Self { of: function.table_of_values(), repeated: None };
         for (position, param) in function.params.iter().enumerate() {
             this.add(param.value, Definition::Param(position));
         }

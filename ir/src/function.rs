@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use cranelift_entity::{PrimaryMap, entity_impl};
+use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use serde::{Deserialize, Serialize};
 
 use crate::{Apart, Inst, Object, ObjectData, Rules, Source, Tag, Terminator, Type};
@@ -158,6 +158,13 @@ impl Function {
     /// The block in which a run starts.
     pub fn entry(&self) -> Block {
         Block(0)
+    }
+
+    /// A table with an entry for each value. An empty one would grow by an entry at a time.
+    pub fn table_of_values<T: Clone + Default>(&self) -> SecondaryMap<Value, T> {
+        let mut table = SecondaryMap::new();
+        table.resize(self.values.len());
+        table
     }
 
     /// The type of `value`.

@@ -1,7 +1,7 @@
 //! Instructions and terminators.
 
 use serde::{Deserialize, Serialize};
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use crate::{Access, Block, Line, Name, Prim, Value};
 
@@ -107,8 +107,8 @@ impl Terminator {
     /// The blocks that it can lead to, in order, with repeats.
     pub fn successors(&self) -> SmallVec<[Block; 4]> {
         match self {
-            Self::Jump(target) => [*target].into_iter().collect(),
-            Self::Branch { then, otherwise, .. } => [*then, *otherwise].into_iter().collect(),
+            Self::Jump(target) => smallvec![*target],
+            Self::Branch { then, otherwise, .. } => smallvec![*then, *otherwise],
             Self::Switch { cases, default, .. } => {
                 cases.iter().map(|&(_, block)| block).chain([*default]).collect()
             }

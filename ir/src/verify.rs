@@ -68,6 +68,7 @@ struct Verifier<'f> {
 }
 
 impl Verifier<'_> {
+    #[cold]
     fn blame<T>(&self, line: Line, value: Value, cause: &str) -> Result<T, IllFormed> {
         let name = self.function.spell(value).into_owned();
         Err(IllFormed {
@@ -152,6 +153,7 @@ impl Verifier<'_> {
     }
 
     /// Checks that `value` is defined on every path to the instruction at `index` of `block`.
+    #[inline]
     fn available(
         &self,
         value: Value,
@@ -169,9 +171,17 @@ impl Verifier<'_> {
             Definition::Inst(site) if site.block == block => site.index < index,
             _ => definition.block().is_none_or(|home| self.cfg.dominates(home, block)),
         };
-        if dominates {
-            return Ok(());
-        }
+        if dominates { Ok(()) } else { self.undominated(value, definition, block, line) }
+    }
+
+    #[cold]
+    fn undominated(
+        &self,
+        value: Value,
+        definition: Definition,
+        block: Block,
+        line: Line,
+    ) -> Result<(), IllFormed> {
         let (user, home) = (&self.function.blocks[block].name, self.line(definition));
         let cause =
             |at: &str| format!("is used in {user}, which its definition{at} does not dominate");
@@ -182,8 +192,10 @@ impl Verifier<'_> {
     }
 
     fn widths(&self, inst: &Inst) -> Result<(), IllFormed> {
-        let widths = |values: &[Value]| -> SmallVec<[u32; 4]> {
-            values.iter().map(|&value| self.function.bits(value)).collect()
+        let widths = |values: &[Value]| {
+            let mut widths = SmallVec::<[u32; 4]>::new();
+            values.iter().for_each(|&value| widths.push(self.function.bits(value)));
+            widths
         };
         let (args, results) = (widths(&inst.args), widths(&inst.results));
         let accessible = |address: u32, value: u32| {

@@ -6,7 +6,7 @@
 use std::cell::{Cell, RefCell};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntityRef, SecondaryMap};
 use pipeproof_ir::{Builder, FloatOp, Op, Prim, Relation, Type, Value, ValueData, ValueKind, mask};
 use smallvec::SmallVec;
 
@@ -18,6 +18,15 @@ enum Definition {
     None,
     Other,
     Prim(Prim, [Value; 2]),
+}
+
+impl Definition {
+    fn of(op: &Op, args: &[Value]) -> Self {
+        match (op, args) {
+            (&Op::Prim(prim), &([a @ b] | [a, b])) => Self::Prim(prim, [a, b]),
+            _ => Self::Other,
+        }
+    }
 }
 
 /// Appends instructions, and folds what is trivial.
@@ -68,30 +77,43 @@ impl Emitter {
     pub fn emit(&self, op: Op, args: &[Expr], types: &[Type]) -> Wide<'_> {
         let mut builder = self.builder.borrow_mut();
         let args: SmallVec<[Value; 4]> = args.iter().map(|arg| arg.value).collect();
-        let definition = match (&op, &args[..]) {
-            (&Op::Prim(prim), &([a @ b] | [a, b])) => Definition::Prim(prim, [a, b]),
-            _ => Definition::Other,
-        };
+        let definition = Definition::of(&op, &args);
         let results: SmallVec<[Value; 4]> =
             types.iter().map(|&ty| builder.variable(ty, None)).collect();
         builder.define(&results, op, &args);
-        results.iter().for_each(|&result| self.definitions.borrow_mut()[result] = definition);
+        results.iter().for_each(|&result| self.define(result, definition));
         results.into_iter().map(|result| self.expr(result)).collect()
     }
 
     fn prim(&self, prim: Prim, ty: Type, args: &[Expr]) -> Expr<'_> {
-        let widths: SmallVec<[u32; 3]> = args.iter().map(|arg| arg.bits()).collect();
-        if !(1..=Type::MAX_BITS).contains(&ty.bits()) || !prim.accepts(&widths, ty.bits()) {
-            return self.fail();
+        let (mut values, mut widths, mut numbers) = ([args[0].value; 3], [0; 3], [0; 3]);
+        let (count, mut builder) = (args.len().min(3), self.builder.borrow_mut());
+        let mut folds = !matches!(prim, Prim::Float(_) | Prim::Barrier);
+        for (position, arg) in args[..count].iter().enumerate() {
+            let number = builder.function.constant(arg.value);
+            folds &= number.is_some();
+            (values[position], numbers[position]) = (arg.value, number.unwrap_or(0));
+            widths[position] = builder.function.bits(arg.value);
         }
-        let mut numbers = [0; 3];
-        let mut known = args.iter().zip(&mut numbers);
-        if known.all(|(arg, number)| arg.number().map(|it| *number = it).is_some())
-            && !matches!(prim, Prim::Float(_) | Prim::Barrier)
-        {
+        let fits = count == args.len() && (1..=Type::MAX_BITS).contains(&ty.bits());
+        if !fits || !prim.accepts(&widths[..count], ty.bits()) {
+            drop(builder);
+            return self.fail();
+        } else if folds {
+            drop(builder);
             return self.constant(ty.bits(), prim.evaluate(numbers, widths[0], ty.bits()));
         }
-        self.emit(Op::Prim(prim), args, &[ty])[0]
+        let result = builder.prim(prim, ty, &values[..count]);
+        self.define(result, Definition::of(&Op::Prim(prim), &values[..count]));
+        self.expr(result)
+    }
+
+    fn define(&self, value: Value, definition: Definition) {
+        let mut definitions = self.definitions.borrow_mut();
+        if definitions.get(value).is_none() {
+            definitions.resize(2 * value.index() + 1);
+        }
+        definitions[value] = definition;
     }
 }
 

@@ -1,6 +1,7 @@
 //! Operations that several targets have, in terms of the primitive ones.
 
 use pipeproof_ir::{FloatOp, FloatRelation, Prim, Type};
+use smallvec::smallvec;
 
 use crate::{Expr, Second, Wide};
 
@@ -165,7 +166,10 @@ pub fn slice<'e>(pieces: &[Expr<'e>], low: u32, bits: u32) -> Wide<'e> {
 
 /// `pieces` side by side, cut as a register of that width is.
 pub fn join<'e>(pieces: &[Expr<'e>]) -> Wide<'e> {
-    slice(pieces, 0, total_bits(pieces))
+    match *pieces {
+        [only] => smallvec![only],
+        _ => slice(pieces, 0, total_bits(pieces)),
+    }
 }
 
 /// `pieces` with `field` in place of the bits from the position `low` up.

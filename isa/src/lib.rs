@@ -25,6 +25,7 @@
 mod expr;
 mod idioms;
 mod lanes;
+mod memo;
 mod operand;
 pub mod pattern;
 mod reader;

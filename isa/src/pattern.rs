@@ -3,6 +3,15 @@
 //! `{a,b}` matches one of its alternatives, `#` a number, `*` any text and `?` any one character.
 //! What each of the first three matched is a *part*, which is how one table row serves a family.
 
+use crate::memo::Memo;
+
+/// A list of patterns that is no longer than this is tried faster than it is looked up.
+const SHORT_LIST: usize = 16;
+
+thread_local! {
+    static MATCHES: Memo<bool> = Memo::new();
+}
+
 /// What each choice and wildcard matched, in order.
 pub type Parts<'n> = Vec<&'n str>;
 
@@ -13,7 +22,16 @@ pub fn parts<'n>(pattern: &str, name: &'n str) -> Option<Parts<'n>> {
 }
 
 /// Whether `name` matches one of `patterns`, which blanks separate.
-pub fn matches(patterns: &str, name: &str) -> bool {
+pub fn matches(patterns: &'static str, name: &str) -> bool {
+    match patterns.len() {
+        0 => false,
+        1..=SHORT_LIST => matches_any(patterns, name),
+        _ => MATCHES.with(|memo| memo.get(patterns, name, || matches_any(patterns, name))),
+    }
+}
+
+/// The same, for patterns that are not the program's own. No answer is remembered.
+pub fn matches_any(patterns: &str, name: &str) -> bool {
     let (first, mut parts) = (name.as_bytes().first(), Parts::new());
     let may_start = |it: &u8| Some(it) == first || matches!(it, b'*' | b'#' | b'{' | b'?');
     let mut patterns = patterns.as_bytes().split(|&byte| byte <= b' ');
@@ -22,7 +40,7 @@ pub fn matches(patterns: &str, name: &str) -> bool {
 }
 
 /// What `table` has in the first row that matches `name`.
-pub fn look_up<T: Copy>(table: &[(&str, T)], name: &str) -> Option<T> {
+pub fn look_up<T: Copy>(table: &[(&'static str, T)], name: &str) -> Option<T> {
     table.iter().find(|(patterns, _)| matches(patterns, name)).map(|&(_, found)| found)
 }
 

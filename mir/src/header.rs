@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::str::FromStr;
 
 use pipeproof_ir::Line;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use saphyr_parser::{Event, Parser};
 
 use crate::document::Document;
@@ -134,11 +134,13 @@ pub(crate) fn register_classes<'a>(
         (matches!(rest, " }" | ", flags: [  ] }") && !text::has_leading_zero(id))
             .then_some((id.parse().ok()?, class.into()))
     };
-    let mut rows = document.entry("registers").map_or("", |it| it.text).lines();
+    let entry = document.entry("registers").map_or("", |it| it.text);
+    let mut rows = text::lines(entry).map(|(_, row)| row);
     let has_plain_key = rows.next().is_some_and(|key| key.trim_ascii() == "registers:");
-    let rows: Vec<_> = rows.map(plain).collect::<Option<_>>().unwrap_or_default();
-    let (count, classes) = (rows.len(), Some(FxHashMap::from_iter(rows)));
-    match classes.filter(|it| has_plain_key && count > 0 && it.len() == count) {
+    let mut classes = FxHashMap::with_capacity_and_hasher(entry.len() / 60, FxBuildHasher);
+    let is_new = |row| plain(row).is_some_and(|(id, class)| classes.insert(id, class).is_none());
+    let is_plain = has_plain_key && rows.all(is_new);
+    match Some(classes).filter(|it| is_plain && !it.is_empty()) {
         Some(classes) => Ok(classes),
         None => table(document, "registers", |record| {
             let is_known =

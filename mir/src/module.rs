@@ -10,7 +10,7 @@ use crate::limits::MAX_FILE_BYTES;
 use crate::{ReadError, Target, header, llvm, lower, syntax, target, text};
 
 /// How to lower.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Options {
     /// Patterns, with `*` and `?`, for unlisted opcodes whose results depend on their operands
     /// alone and that do nothing else.
@@ -102,6 +102,18 @@ impl<'a> Module<'a> {
         self.functions.iter().map(|(name, _)| name.as_str())
     }
 
+    /// Whether `other` has the function `name` in the very same words, under the same IR module. The
+    /// two are then lowered alike, but for their lines.
+    pub fn has_twin(&self, name: &str, other: &Module) -> bool {
+        let (Some(&ours), Some(&theirs)) = (self.positions.get(name), other.positions.get(name))
+        else {
+            return false;
+        };
+        let ours = self.functions[ours].1.entries().map(|(_, entry)| entry.text);
+        let theirs = other.functions[theirs].1.entries().map(|(_, entry)| entry.text);
+        ours.eq(theirs) && self.targets == other.targets && self.ir.is_same_as(&other.ir)
+    }
+
     /// One function as it is written, if the file has it.
     pub fn syntax(&self, name: &str) -> Option<Result<syntax::Function, ReadError>> {
         let signature = self.ir.signature(name).unwrap_or_default();
@@ -149,7 +161,7 @@ fn check_is_text(text: &str) -> Result<(), ReadError> {
         return Err(ReadError::new(0, "the file is empty"));
     }
     let line_of = |at: usize| text[..at].matches('\n').count() as u32 + 1;
-    if let Some(at) = text.find('\0') {
+    if let Some(at) = memchr::memchr(0, text.as_bytes()) {
         return Err(ReadError::new(line_of(at), "the file is binary: it holds a NUL byte"));
     }
     // These look like nothing, and would make a word of the IR module another word.
@@ -157,9 +169,11 @@ fn check_is_text(text: &str) -> Result<(), ReadError> {
         let start = text[..at].rsplit('\n').next().unwrap_or_default();
         start.contains(';') || start.trim_ascii_start().starts_with('#')
     };
+    // In UTF-8, each of these ends with the byte that is its number.
+    let may_have = |stray: char| memchr::memchr(stray as u8, text.as_bytes()).is_some();
     for (stray, name) in [('\u{a0}', "a no-break space"), ('\u{1b}', "a terminal's colour code")] {
         let in_line = |(at, line): (usize, &str)| Some(at + line.find(stray)?);
-        let lines = text.contains(stray).then(|| text::lines(text)).into_iter().flatten();
+        let lines = may_have(stray).then(|| text::lines(text)).into_iter().flatten();
         if let Some(at) = lines.filter_map(in_line).find(|&at| !is_in_comment(at)) {
             return Err(ReadError::new(line_of(at), format!("the line holds {name}")));
         }

@@ -3,15 +3,38 @@
 use std::borrow::Cow;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 
+use memchr::memchr;
+
+/// The bytes of a bare name.
+static IN_NAME: [bool; 256] = byte_set(b"-$._", true);
+
+/// The bytes that open or close something.
+static MARKS: [bool; 256] = byte_set(b"([{<)]}>\"/", false);
+
+/// For each byte, whether it is among `members`, or is a letter or a digit if those count.
+pub(crate) const fn byte_set(members: &[u8], has_alphanumerics: bool) -> [bool; 256] {
+    let (mut set, mut at) = ([false; 256], 0);
+    while at < set.len() {
+        set[at] = has_alphanumerics && (at as u8).is_ascii_alphanumeric();
+        at += 1;
+    }
+    at = 0;
+    while at < members.len() {
+        set[members[at] as usize] = true;
+        at += 1;
+    }
+    set
+}
+
 /// The position of the first byte outside brackets and quotes at which `stop` holds.
 pub(crate) fn find_outside(text: &str, stop: impl Fn(&[u8]) -> bool) -> Option<usize> {
     let bytes = text.as_bytes();
     let (mut depth, mut at) = (0u32, 0);
-    while let Some(&byte) = bytes.get(at) {
-        if depth == 0 && stop(&bytes[at..]) {
-            return Some(at);
-        }
-        match byte {
+    loop {
+        let is_stop = |at: usize| depth == 0 && stop(&bytes[at..]);
+        at = (at..bytes.len()).find(|&at| MARKS[usize::from(bytes[at])] || is_stop(at))?;
+        match bytes[at] {
+            _ if is_stop(at) => return Some(at),
             b'(' | b'[' | b'{' | b'<' => depth += 1,
             b')' | b']' | b'}' | b'>' => depth = depth.saturating_sub(1),
             b'"' => at += text[at + 1..].find('"')? + 1,
@@ -20,7 +43,6 @@ pub(crate) fn find_outside(text: &str, stop: impl Fn(&[u8]) -> bool) -> Option<u
         }
         at += 1;
     }
-    None
 }
 
 /// The trimmed items of a list with commas between them.
@@ -43,7 +65,8 @@ pub(crate) fn bracketed(text: &str) -> Option<(&str, &str)> {
 
 /// `line` without its comment, trimmed.
 pub(crate) fn uncommented(line: &str) -> &str {
-    let comment = line.contains(';').then(|| find_outside(line, |at| at[0] == b';')).flatten();
+    let comment =
+        memchr(b';', line.as_bytes()).and_then(|_| find_outside(line, |at| at[0] == b';'));
     line[..comment.unwrap_or(line.len())].trim_ascii()
 }
 
@@ -58,15 +81,17 @@ pub(crate) fn has_leading_zero(number: &str) -> bool {
 }
 
 /// The first word, and the trimmed rest.
+#[inline]
 pub(crate) fn word(text: &str) -> (&str, &str) {
     let end = text.bytes().position(|byte| byte.is_ascii_whitespace()).unwrap_or(text.len());
     (&text[..end], text[end..].trim_ascii_start())
 }
 
 /// The bare or quoted name that `text` starts with, without its quotes, and the rest.
+#[inline]
 pub(crate) fn name(text: &str) -> (&str, &str) {
     let quoted = text.strip_prefix('"').and_then(|inside| inside.split_once('"'));
-    quoted.unwrap_or_else(|| span(text, |b| b.is_ascii_alphanumeric() || b"-$._".contains(&b)))
+    quoted.unwrap_or_else(|| span(text, |byte| IN_NAME[usize::from(byte)]))
 }
 
 /// Each name in `text` that follows `sigil`.
@@ -92,9 +117,10 @@ pub(crate) fn tokens(mut text: &str) -> impl Iterator<Item = &str> {
             text = text.split_once('\n')?.1.trim_ascii_start();
         }
         let first = text.chars().next()?;
-        let (_, rest) = name(text.strip_prefix(['@', '%', '!', '#']).unwrap_or(text));
+        let after_sigil = &text[usize::from(matches!(first, '@' | '%' | '!' | '#'))..];
         let token;
-        (token, text) = text.split_at((text.len() - rest.len()).max(first.len_utf8()));
+        (token, text) =
+            text.split_at((text.len() - name(after_sigil).1.len()).max(first.len_utf8()));
         Some(token)
     })
 }
@@ -134,9 +160,11 @@ pub(crate) fn unescaped(text: &str) -> Cow<'_, str> {
 
 /// Each line of `text` with its ending, and the position at which it starts.
 pub(crate) fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    text.split_inclusive('\n').scan(0, |next, line| {
-        let start = std::mem::replace(next, *next + line.len());
-        Some((start, line))
+    let mut next = 0;
+    std::iter::from_fn(move || {
+        let (start, rest) = (next, text.as_bytes().get(next..).filter(|it| !it.is_empty())?);
+        next += memchr(b'\n', rest).map_or(rest.len(), |end| end + 1);
+        Some((start, &text[start..next]))
     })
 }
 

@@ -28,7 +28,9 @@ pub(crate) fn parse_loop(source: &str) -> Result<Vec<Function>, Error> {
 fn check_line_ends(source: &str) -> Result<(), Error> {
     let is_alone =
         |&at: &usize| !matches!(source.as_bytes().get(at + 1), None | Some(b'\r' | b'\n'));
-    let Some(at) = source.match_indices('\r').map(|it| it.0).find(is_alone) else { return Ok(()) };
+    let Some(at) = memchr::memchr_iter(b'\r', source.as_bytes()).find(is_alone) else {
+        return Ok(());
+    };
     let line = source[..at].matches('\n').count() as u32 + 1;
     let cause =
         "a carriage return (CR) has no line feed after it: save the file with LF or CRLF line ends";
@@ -117,6 +119,12 @@ impl<'t> Reader<'t> {
     pub(crate) fn counterparts(&self, position: usize, after: &Reader) -> Option<Vec<usize>> {
         let (Self::Assembly(before), Reader::Assembly(after)) = (self, after) else { return None };
         Some(before.counterparts(position, after))
+    }
+
+    /// Whether `after` has the function `name` in the same words, and would lower it alike.
+    pub(crate) fn has_twin(&self, name: &str, after: &Reader) -> bool {
+        matches!((self, after), (Self::Mir(before, ours), Reader::Mir(after, theirs))
+            if ours == theirs && before.module.has_twin(name, &after.module))
     }
 
     /// What a name in a contract stands for in `function`, which this reader has lowered.

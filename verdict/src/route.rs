@@ -16,7 +16,7 @@ use crate::{Error, Function, Module, Options, Side, Unknown, UnknownKind, Verdic
 pub struct Decision {
     /// The verdict.
     pub verdict: Verdict,
-    /// BEFORE and AFTER, if both could be lowered: as they were run, if there is a witness.
+    /// BEFORE and AFTER, if both were lowered: as they were run, if there is a witness.
     pub functions: Option<[Function; 2]>,
     /// What the validator found, unless the pair passed or did not reach it.
     pub grounds: Option<Grounds>,
@@ -80,6 +80,9 @@ pub(crate) fn decide_under(
 ) -> Decision {
     let (mut functions, mut grounds, started) = (None, None, Instant::now());
     let verdict = guarded(|| {
+        if is_untouched(modules, name, contract, options) {
+            return Verdict::Unchanged;
+        }
         let [before, after] = match lower(modules, name, contract) {
             Ok(lowered) => functions.insert(lowered),
             Err(verdict) => return *verdict,
@@ -93,6 +96,19 @@ pub(crate) fn decide_under(
         resting_on(contract, decision.verdict)
     });
     Decision { verdict, functions, grounds }
+}
+
+/// Whether the function is the same text in both, and is unchanged from itself. Most functions of a
+/// file are, and need be lowered only once.
+fn is_untouched(
+    [before, after]: [&Module; 2],
+    name: &str,
+    contract: &Contract,
+    options: &Options,
+) -> bool {
+    let is_twin = contract.clauses.is_empty() && before.reader.has_twin(name, &after.reader);
+    let function = (is_twin && !options.prove_unchanged).then(|| before.function(name)).flatten();
+    matches!(function, Some(Ok(it)) if matches!(judge(&it, &it, contract, options).verdict, Verdict::Unchanged))
 }
 
 /// The two functions as [`decide`] lowers them, if each module has one.

@@ -41,7 +41,7 @@ impl Lowering<'_> {
     ) -> Result<Option<Value>, String> {
         let spec = self.module.machine.spec();
         let Operation { opcode, operands } = &operation.clone().with_implicit(spec);
-        let is_assumed = self.module.assume_pure.iter().any(|it| pattern::matches(it, opcode));
+        let is_assumed = self.module.assume_pure.iter().any(|it| pattern::matches_any(it, opcode));
         let (meaning, parts) = match spec.assembled_meaning(opcode) {
             Some((Meaning::Call | Meaning::Nothing | Meaning::Pseudo, _)) | None if !is_assumed => {
                 return Err(format!("{opcode} has no known meaning"));
@@ -71,7 +71,7 @@ impl Lowering<'_> {
         for (to, values) in &outcome.writes {
             let (name, register) = match to {
                 Destination::Operand(at) => context.physical(Physical::new(*at)),
-                Destination::Named(name, register) => (*name, register),
+                Destination::Named(name, register) => (*name, &**register),
             };
             let pieces: Wide = values.iter().map(|&it| self.emitter.expr(it)).collect();
             self.write_result(name, register, &pieces, first);

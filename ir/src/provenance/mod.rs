@@ -11,17 +11,24 @@ pub(crate) mod untyped;
 use std::ops::BitOr;
 
 use cranelift_entity::SecondaryMap;
-use rustc_hash::FxHashMap;
 
-use crate::Value;
+use crate::{Function, Value};
 
-/// For each value, those that inherit its bases.
-#[derive(Default)]
-struct Heirs(FxHashMap<Value, Vec<Value>>);
+/// For each value, those that inherit its bases, as a linked list.
+struct Heirs {
+    latest: SecondaryMap<Value, Option<u32>>,
+    /// A source, its heir, and the position of the source's previous link.
+    links: Vec<(Value, Value, Option<u32>)>,
+}
 
 impl Heirs {
+    fn new(function: &Function) -> Self {
+        Self { latest: function.table_of_values(), links: Vec::new() }
+    }
+
     fn add(&mut self, source: Value, heir: Value) {
-        self.0.entry(source).or_default().push(heir);
+        let previous = self.latest[source].replace(self.links.len() as u32);
+        self.links.push((source, heir, previous));
     }
 
     /// Grows the sets until that of each heir includes those of its sources.
@@ -29,14 +36,17 @@ impl Heirs {
     where
         for<'s> &'s Set: BitOr<Output = Set>,
     {
-        let mut changed: Vec<Value> = self.0.keys().copied().collect();
+        let firsts = self.links.iter().rev().filter(|link| link.2.is_none());
+        let mut changed: Vec<Value> = firsts.map(|link| link.0).collect();
         while let Some(source) = changed.pop() {
-            for &heir in self.0.get(&source).into_iter().flatten() {
+            let mut next = self.latest[source];
+            while let Some((_, heir, previous)) = next.map(|at| self.links[at as usize]) {
                 let both = &bases[heir] | &bases[source];
                 if both != bases[heir] {
                     bases[heir] = both;
                     changed.push(heir);
                 }
+                next = previous;
             }
         }
     }

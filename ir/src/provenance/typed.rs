@@ -35,7 +35,7 @@ fn inherits<'i>(function: &Function, inst: &'i Inst) -> Option<&'i [Value]> {
 /// What each value may be based on. Whatever is not pointer arithmetic gives [`Base::Outside`].
 pub(crate) fn trace(function: &Function, cfg: &Cfg) -> Origins {
     let mut origins = Origins::with_default(BTreeSet::from([Base::Outside]));
-    let mut heirs = Heirs::default();
+    let mut heirs = Heirs::new(function);
     for &block in cfg.order() {
         let data = &function.blocks[block];
         let mut derive = |result: Value, source: Value| {

@@ -41,8 +41,8 @@ impl Flow {
         let mut this = Self {
             bases: vec![Base::Outside],
             bits: FxHashMap::default(),
-            sources: SecondaryMap::new(),
-            is_large: SecondaryMap::new(),
+            sources: function.table_of_values(),
+            is_large: function.table_of_values(),
             leaked: 0,
         };
         let is_unplaced = |param: &Param| {
@@ -81,7 +81,7 @@ impl Flow {
     fn propagate(&mut self, function: &Function, cfg: &Cfg, loaded: BaseSet) {
         let blocks = || cfg.order().iter().map(|&block| &function.blocks[block]);
         let insts = || blocks().flat_map(|data| &data.insts);
-        let mut heirs = Heirs::default();
+        let mut heirs = Heirs::new(function);
         for inst in insts() {
             if let (Op::Prim(Prim::Copy | Prim::ZExt), [source], [result]) =
                 (&inst.op, &inst.args[..], &inst.results[..])

@@ -45,7 +45,10 @@ impl<'e> Step<'e> {
     }
 
     pub(crate) fn set_float_status(&self, status: Expr<'e>) {
-        self.assign(Destination::Named("status", PhysicalRegister::float_status()), &[status]);
+        self.assign(
+            Destination::Named("status", PhysicalRegister::float_status().into()),
+            &[status],
+        );
     }
 
     /// `value`, but unpredictable in the bits of `mask`.

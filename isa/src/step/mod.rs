@@ -9,11 +9,13 @@ mod opaque;
 mod symbols;
 
 use std::cell::{Cell, RefCell, RefMut};
+use std::rc::Rc;
 
 use pipeproof_ir::{Block, Name, Op, Prim, Terminator};
 use smallvec::{SmallVec, smallvec};
 
 pub(crate) use self::extent::Range;
+use crate::memo::Memo;
 use crate::{
     Emitter, Expr, Instruction, Meaning, Operand, PhysicalRegister, Reader, Register, RegisterName,
     Role, Spec, Wide, join, total_bits,
@@ -27,7 +29,7 @@ pub enum Destination {
     /// The operand at this position.
     Operand(usize),
     /// A physical register that the meaning names, whether or not an operand does.
-    Named(&'static str, PhysicalRegister),
+    Named(&'static str, Rc<PhysicalRegister>),
 }
 
 /// How an instruction leaves its block.
@@ -43,7 +45,7 @@ pub struct Exits {
 #[derive(Default)]
 pub struct Outcome {
     /// In order, each with its pieces from the lowest up.
-    pub writes: SmallVec<[(Destination, SmallVec<[pipeproof_ir::Value; 2]>); 2]>,
+    pub writes: SmallVec<[(Destination, SmallVec<[pipeproof_ir::Value; 4]>); 2]>,
     /// Where control goes.
     pub exits: Exits,
     /// A result of a call that stands for the call itself.
@@ -420,8 +422,12 @@ impl<'e> Step<'e> {
         self.reader.read_fields(&self.described(name))
     }
 
-    fn described(&self, name: &str) -> PhysicalRegister {
-        PhysicalRegister::described(name, self.spec).expect("a meaning names only these")
+    fn described(&self, name: &str) -> Rc<PhysicalRegister> {
+        thread_local! {
+            static REGISTERS: Memo<Option<Rc<PhysicalRegister>>> = Memo::new();
+        }
+        let find = || PhysicalRegister::described(name, self.spec).map(Rc::new);
+        REGISTERS.with(|memo| memo.get(self.spec, name, find)).expect("a meaning names only these")
     }
 
     pub(crate) fn write(&self, name: &'static str, pieces: &[Expr<'e>]) {
@@ -447,7 +453,8 @@ impl<'e> Step<'e> {
             self.require(previous.len() == pieces.len());
             pieces.iter().zip(previous).map(|(&new, old)| guard.select(new, old)).collect::<Wide>()
         });
-        let values = guarded.as_deref().unwrap_or(pieces).iter().map(|piece| piece.value).collect();
+        let mut values = SmallVec::new();
+        guarded.as_deref().unwrap_or(pieces).iter().for_each(|piece| values.push(piece.value));
         self.outcome.borrow_mut().writes.push((to, values));
     }
 

@@ -1,6 +1,7 @@
 //! The description of a target. `docs/adding-a-target.md` walks through one.
 
 use super::{Scalable, Target};
+use crate::memo::Memo;
 use crate::pattern::{self, Parts};
 use crate::tables::{Class, Description, Extent, Range, Tables};
 use crate::{Expr, Step};
@@ -232,7 +233,8 @@ pub struct Spec {
 
 /// LLVM names a class that it infers after one that holds it.
 fn outer_class(class: &str) -> &str {
-    let inferred = ["_with_", "_and_"].into_iter().filter_map(|word| class.find(word)).min();
+    let is_inferred = |rest: &[u8]| rest.starts_with(b"_with_") || rest.starts_with(b"_and_");
+    let inferred = (0..class.len()).find(|&at| is_inferred(&class.as_bytes()[at..]));
     &class[..inferred.unwrap_or(class.len())]
 }
 
@@ -307,12 +309,18 @@ impl Spec {
         self.row(self.in_runs, opcode).filter(|(meaning, _)| !matches!(meaning, Meaning::Unknown))
     }
 
-    fn row<'n>(&self, tables: &[Table], opcode: &'n str) -> Option<(Meaning, Parts<'n>)> {
+    fn row<'n>(&self, tables: &'static [Table], opcode: &'n str) -> Option<(Meaning, Parts<'n>)> {
+        thread_local! {
+            static ROWS: Memo<Option<(&'static str, Meaning)>> = Memo::new();
+        }
         let stem = (self.stem)(opcode);
-        tables.iter().copied().flatten().find_map(|&(patterns, meaning)| {
-            let parts =
-                patterns.split_ascii_whitespace().find_map(|it| pattern::parts(it, stem))?;
-            Some((meaning, parts))
-        })
+        let find = || {
+            tables.iter().copied().flatten().find_map(|&(patterns, meaning)| {
+                let mut patterns = patterns.split_ascii_whitespace();
+                Some((patterns.find(|it| pattern::parts(it, stem).is_some())?, meaning))
+            })
+        };
+        let (pattern, meaning) = ROWS.with(|memo| memo.get(tables, stem, find))?;
+        Some((meaning, pattern::parts(pattern, stem)?))
     }
 }

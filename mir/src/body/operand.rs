@@ -12,8 +12,10 @@ pub(crate) const DELETED_BLOCK: u32 = u32::MAX;
 const LITERALS: &str = "half bfloat float double fp128 ppc_fp128 i# \
     intrinsic intpred floatpred shufflemask target-index";
 
+#[inline]
 fn identifier(text: &str) -> (&str, &str) {
-    text::span(text, |byte| byte.is_ascii_alphanumeric() || b"_-$".contains(&byte))
+    static IN_IDENTIFIER: [bool; 256] = text::byte_set(b"_-$", true);
+    text::span(text, |byte| IN_IDENTIFIER[usize::from(byte)])
 }
 
 /// The name in `<mcsymbol name>`.
@@ -56,6 +58,9 @@ impl<'a> Parser<'a> {
     }
 
     fn operand(&mut self, item: &'a str, mut is_def: bool) -> Result<Operand<'a>, ReadError> {
+        if let [b'%', b'0'..=b'9', ..] = item.as_bytes() {
+            return Ok(Operand::Register(Register { is_def, ..self.register(item)? }));
+        }
         let (mut is_implicit, mut is_undef, mut is_early_clobber) = (false, false, false);
         let (mut rest, mut flags, mut last) = (item, "", None);
         // Before the `=`, `def` goes without saying.
@@ -100,7 +105,8 @@ impl<'a> Parser<'a> {
                 Register { is_def, is_implicit, is_undef, is_last, is_early_clobber, ..plain };
             Some(Operand::Register(flagged))
         } else if rest.starts_with(|c: char| c.is_ascii_digit() || c == '-') {
-            let (number, comment) = rest.split_once("/*").unwrap_or((rest, "*/"));
+            let commented = rest.ends_with('/').then(|| rest.split_once("/*")).flatten();
+            let (number, comment) = commented.unwrap_or((rest, "*/"));
             integer(number.trim_ascii_end()).filter(|_| comment.ends_with("*/")).map(Operand::Int)
         } else if is_mask(rest) {
             Some(Operand::Mask(rest))

@@ -68,7 +68,7 @@ impl<'a> Body<'a> {
         let mut parser = Parser::default();
         // A line of llc's has some 60 bytes, and defines about one register.
         parser.virtuals.reserve((excerpt.text.len() / 60).min(MAX_INSTRUCTIONS));
-        for (number, line) in (excerpt.line..).zip(excerpt.text.lines()) {
+        for (number, (_, line)) in (excerpt.line..).zip(text::lines(excerpt.text)) {
             parser.line = number;
             parser.statement(text::uncommented(line))?;
         }
@@ -212,7 +212,9 @@ impl<'a> Parser<'a> {
                 operands.push(self.result(result)?);
             }
             rest = rest[at + 1..].trim_ascii_start();
-            divider = rest.contains("::").then(|| text::find_outside(rest, divides)).flatten();
+            let has_colons = memchr::memchr_iter(b':', rest.as_bytes())
+                .any(|at| rest[at + 1..].starts_with(':'));
+            divider = has_colons.then(|| text::find_outside(rest, divides)).flatten();
         }
         let (head, memory) = rest.split_at(divider.unwrap_or(rest.len()));
         let memory = match memory.strip_prefix("::").map(str::trim_ascii) {
@@ -223,7 +225,7 @@ impl<'a> Parser<'a> {
         let (mut name, mut list) = text::word(head);
         let mut flags = "";
         // Every opcode has a capital in it, and no flag has.
-        while !list.is_empty() && !name.contains(|c: char| c.is_ascii_uppercase()) {
+        while !list.is_empty() && !name.bytes().any(|byte| byte.is_ascii_uppercase()) {
             if !FLAGS.contains(&name) {
                 self.body.unread.push((self.line, name));
             }
@@ -238,7 +240,8 @@ impl<'a> Parser<'a> {
         let opcode = *self.opcodes.entry(name).or_insert_with(|| self.body.opcodes.push(name));
         let (mut label, mut annotations) = (None, Vec::new());
         for item in text::items(list) {
-            match text::word(item) {
+            let is_word = item.starts_with(|it: char| it.is_ascii_lowercase() || it == '!');
+            match if is_word { text::word(item) } else { ("", item) } {
                 ("pre-instr-symbol", symbol) if label.is_none() => {
                     let read = super::operand::label(symbol);
                     label = Some(read.ok_or_else(|| self.expected("a symbol", symbol))?);

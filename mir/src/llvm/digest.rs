@@ -1,12 +1,11 @@
 //! The parts of a module that one function depends on, in a form that two modules can compare.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{Hash, Hasher};
 
 use pipeproof_ir::Digest;
 use rustc_hash::FxHashSet;
 
 use super::global::Entry;
-use super::spelling::is_among;
 use super::{Module, Signature};
 use crate::{pattern, text};
 
@@ -21,10 +20,24 @@ const IDLE_METADATA: &str = "!dbg !tbaa !llvm.loop !prof !alias.scope !noalias !
 /// The words of a defined function that its callers take no notice of.
 const OWN_LINKAGE: &str = "private internal available_externally linkonce* weak* comdat*";
 
+/// Collects many short words, which are hashed faster all at once.
+#[derive(Default)]
+struct Buffered(Vec<u8>);
+
+impl Hasher for Buffered {
+    fn write(&mut self, bytes: &[u8]) {
+        self.0.extend_from_slice(bytes);
+    }
+
+    fn finish(&self) -> u64 {
+        text::digest(&self.0)
+    }
+}
+
 /// Hashes some IR with all that it names, whatever its layout and the numbers of its metadata.
 struct Closure<'a> {
     module: &'a Module<'a>,
-    hasher: DefaultHasher,
+    hasher: Buffered,
     seen: FxHashSet<&'a str>,
     pending: Vec<&'a str>,
 }
@@ -34,7 +47,7 @@ impl<'a> Closure<'a> {
         let mut tokens = text::tokens(text).filter(|&token| token != ",");
         while let Some(token) = tokens.next() {
             let is_name = match token.as_bytes()[0] {
-                b'!' if is_among(IDLE_METADATA, token) => {
+                b'!' if pattern::matches(IDLE_METADATA, token) => {
                     tokens.next();
                     continue;
                 }
@@ -111,12 +124,16 @@ impl<'a> Module<'a> {
         let mut closure = self.closure();
         signature.arguments.iter().for_each(|argument| closure.add(argument.text));
         let is_idle = |line: &&str| {
-            let line = line.trim_ascii_start().trim_start_matches("tail ");
+            let line = line.trim_ascii_start();
+            let line = line.strip_prefix("tail ").unwrap_or(line);
             let calls =
                 ["call void @llvm.dbg.", "call void @llvm.experimental.noalias.scope.decl("];
             line.starts_with("#dbg_") || calls.iter().any(|it| line.starts_with(it))
         };
-        signature.body.lines().filter(|line| !is_idle(line)).for_each(|line| closure.add(line));
+        text::lines(signature.body)
+            .map(|it| it.1)
+            .filter(|line| !is_idle(line))
+            .for_each(|line| closure.add(line));
         closure.finish()
     }
 
@@ -129,6 +146,12 @@ impl<'a> Module<'a> {
                 .filter(|it| !it.is_empty())
                 .collect::<Vec<_>>(),
         )
+    }
+
+    /// Whether the two have the same text, byte for byte.
+    pub(crate) fn is_same_as(&self, other: &Module) -> bool {
+        let digest = |it: &Module| *it.exact_digest.get_or_init(|| text::digest(it.text));
+        digest(self) == digest(other)
     }
 
     /// Its own assembly, and those of its flags that are not about debug information.
@@ -154,7 +177,9 @@ impl<'a> Module<'a> {
         let digest = || {
             let (id, text) =
                 self.text.trim_ascii_start().strip_prefix("; ModuleID")?.split_once('\n')?;
-            let lines = text.lines().map(text::uncommented).filter(|line| !line.is_empty());
+            let lines = text::lines(text).map(|(_, line)| text::uncommented(line));
+            let lines = Vec::from_iter(lines.filter(|line| !line.is_empty()));
+            let lines = lines.into_iter();
             let named = |line: &&str| {
                 let name =
                     line.strip_prefix("source_filename = \"").and_then(|it| it.split_once('"'));
@@ -181,6 +206,6 @@ impl<'a> Module<'a> {
 
 /// On reading a file, llc gives the processor's attributes to a declaration that it made itself.
 fn without_given_attributes(line: &str) -> &str {
-    let group = line.rsplit_once(" #").filter(|it| it.1.parse::<u32>().is_ok());
-    group.filter(|_| line.starts_with("declare ")).map_or(line, |it| it.0)
+    let group = line.starts_with("declare ").then(|| line.rsplit_once(" #")).flatten();
+    group.filter(|it| it.1.parse::<u32>().is_ok()).map_or(line, |it| it.0)
 }

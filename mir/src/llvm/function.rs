@@ -5,8 +5,7 @@ use std::borrow::Cow;
 use pipeproof_ir::Type;
 
 use super::Module;
-use super::spelling::is_among;
-use crate::text;
+use crate::{pattern, text};
 
 #[derive(Debug, Default)]
 pub(crate) struct Signature<'a> {
@@ -58,9 +57,9 @@ const PLACEMENT: &str = "section partition comdat align gc prefix prologue perso
 /// The words of a type and its attributes, less the names and the promises.
 fn passing(text: &str) -> impl Iterator<Item = &str> {
     let is_idle = |word: &str| {
-        is_among(PROMISES, text::name(word).0)
+        pattern::matches(PROMISES, text::name(word).0)
             || word.parse::<u64>().is_ok()
-            || is_among("define declare external ccc void", word)
+            || pattern::matches("define declare external ccc void", word)
             || word.starts_with('!')
     };
     let words = text::words(text).map(|word| if word.ends_with('*') { "ptr" } else { word });
@@ -113,7 +112,7 @@ impl<'a> Signature<'a> {
     /// What it promises of each argument and of its result, which the interface leaves out.
     pub(super) fn promises(&self) -> impl Iterator<Item = &str> {
         let is_promise =
-            |it: &&str| is_among(PROMISES, text::name(it).0) || it.parse::<u64>().is_ok();
+            |it: &&str| pattern::matches(PROMISES, text::name(it).0) || it.parse::<u64>().is_ok();
         let parts = self.arguments.iter().map(|it| it.text).chain([self.returns]);
         parts.flat_map(move |part| text::words(part).filter(is_promise).chain([","]))
     }
@@ -130,7 +129,7 @@ impl<'a> Signature<'a> {
 }
 
 fn is_placement(word: &str) -> bool {
-    word.starts_with('!') || is_among(PLACEMENT, text::name(word).0)
+    word.starts_with('!') || pattern::matches(PLACEMENT, text::name(word).0)
 }
 
 /// The attributes in a group, or in what follows a function's arguments.

@@ -5,9 +5,8 @@ use std::sync::OnceLock;
 use pipeproof_ir::{ObjectData, ObjectKind};
 
 use super::Module;
-use super::spelling::is_among;
 use crate::limits::MAX_NESTING;
-use crate::text;
+use crate::{pattern, text};
 
 /// The linkages with which the linker may choose some other definition, of any size. A declaration
 /// is `external`, and a definition never says so.
@@ -67,7 +66,7 @@ impl<'a> Definition<'a> {
             if matches!(keyword, "global" | "constant" | "alias" | "ifunc" | "") {
                 return Self { keyword, is_replaceable, is_special, rest };
             }
-            is_special |= !REPLACEABLE.contains(&keyword) && !is_among(QUALIFIERS, keyword);
+            is_special |= !REPLACEABLE.contains(&keyword) && !pattern::matches(QUALIFIERS, keyword);
         }
     }
 }

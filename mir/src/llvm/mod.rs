@@ -55,6 +55,7 @@ pub(crate) struct Module<'a> {
     text: &'a str,
     has_usual_layout: OnceLock<bool>,
     given_out: OnceLock<rustc_hash::FxHashSet<String>>,
+    exact_digest: OnceLock<u64>,
     shared_digest: OnceLock<u64>,
     printed_digest: OnceLock<Option<pipeproof_ir::Digest>>,
 }

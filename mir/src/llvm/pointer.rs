@@ -8,8 +8,7 @@ use smallvec::{SmallVec, smallvec};
 use super::Operand;
 use super::body::{Body, Call, Statement, local};
 use super::function::attribute;
-use super::spelling::is_among;
-use crate::text;
+use crate::{pattern, text};
 
 /// The intrinsics that give a pointer into the same object as their first argument.
 const FORWARDING: &[&str] =
@@ -61,7 +60,7 @@ pub(super) fn global_behind(constant: &str) -> Option<&str> {
         half bfloat float double";
     let is_known = |token: &str| {
         !token.starts_with(|it: char| it.is_ascii_alphabetic())
-            || is_among(WORDS, token)
+            || pattern::matches(WORDS, token)
             || token.strip_prefix('i').is_some_and(|bits| bits.parse::<u32>().is_ok())
     };
     let mut names = text::names(constant, '@');

@@ -6,9 +6,8 @@ use super::address::dereferenceable;
 use super::body::{Body, Statement};
 use super::function::attribute;
 use super::integer::{stated_range, width};
-use super::spelling::is_among;
 use super::{Argument, Operand};
-use crate::text;
+use crate::{pattern, text};
 
 /// The intrinsics that promise something which is not worked out.
 const PROMISES: &[&str] = &["llvm.assume", "llvm.invariant.start"];
@@ -133,7 +132,7 @@ impl<'a> Body<'a> {
         let attached = |it: &&Statement| it.operands.contains('!') && !it.opcode.starts_with('#');
         let items = self.statements.iter().filter(attached).flat_map(|it| text::items(it.operands));
         let mut kinds = items.map(|it| text::word(it).0).filter(|it| it.starts_with('!'));
-        kinds.find(|it| !is_among(KNOWN_METADATA, it)).map(|it| format!("`{it}`"))
+        kinds.find(|it| !pattern::matches(KNOWN_METADATA, it)).map(|it| format!("`{it}`"))
     }
 
     fn unevaluated_call(&self) -> Option<String> {

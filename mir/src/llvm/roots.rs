@@ -6,9 +6,8 @@ use pipeproof_ir::RootKind;
 
 use super::body::{Body, Call, Statement, local};
 use super::pointer::{Ancestry, Root, global_behind};
-use super::spelling::is_among;
 use super::{Origin, Resolved};
-use crate::text;
+use crate::{pattern, text};
 
 /// The operand bundles that say nothing of how two pointers are related.
 const BUNDLES: &str =
@@ -89,7 +88,8 @@ impl<'a> Body<'a> {
 
 fn has_strange_bundle(statement: &Statement) -> bool {
     let pairs = || text::tokens(statement.operands).zip(text::tokens(statement.operands).skip(1));
-    let is_strange =
-        |(tag, next): (&str, &str)| tag.starts_with('"') && next == "(" && !is_among(BUNDLES, tag);
+    let is_strange = |(tag, next): (&str, &str)| {
+        tag.starts_with('"') && next == "(" && !pattern::matches(BUNDLES, tag)
+    };
     statement.is_call() && statement.operands.contains('[') && pairs().any(is_strange)
 }

@@ -4,9 +4,11 @@
 //! goes by lines and by spellings. A module that is not as listed here is unread. A function that is
 //! not gives no facts.
 
+use memchr::{memchr, memchr_iter};
+
 use super::Signature;
 use super::body::Statement;
-use crate::text;
+use crate::{pattern, text};
 
 /// The instructions that can keep a pointer with no `=` to show that they start.
 const WITHOUT_RESULT: [&str; 6] = ["store", "call", "invoke", "callbr", "atomicrmw", "cmpxchg"];
@@ -34,10 +36,6 @@ const ATTRIBUTES: &str = "nounwind nofree memory nosync norecurse willreturn mus
     sanitize_realtime_blocking sanitize_thread sanitize_type shadowcallstack skipprofile \
     speculatable speculative_load_hardening ssp sspreq sspstrong strictfp writeonly";
 
-pub(super) fn is_among(list: &str, word: &str) -> bool {
-    list.as_bytes().split(|&byte| byte == b' ').any(|it| it == word.as_bytes())
-}
-
 /// Whether LLVM would print the name or the label `token` so, or would only leave out its quotes.
 pub(super) fn is_canonical(token: &str) -> bool {
     let Some(name) = token.strip_prefix(['@', '%', '!', '#']) else { return true };
@@ -63,8 +61,9 @@ pub(super) fn has_plain_escapes(text: &str) -> bool {
 /// Whether `line` holds no other line, and leaves no string or comment open.
 pub(super) fn is_one_line(line: &str) -> bool {
     let is_open = |token| matches!(token, "\"" | "/");
-    let is_suspect = line.contains('/') || line.matches('"').count() % 2 == 1;
-    !(line.contains('\r') || is_suspect && text::tokens(line).any(is_open))
+    let has = |byte| memchr(byte, line.as_bytes()).is_some();
+    let is_suspect = has(b'/') || memchr_iter(b'"', line.as_bytes()).count() % 2 == 1;
+    !(has(b'\r') || is_suspect && text::tokens(line).any(is_open))
 }
 
 /// Whether no second definition follows the one that `line` starts with.
@@ -82,7 +81,7 @@ pub(super) fn is_one_definition(line: &str) -> bool {
 pub(super) fn obstacle(signature: &Signature, statements: &[Statement]) -> Option<String> {
     let is_known = |word: &&str| match word.strip_prefix('"') {
         Some(string) => !string.starts_with("null-pointer-is-valid"),
-        None => is_among(ATTRIBUTES, text::name(word).0),
+        None => pattern::matches(ATTRIBUTES, text::name(word).0),
     };
     let attribute = signature.function_attributes().find(|it| !is_known(it));
     let lines = signature.arguments.iter().map(|it| it.text).chain([signature.body]);
@@ -98,7 +97,7 @@ fn strange_word<'a>(statement: &Statement<'a>) -> Option<&'a str> {
     let &Statement { opcode, operands, .. } = statement;
     let is_case = || operands.contains(", label %") && super::integer::width(opcode).is_some();
     let is_known = WITHOUT_RESULT.contains(&opcode)
-        || [OTHER_OPCODES, TERMINATORS].iter().any(|it| is_among(it, opcode))
+        || [OTHER_OPCODES, TERMINATORS].iter().any(|it| pattern::matches(it, opcode))
         || opcode.starts_with("#dbg_")
         || opcode.trim_end_matches(',') == "]"
         || opcode.is_empty()
@@ -115,7 +114,9 @@ fn strange_word<'a>(statement: &Statement<'a>) -> Option<&'a str> {
 fn unlabelled<'a>(statements: &[Statement<'a>]) -> Option<&'a str> {
     let all = || statements.iter().filter(|it| !it.opcode.is_empty());
     let goes_on = |(last, next): &(&Statement, &Statement)| {
-        last.block == next.block && last.opcode != "switch" && is_among(TERMINATORS, last.opcode)
+        last.block == next.block
+            && last.opcode != "switch"
+            && pattern::matches(TERMINATORS, last.opcode)
     };
     all().zip(all().skip(1)).find(goes_on).map(|(_, next)| next.opcode)
 }

@@ -96,6 +96,10 @@ impl<'e> Lowering<'e> {
         let block = &self.body.blocks[position];
         self.position.set(position);
         self.enter(self.starts[position], block.line);
+        let start = self.starts[position];
+        self.emitter.builder.borrow_mut().function.blocks[start]
+            .insts
+            .reserve(2 * block.insts.len());
         if block.is_landing_pad {
             self.land(block);
         }

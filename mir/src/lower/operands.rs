@@ -5,6 +5,7 @@ use pipeproof_ir::{Name, Op, Prim, Type, Value, ValueKind};
 use pipeproof_isa::{
     Bank, Destination, Outcome, PhysicalRegister, Role, Unit, join, piece_widths, slice, splice,
 };
+use smallvec::smallvec;
 
 use super::{Expr, Lowering, Wide};
 use crate::body::{Inst, Physical, Register, RegisterName};
@@ -111,9 +112,10 @@ impl<'e> Lowering<'e> {
                     .collect()
             }
             RegisterName::Physical(physical) => join(&self.read_fields(&self.physicals[physical])),
-            RegisterName::Virtual(it) => {
-                self.virtuals[it].iter().map(|&it| self.emitter.expr(it)).collect()
-            }
+            RegisterName::Virtual(it) => match self.virtuals[it][..] {
+                [only] => smallvec![self.emitter.expr(only)],
+                ref pieces => pieces.iter().map(|&it| self.emitter.expr(it)).collect(),
+            },
         }
     }
 
@@ -238,7 +240,7 @@ impl<'e> Lowering<'e> {
     }
 
     fn name_after(&self, register: &str, values: impl Iterator<Item = Value>) {
-        let name = Name::from(format!("${register}"));
+        let name = Name::from(["$", register].concat());
         for value in values {
             let data = &mut self.emitter.builder.borrow_mut().function.values[value];
             data.name.get_or_insert_with(|| name.clone());

@@ -39,6 +39,9 @@ impl<'e> Source<'e> {
         builder.line = self.document.entry("name").map_or(self.document.line, |name| name.line);
         (builder.function.line, builder.function.loose_volatile) = (builder.line, true);
 
+        // A register is the result of about three operations.
+        builder.function.values.reserve(4 * body.virtuals.len());
+
         let rules: PrimaryMap<_, _> =
             body.opcodes.values().map(|name| Rule::new(spec, name, options)).collect();
         let length = Length::new(spec, self.signature, body, options);
@@ -251,7 +254,10 @@ impl<'e> Source<'e> {
         definitions: &PrimaryMap<Virtual, Option<&Inst>>,
     ) -> Result<PrimaryMap<Virtual, VirtualClass<'e>>, ReadError> {
         let mut listed = header::register_classes(self.document)?;
-        let (mut known, mut classes) = (FxHashMap::default(), PrimaryMap::<_, VirtualClass>::new());
+        let (mut known, mut classes) = (
+            FxHashMap::default(),
+            PrimaryMap::<_, VirtualClass>::with_capacity(self.body.virtuals.len()),
+        );
         for (register, data) in &self.body.virtuals {
             let fault =
                 |cause: &str| Err(ReadError::new(data.line, format!("%{} {cause}", data.name)));
@@ -316,7 +322,9 @@ impl<'e> Source<'e> {
                 }
                 value
             };
-            piece_widths(classes[register].bits).map(piece).collect()
+            let mut pieces = SmallVec::new();
+            piece_widths(classes[register].bits).map(piece).for_each(|it| pieces.push(it));
+            pieces
         };
         self.body.virtuals.iter().map(values).collect()
     }

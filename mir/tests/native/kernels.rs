@@ -39,7 +39,7 @@ fn kernels_run_as_they_do_under_qemu() {
     for machine in MACHINES {
         let ours = format!("{}-*-22", machine.name);
         let is_ours = |folder: &PathBuf| {
-            pattern::matches(&ours, folder.file_name().unwrap().to_str().unwrap())
+            pattern::matches_any(&ours, folder.file_name().unwrap().to_str().unwrap())
         };
         let files = sorted(&corpus).into_iter().filter(is_ours).flat_map(|folder| sorted(&folder));
         let mut batch = Batch::new(machine);

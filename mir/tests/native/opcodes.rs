@@ -42,7 +42,7 @@ impl Recipes {
     pub(crate) fn find(&self, keyword: &str, name: &str) -> Option<&str> {
         self.0.lines().find_map(|line| {
             let (patterns, recipe) = line.strip_prefix(keyword)?.split_once(':')?;
-            (patterns.is_empty() || pattern::matches(patterns, name)).then_some(recipe.trim())
+            (patterns.is_empty() || pattern::matches_any(patterns, name)).then_some(recipe.trim())
         })
     }
 }

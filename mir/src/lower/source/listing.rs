@@ -106,15 +106,17 @@ impl<'a> Listing<'_, 'a> {
         self.text.extend([inst.flags, lowering.body.opcodes[inst.opcode]]);
         let is_assembly = lowering.body.opcodes[inst.opcode].starts_with("INLINEASM");
         // The order of the implicit physical registers means nothing.
-        let mut operands: SmallVec<[_; 8]> = inst.operands.iter().collect();
-        operands.sort_by_key(|operand| match *operand.register()? {
-            Register { name: RegisterName::Physical(it), is_implicit: true, is_def, .. }
-                if !is_assembly =>
-            {
-                Some((lowering.body.physicals[it], is_def))
-            }
-            _ => None,
-        });
+        let place =
+            |operand: &&Operand| match *operand.register()? {
+                Register {
+                    name: RegisterName::Physical(it), is_implicit: true, is_def, ..
+                } if !is_assembly => Some((lowering.body.physicals[it], is_def)),
+                _ => None,
+            };
+        let mut implicit: SmallVec<[_; 4]> = SmallVec::new();
+        inst.operands.iter().filter(|it| place(it).is_some()).for_each(|it| implicit.push(it));
+        implicit.sort_by_key(place);
+        let operands = inst.operands.iter().filter(|it| place(it).is_none()).chain(implicit);
         for operand in operands {
             self.text.push(',');
             match *operand {
@@ -124,7 +126,8 @@ impl<'a> Listing<'_, 'a> {
                 Operand::Int(number) => write!(self.text, "{number}")?,
                 Operand::Block(number) if self.keeps_names => write!(self.text, "bb.{number}")?,
                 Operand::Block(number) => {
-                    write!(self.text, "bb {:?}", lowering.positions.get(&number))?
+                    self.text.push_str("bb ");
+                    lowering.positions.get(&number).iter().for_each(|&&it| self.number(it as u64));
                 }
                 Operand::Symbol(symbol) => {
                     match symbol.name {
@@ -150,8 +153,13 @@ impl<'a> Listing<'_, 'a> {
             }
         }
         let rest = inst.label.iter().chain(&inst.annotations).chain([&inst.memory]);
-        rest.for_each(|text| self.text.extend([";", text]));
+        rest.for_each(|text| self.put(';', text));
         self.text.write_char('\n')
+    }
+
+    fn put(&mut self, mark: char, text: &str) {
+        self.text.push(mark);
+        self.text.push_str(text);
     }
 
     /// Most of a listing is small numbers, for which `write!` is slow.
@@ -165,13 +173,11 @@ impl<'a> Listing<'_, 'a> {
     fn register(&mut self, register: Register) -> Result {
         let Register { is_def, is_implicit, is_undef, is_early_clobber, .. } = register;
         let flags = [(is_def, '='), (is_implicit, 'i'), (is_undef, 'u'), (is_early_clobber, 'e')];
-        self.text.extend(flags.into_iter().filter_map(|(is_set, letter)| is_set.then_some(letter)));
+        flags.into_iter().filter(|it| it.0).for_each(|(_, letter)| self.text.push(letter));
         let (body, mut parts) = (self.lowering.body, Vec::new());
         match register.name {
-            RegisterName::Physical(it) => self.text.extend(["$", body.physicals[it]]),
-            RegisterName::Virtual(it) if self.keeps_names => {
-                self.text.extend(["%", body.virtuals[it].name])
-            }
+            RegisterName::Physical(it) => self.put('$', body.physicals[it]),
+            RegisterName::Virtual(it) if self.keeps_names => self.put('%', body.virtuals[it].name),
             RegisterName::Virtual(it) => {
                 let original;
                 (original, parts) = self.original(it).unwrap_or((it, Vec::new()));
@@ -184,13 +190,9 @@ impl<'a> Listing<'_, 'a> {
             }
         }
         if let (RegisterName::Virtual(it), true) = (register.name, is_def) {
-            self.text.extend([":", &self.lowering.classes[it].name]);
+            self.put(':', &self.lowering.classes[it].name);
         }
-        parts
-            .into_iter()
-            .rev()
-            .chain(register.subregister)
-            .for_each(|it| self.text.extend([".", it]));
+        parts.into_iter().rev().chain(register.subregister).for_each(|it| self.put('.', it));
         register.tied_to.map_or(Ok(()), |position| write!(self.text, "^{position}"))
     }
 }

@@ -5,7 +5,7 @@ use cranelift_entity::SecondaryMap;
 use pipeproof_isa::Role;
 use rustc_hash::FxHashSet;
 
-use crate::body::{Block, Inst, Physical, RegisterName, Virtual};
+use crate::body::{Block, Inst, Physical, Register, RegisterName, Virtual};
 use crate::document::Document;
 use crate::lower::Lowering;
 
@@ -22,6 +22,10 @@ impl Lowering<'_> {
     }
 
     fn check_virtuals(&self) {
+        let is_last = |it: &Register| it.is_last && matches!(it.name, RegisterName::Virtual(_));
+        if !self.body.insts().any(|inst| inst.registers().any(is_last)) {
+            return;
+        }
         // For each, the block that defines it, and its last use if all are there and in no phi.
         let mut homes = SecondaryMap::<Virtual, usize>::new();
         let mut last_uses = SecondaryMap::<Virtual, Option<Mention>>::new();
@@ -114,7 +118,14 @@ impl Lowering<'_> {
         }
         let is_followed = |it: Physical| self.physicals[it].facts.is_some_and(|it| !it.is_reserved);
         let mut live: FxHashSet<&str> = block.live_ins.iter().flat_map(|&it| roots(it)).collect();
-        for inst in &block.insts {
+        let matters = |inst: &&Inst| {
+            let is_followed =
+                |it: &Register| matches!(it.name, RegisterName::Physical(it) if is_followed(it));
+            inst.registers().any(is_followed)
+                || inst.has_mask()
+                || self.body.opcodes[inst.opcode].starts_with("PseudoV")
+        };
+        for inst in block.insts.iter().filter(matters) {
             let followed = |is_def: bool| {
                 inst.registers().filter_map(move |register| match register.name {
                     RegisterName::Physical(it) if register.is_def == is_def => {

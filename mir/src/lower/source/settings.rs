@@ -1,6 +1,8 @@
 //! What the file says of a function outside its body: the keys of its document, its line in the IR
 //! module, and the globals and constants that it names.
 
+use std::borrow::Cow;
+
 use pipeproof_ir::{CaveatKind, Digest};
 use rustc_hash::FxHashSet;
 
@@ -49,6 +51,13 @@ fn is_default(key: &str, value: &str) -> bool {
     }
 }
 
+/// Whether `line` is one field that has its usual value, as most are.
+fn says_nothing(line: &str) -> bool {
+    let (key, rest) = text::span(line, |byte| byte.is_ascii_alphanumeric());
+    let value = rest.strip_prefix(':').map(str::trim_ascii);
+    value.is_some_and(|it| matches!(it, "false" | "0" | "''" | "[]") && is_default(key, it))
+}
+
 /// `text` without the name of any virtual register, or the number of any block, entry or node.
 fn without_numbers(text: &str) -> String {
     let mut parts = text.split('%');
@@ -71,16 +80,17 @@ impl Lowering<'_> {
         // llc lists the metadata in no order, and `claims` reads what they say.
         let is_lowered = |key| matches!(key, "body" | "registers" | "machineMetadataNodes");
         for (key, entry) in document.entries().filter(|(key, _)| !is_lowered(*key)) {
-            let all = entry.text.lines().map(str::trim_ascii_end);
+            let all = text::lines(entry.text).map(|(_, line)| line.trim_ascii_end());
             let all =
                 all.filter(|line| !line.is_empty() && !line.trim_ascii_start().starts_with('#'));
             match pattern::matches(RENUMBERED, key) {
                 // A list of blocks is wrapped wherever its numbers make a line too long.
-                true if key == "jumpTable" => lines.push(without_numbers(
-                    &all.flat_map(str::split_ascii_whitespace).collect::<String>(),
-                )),
-                true => lines.extend(all.map(without_numbers)),
-                false => lines.extend(all.map(String::from)),
+                true if key == "jumpTable" => lines.push(
+                    without_numbers(&all.flat_map(str::split_ascii_whitespace).collect::<String>())
+                        .into(),
+                ),
+                true => lines.extend(all.map(|line| without_numbers(line).into())),
+                false => lines.extend(all.map(Cow::Borrowed)),
             }
         }
         let is_simplified =
@@ -131,7 +141,8 @@ impl Lowering<'_> {
     fn check_entry(&self, key: &str, entry: Excerpt) {
         let mut rows: Vec<Vec<(&str, &str)>> = Vec::new();
         let mut is_list = false;
-        for line in entry.text.lines().map(str::trim_ascii).filter(|line| !line.starts_with('#')) {
+        let lines = text::lines(entry.text).map(|(_, line)| line.trim_ascii());
+        for line in lines.filter(|line| !line.starts_with('#') && !says_nothing(line)) {
             let item = line.strip_prefix("- ");
             is_list |= item.is_some();
             if item.is_some() || !is_list {

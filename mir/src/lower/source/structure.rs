@@ -3,6 +3,7 @@
 use cranelift_entity::SecondaryMap;
 use pipeproof_ir::{CaveatKind, Cfg};
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
 use crate::body::{self, Block, DELETED_BLOCK, Inst, Operand, RegisterName, SymbolName, Virtual};
 use crate::lower::Lowering;
@@ -114,19 +115,20 @@ impl<'e> Lowering<'e> {
                 self.doubt(pair[1].line, format_args!("{later} comes after {earlier}"));
             }
         }
-        let predecessors: FxHashSet<u32> = predecessors.iter().copied().collect();
+        let predecessors = sorted_set(predecessors.iter().copied());
         for phi in block.insts.iter().filter(|inst| self.is_phi(inst)) {
             // An expander leaves inputs from the blocks that it deletes, and a later pass drops them.
-            let sources: Vec<u32> = phi.blocks().filter(|&from| from != DELETED_BLOCK).collect();
-            let distinct: FxHashSet<u32> = sources.iter().copied().collect();
+            let sources = || phi.blocks().filter(|&from| from != DELETED_BLOCK);
+            let distinct = sorted_set(sources());
+            let is_within = |a: &[u32], b: &[u32]| a.iter().all(|it| b.binary_search(it).is_ok());
             let faults = [
-                (!distinct.is_superset(&predecessors), "no input for a predecessor"),
+                (!is_within(&predecessors, &distinct), "no input for a predecessor"),
                 (
-                    !distinct.is_subset(&predecessors),
+                    !is_within(&distinct, &predecessors),
                     "an input from a block that is no predecessor",
                 ),
             ];
-            if sources.len() != distinct.len() {
+            if sources().count() != distinct.len() {
                 let cause = format_args!("a PHI has two inputs for one predecessor");
                 self.doubt_unless(repeats_itself(phi), phi.line, cause);
             }
@@ -225,8 +227,12 @@ impl<'e> Lowering<'e> {
             let cause = format_args!("the label {name} {fault}");
             self.caveats.borrow_mut().add(CaveatKind::IllFormed, line, cause);
         };
+        let has_label = |it: &&Inst| {
+            it.label.is_some() || !it.annotations.is_empty() || labels_named(it).next().is_some()
+        };
+        let insts = Vec::from_iter(self.body.insts().filter(has_label));
         let mut defined = FxHashMap::default();
-        for inst in self.body.insts() {
+        for &inst in &insts {
             for name in self.labels(inst) {
                 if defined.insert(name, inst).is_some() {
                     ill_formed(inst.line, name, "is defined twice");
@@ -234,7 +240,7 @@ impl<'e> Lowering<'e> {
             }
         }
         let mut used = FxHashSet::default();
-        for inst in self.body.insts() {
+        for &inst in &insts {
             for name in labels_named(inst) {
                 used.extend(defined.get(name).and_then(|it| it.label));
                 if !defined.contains_key(name) && name.starts_with(".L") {
@@ -243,12 +249,20 @@ impl<'e> Lowering<'e> {
             }
         }
         // Something outside the function may name these, as the tables for unwinding do.
-        for inst in self.body.insts() {
+        for &inst in &insts {
             for name in self.labels(inst).filter(|name| !used.contains(name)) {
                 self.setting(inst.line, format_args!("there is the label {name}"));
             }
         }
     }
+}
+
+fn sorted_set(blocks: impl Iterator<Item = u32>) -> SmallVec<[u32; 4]> {
+    let mut set = SmallVec::new();
+    blocks.for_each(|block| set.push(block));
+    set.sort_unstable();
+    set.dedup();
+    set
 }
 
 /// Whether all the inputs of `phi` from any one block are the same.
