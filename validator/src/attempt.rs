@@ -31,8 +31,9 @@ pub(crate) fn attempt<'p>(
         tracing::debug_span!("attempt", solver = pair.uses_solver(), thorough = pair.is_thorough())
             .entered();
     let mut guesser = Guesser::new(pair);
-    let found =
-        guesser.guess().and_then(|guess| Ok((certify(pair, &guess.cuts, &guess.laps)?, guess)));
+    let found = guesser.guess().and_then(|(guess, trodden)| {
+        Ok((certify(pair, &guess.cuts, &guess.laps, trodden)?, guess))
+    });
     let decided = found.and_then(|(certificate, guess)| {
         let (budget, keeps_obligations) = (pair.solver.budget(), options.keeps_obligations);
         let settings = Settings { budget, confirms: !options.shortcuts, keeps_obligations };

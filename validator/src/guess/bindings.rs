@@ -93,7 +93,12 @@ impl Binder<'_, '_> {
         let twin =
             self.guesser.twins.get(&value).map(|&value| Meaning::Before { value, visit: Visit(0) });
         let best = || {
-            self.candidates(value).filter(holds).min_by_key(|&meaning| self.rank(value, meaning))
+            let mut holding = self.candidates(value).filter(holds).peekable();
+            let first = holding.next()?;
+            match holding.peek() {
+                None => Some(first),
+                _ => [first].into_iter().chain(holding).min_by_key(|&it| self.rank(value, it)),
+            }
         };
         (twin.filter(holds).or_else(best))
             .or_else(|| self.lane_sums(value).find(holds))

@@ -3,6 +3,8 @@
 //! The loop is run twice from its real entry. That gives three samples, a fixed number of
 //! iterations apart, and few values agree in all three by chance.
 
+use std::cell::LazyCell;
+
 use pipeproof_checker::symbolic::Unmet;
 use pipeproof_checker::{Invariant, Meaning, Position, Rule, Visit};
 use pipeproof_ir::{Block, Value};
@@ -263,8 +265,10 @@ impl<'p> Guesser<'p> {
         with_facts: bool,
     ) -> Kernel {
         let (first, entry) = &draft.rounds[0];
-        let binder = self.binder(draft, &[]);
-        let drafted = binder.bind_all(&binder.classes(true));
+        let drafted = LazyCell::new(|| {
+            let binder = self.binder(draft, &[]);
+            binder.bind_all(&binder.classes(true))
+        });
         let mut comes_back = false;
         // With facts about the counters, the solver can find out for itself how far BEFORE goes.
         let touched = draft.rounds[1].0.frontier.since(*entry) + rounds::ring_length(first, *entry);
@@ -273,7 +277,6 @@ impl<'p> Guesser<'p> {
             known: certain_visits(&mut arrivals[0].0, *entry, first.window.visits.stay(*entry))
                 .min(most),
             done: draft.done.clone(),
-            bindings: drafted.bindings,
             stride: draft.stride,
             ..Invariant::at(first.window.visits.block(*entry))
         };
@@ -288,12 +291,15 @@ impl<'p> Guesser<'p> {
             let classes = binder.classes(true);
             let bound = binder.bind_all(&classes);
             weaker.pins = classes.pins;
+            if attempt == 0 && bound.unbound > 0 {
+                weaker.bindings = drafted.bindings.clone();
+            }
             // A counter that starts anew in a remainder loop may still be tied to BEFORE's by a fact.
             let is_lost = |(value, _): &&_| bound.bindings.iter().all(|it| it.0 != *value);
             let are_counters = with_facts
                 && (weaker.bindings.iter().filter(is_lost))
                     .all(|it| matches!(it.1, Meaning::Counter { .. }));
-            if bound.unbound <= drafted.unbound || are_counters {
+            if bound.unbound == 0 || bound.unbound <= drafted.unbound || are_counters {
                 weaker.bindings = bound.bindings;
                 trusted = arrivals.len();
             } else {
@@ -319,11 +325,19 @@ impl<'p> Guesser<'p> {
                 invariant = if attempt > 0 { invariant } else { weaker };
                 break;
             };
-            let trips = self.trips(walk, draft);
+            let mut trips = self.trips(walk, draft);
             reach = trips.iter().map(|(trip, _)| trip.frontier).max().unwrap_or(reach);
             comes_back = !trips.is_empty();
-            arrivals.extend(trips);
             invariant = weaker;
+            let holds = |(trip, at): &mut Arrival| {
+                trip.window.reaches(*at + invariant.known)
+                    && trip.after.arrive(&trip.window, &invariant, *at).is_ok()
+            };
+            if !with_facts && comes_back && self.pair.solver.by_form(|| trips.iter_mut().all(holds))
+            {
+                break;
+            }
+            arrivals.extend(trips);
         }
         let (period, laps, is_confirmed) =
             (draft.period, draft.laps, comes_back && draft.misses == 0);

@@ -3,6 +3,7 @@
 use cranelift_entity::SecondaryMap;
 use pipeproof_ir::{Analysis, Block, Definition, Value};
 use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
 
 pub(super) struct Liveness {
     live: SecondaryMap<Block, Vec<Value>>,
@@ -19,7 +20,7 @@ impl Liveness {
             while let Some(block) = blocks.pop() {
                 if block != home && live[block].last() != Some(&value) {
                     live[block].push(value);
-                    blocks.extend(side.cfg.predecessors(block));
+                    blocks.extend_from_slice(side.cfg.predecessors(block));
                 }
             }
         }
@@ -33,9 +34,9 @@ impl Liveness {
 }
 
 /// The blocks in which each value has a use that an access, a call or a terminator depends on.
-fn users(side: &Analysis) -> SecondaryMap<Value, Vec<Block>> {
+fn users(side: &Analysis) -> SecondaryMap<Value, SmallVec<[Block; 4]>> {
     let function = side.function;
-    let mut users = SecondaryMap::<Value, Vec<Block>>::new();
+    let mut users = function.table_of_values::<SmallVec<_>>();
     let mut uses: Vec<(Value, Block)> = Vec::new();
     for &block in side.cfg.order() {
         let data = &function.blocks[block];

@@ -12,7 +12,7 @@ use super::join::CROWD;
 use super::rounds::cycle;
 use crate::limit::{Limit, MAX_BLOCKS_FROM_A_CUT, MAX_LAPS};
 use crate::log::describe_invariant;
-use crate::search::{Attempt, Cuts, Laps, Walk, advance};
+use crate::search::{Attempt, Cuts, Laps, Trodden, Walk};
 
 /// How often the guess at one outer header is revised. Each time may free one more cell.
 const MAX_RETURNS: usize = 2;
@@ -31,7 +31,7 @@ pub(crate) struct Guess {
 
 impl<'p> Guesser<'p> {
     /// Goes over AFTER until a pass learns nothing from the back edges of its outer loops.
-    pub(crate) fn guess(&mut self) -> Attempt<'p, Guess> {
+    pub(crate) fn guess(&mut self) -> Attempt<'p, (Guess, Trodden<'p>)> {
         let learnt = |this: &Self| this.returns.values().map(Vec::len).sum::<usize>();
         loop {
             let (earlier, outcome) = (learnt(self), self.pass());
@@ -44,10 +44,11 @@ impl<'p> Guesser<'p> {
         }
     }
 
-    fn pass(&mut self) -> Attempt<'p, Guess> {
+    fn pass(&mut self) -> Attempt<'p, (Guess, Trodden<'p>)> {
         let cfg = &self.pair.after.cfg;
-        let mut guess = Guess::default();
-        let mut waiting = BTreeMap::from([(Some(0), vec![Walk::at_entry(self.pair)])]);
+        let (mut guess, mut trodden) = (Guess::default(), Trodden::default());
+        let start = trodden.start(Walk::at_entry(self.pair));
+        let mut waiting = BTreeMap::from([(Some(0), vec![start])]);
         let mut passes = FxHashMap::<Block, usize>::default();
         let mut allowance = MAX_BLOCKS_FROM_A_CUT + cfg.order().len();
         while let Some((_, mut walks)) = waiting.pop_first() {
@@ -59,7 +60,8 @@ impl<'p> Guesser<'p> {
                 && let Some(invariant) = self.place_cut(&mut walks, &mut guess)
             {
                 debug!("cut at {}", describe_invariant(self.pair, block, &invariant));
-                walks = vec![Walk::at_cut(self.pair, block, &invariant)?];
+                walks.drain(..).for_each(|walk| trodden.arrive(walk));
+                walks.push(trodden.start(Walk::at_cut(self.pair, block, &invariant)?));
                 self.remember_twins(&invariant);
                 guess.cuts.insert(block, invariant);
             }
@@ -72,7 +74,7 @@ impl<'p> Guesser<'p> {
                     return Err(walk.fail_here(Rule::Finite));
                 }
                 allowance -= 1;
-                for mut next in advance(walk)? {
+                for mut next in trodden.advance(walk)? {
                     match guess.cuts.get(&next.block) {
                         None => waiting.entry(cfg.position(next.block)).or_default().push(next),
                         Some(it) if guess.periods.contains_key(&next.block) => {
@@ -81,14 +83,19 @@ impl<'p> Guesser<'p> {
                             {
                                 next.pass();
                                 waiting.entry(cfg.position(next.block)).or_default().push(next);
+                            } else {
+                                trodden.arrive(next);
                             }
                         }
-                        Some(invariant) => self.come_back(next, invariant),
+                        Some(invariant) => {
+                            self.come_back(next.clone(), invariant);
+                            trodden.arrive(next);
+                        }
                     }
                 }
             }
         }
-        Ok(guess)
+        Ok((guess, trodden))
     }
 
     /// Takes out the ways into an innermost loop on which BEFORE's has too few iterations to fill a

@@ -104,7 +104,7 @@ fn parts(guesser: &Guesser, anchor: Block) -> Vec<Part> {
             value,
         )
     };
-    values.sort_unstable_by_key(place);
+    values.sort_by_cached_key(place);
     let counts = around.map(|found| Part::Count(found.header));
     counts
         .chain(values.into_iter().map(Part::Value))

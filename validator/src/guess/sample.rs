@@ -68,11 +68,11 @@ pub(super) struct Index(FxHashMap<Term, SmallVec<[(Value, Visit); 2]>>);
 impl Index {
     pub(super) fn new(sample: &Sample) -> Self {
         let (visits, anchor) = (&sample.walk.window.visits, sample.visit);
+        let (function, end) = (sample.walk.pair.before.function, anchor + visits.stay(anchor) + 1);
         let mut index = FxHashMap::<Term, SmallVec<_>>::default();
-        for visit in
-            visits.dominating(anchor).skip(1).chain(anchor.until(anchor + visits.stay(anchor) + 1))
-        {
-            for value in sample.walk.pair.before.function.defined_in(visits.block(visit)) {
+        index.reserve(end.since(anchor) * function.blocks[visits.block(anchor)].insts.len());
+        for visit in visits.dominating(anchor).skip(1).chain(anchor.until(end)) {
+            for value in function.defined_in(visits.block(visit)) {
                 let entry = (value, Visit(visit.since(anchor)));
                 index.entry(visits.value(value, visit)).or_default().push(entry);
             }

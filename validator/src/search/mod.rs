@@ -6,11 +6,15 @@ mod failure;
 mod matching;
 mod paths;
 mod settle;
+mod trail;
 mod tree;
+mod trodden;
 mod walk;
 mod window;
 
 pub(crate) use failure::{Attempt, Failure};
-pub(crate) use paths::{Cuts, Laps, advance, certify};
+pub(crate) use paths::{Cuts, Laps, certify};
+pub(crate) use trail::advance;
+pub(crate) use trodden::Trodden;
 pub(crate) use walk::Walk;
 pub(crate) use window::Window;

@@ -4,7 +4,7 @@ use cranelift_entity::{PrimaryMap, entity_impl};
 use pipeproof_checker::Step;
 
 /// A stretch of a path, from one fork to the next.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(super) struct Node(u32);
 entity_impl!(Node);
 
@@ -25,6 +25,11 @@ impl Tree {
 
     pub(super) fn set(&mut self, node: Node, steps: Vec<Step>) {
         self.nodes[node].0 = steps;
+    }
+
+    /// Whether each node has been given its steps.
+    pub(super) fn is_whole(&self) -> bool {
+        self.nodes.values().all(|(steps, _)| !steps.is_empty())
     }
 
     pub(super) fn into_preorder(mut self) -> Vec<Step> {

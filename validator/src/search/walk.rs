@@ -10,6 +10,7 @@ use pipeproof_ir::{Block, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::failure::{Attempt, Failure};
+use super::tree::Node;
 use super::window::Window;
 use crate::pair::Pair;
 
@@ -42,6 +43,8 @@ pub(crate) struct Walk<'p> {
     pub(super) settled: FxHashMap<Value, (Term, usize)>,
     /// Its steps since the facts last changed.
     pub(super) steps: Vec<Step>,
+    /// Where those go in the tree of its trail.
+    pub(super) node: Node,
     /// The first visit that has no step yet.
     unrecorded: Visit,
 }
@@ -71,6 +74,7 @@ impl<'p> Walk<'p> {
                 origin: Rc::new(invariant.clone()),
                 settled: FxHashMap::default(),
                 steps: Vec::new(),
+                node: Node::default(),
                 unrecorded: window.visits.end(),
                 window,
             })

@@ -84,13 +84,14 @@ fn with_pair<T>(functions: &[Function], work: impl for<'p> FnOnce(&'p Pair<'p>) 
 }
 
 fn guess(functions: &[Function]) -> Cuts {
-    with_pair(functions, |pair| Guesser::new(pair).guess().ok().expect("a guess").cuts)
+    with_pair(functions, |pair| Guesser::new(pair).guess().ok().expect("a guess").0.cuts)
 }
 
 /// A certificate with these invariants, which the checker has accepted.
 fn certified(functions: &[Function], cuts: &Cuts) -> Result<Certificate, Unmet> {
-    let certificate =
-        with_pair(functions, |pair| certify(pair, cuts, &<_>::default()).map_err(|it| it.unmet))?;
+    let certificate = with_pair(functions, |pair| {
+        certify(pair, cuts, &<_>::default(), <_>::default()).map_err(|it| it.unmet)
+    })?;
     assert_eq!(check(&functions[0], &functions[1], &certificate).map(drop), Ok(()));
     Ok(certificate)
 }
