@@ -71,7 +71,7 @@ impl<'a> Body<'a> {
         let is_variable = |name| self.definition(name).is_none_or(|it| !it.is_fork());
         statement.call().is_some_and(|call| {
             let sizes = text::items(call.arguments).skip(usize::from(call.callee == "realloc"));
-            is_among("malloc calloc realloc", call.callee)
+            pattern::matches("malloc calloc realloc", call.callee)
                 && sizes.filter_map(local).any(is_variable)
         })
     }
