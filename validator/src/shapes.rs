@@ -52,9 +52,9 @@ impl Shapes {
 fn is_foreign(originals: [&Analysis; 2], straightened: [&Analysis; 2]) -> bool {
     let kinds = |side: &Analysis| {
         let insts = || side.cfg.order().iter().flat_map(|&it| &side.function.blocks[it].insts);
-        // A reader marks undefined behaviour with a guarded load from a fixed address.
-        let is_mark = |inst: &Inst| side.function.constant(inst.args[0]).is_some();
-        let has_guard = insts().any(|inst| inst.guard().is_some() && !is_mark(inst));
+        // A guard on a fixed address belongs to no iteration, so it is no stage's.
+        let is_fixed = |inst: &Inst| side.function.constant(inst.args[0]).is_some();
+        let has_guard = insts().any(|inst| inst.guard().is_some() && !is_fixed(inst));
         [has_guard, insts().any(|inst| matches!(inst.op, Op::Prim(prim) if divides(prim)))]
     };
     let rings = |side: &Analysis| side.loops.all().iter().filter(|it| it.is_straight).count();

@@ -111,7 +111,12 @@ impl Lowerer<'_> {
     }
 
     fn checked(&mut self, prim: Prim, a: Value, b: Value) -> Option<Value> {
-        let (bits, plain) = (self.ty(a).bits(), self.binary(prim, a, b));
+        let (bits, mut plain) = (self.ty(a).bits(), self.binary(prim, a, b));
+        // A constant that decides the result does not stop the other operand's poison.
+        let is_constant = |it| self.out.function.constant(it).is_some();
+        if is_constant(plain) && !(is_constant(a) && is_constant(b)) {
+            plain = self.out.binary(prim, a, b);
+        }
         let mut result = self.with_overflow(plain, |this, extension| {
             if prim == Shl {
                 let restored = this.binary(if extension == SExt { AShr } else { LShr }, plain, b);
