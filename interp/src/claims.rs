@@ -18,6 +18,13 @@ impl Touched {
     fn holds(self, address: u64) -> bool {
         address.wrapping_sub(self.address) < self.size.into()
     }
+
+    /// Whether the two overlap, although they claim not to.
+    #[inline]
+    pub(crate) fn belies(&self, other: &Self, function: &Function) -> bool {
+        (self.holds(other.address) || other.holds(self.address))
+            && function.inst(self.site).is_claimed_apart(function.inst(other.site))
+    }
 }
 
 /// The accesses of the current visit, hashed by granule.
@@ -58,11 +65,8 @@ impl Claims {
             [ours.address.wrapping_sub(GRANULE), ours.address, ours.address.wrapping_add(GRANULE)];
         let chain =
             |address| std::iter::successors(latest(bucket(address)), |&at| self.touched[at].1);
-        let found =
-            nearby.into_iter().flat_map(chain).map(|at| self.touched[at].0).find(|theirs| {
-                (ours.holds(theirs.address) || theirs.holds(ours.address))
-                    && function.inst(ours.site).is_claimed_apart(function.inst(theirs.site))
-            });
+        let mut others = nearby.into_iter().flat_map(chain).map(|at| self.touched[at].0);
+        let found = others.find(|theirs| ours.belies(theirs, function));
         let own = bucket(ours.address);
         let previous = latest(own);
         self.buckets[own] = (visit, self.touched.len());

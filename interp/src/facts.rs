@@ -50,6 +50,13 @@ pub(crate) struct Touch {
     written: ByteSet,
 }
 
+impl Touch {
+    pub(crate) fn add(&mut self, bytes: ByteSet, is_store: bool) {
+        let marked = if is_store { &mut self.written } else { &mut self.read };
+        *marked = marked.union(bytes);
+    }
+}
+
 pub(crate) struct Facts<'f> {
     function: &'f Function,
     aliasing: Aliasing<'f>,
@@ -180,6 +187,25 @@ impl<'a> Monitor<'a> {
         Ok(())
     }
 
+    /// The position of the touch for `access` in a page of no object, if it may overlap anything
+    /// that has been there.
+    pub(crate) fn admit(&mut self, access: &AccessStep, page: &mut Page) -> Option<usize> {
+        let class = &self.facts.classes[access.class];
+        let is_simple = matches!(class.bases[..], [] | [Base::Param(_) | Base::Outside]);
+        let origin = Origin { class: access.class, plausible: 1 };
+        let mut may_overlap = |a, b| {
+            let ask = || self.facts.between(a, b, None);
+            self.answers.entry((a, b, None)).or_insert_with(ask).is_none()
+        };
+        let unscoped = page.touches.iter().filter(|touch| touch.scope.is_none());
+        let mut others = unscoped.map(|touch| touch.origin).chain([origin]);
+        let is_free = others.all(|other| may_overlap(origin, other) && may_overlap(other, origin));
+        let is_own = |touch: &Touch| touch.origin == origin && touch.scope.is_none();
+        (is_simple && class.scopes.is_empty() && is_free).then(|| {
+            page.touches.iter().position(is_own).unwrap_or_else(|| add_touch(page, origin, None, 0))
+        })
+    }
+
     /// The bases that are about as near to `address` as the nearest.
     fn plausible(&self, bases: &[Base], address: u64) -> u64 {
         let distance = |base| match base {
@@ -264,12 +290,7 @@ impl<'a> Monitor<'a> {
                 own = Some(position);
             }
         }
-        let own = own.unwrap_or_else(|| {
-            let (read, written) = <_>::default();
-            page.touches.reserve_exact(1);
-            page.touches.push(Touch { origin, scope, since, read, written });
-            page.touches.len() - 1
-        });
+        let own = own.unwrap_or_else(|| add_touch(page, origin, scope, since));
         let touch = &mut page.touches[own];
         if is_store { &mut touch.written } else { &mut touch.read }.insert(piece);
         Ok(())
@@ -279,4 +300,12 @@ impl<'a> Monitor<'a> {
     fn broken(&self, fact: AliasFact) -> String {
         format!("this access breaks the promise that {}", fact.describe(self.facts.function))
     }
+}
+
+/// Gives the position of a new touch, of no bytes.
+fn add_touch(page: &mut Page, origin: Origin, scope: Option<Block>, since: u64) -> usize {
+    let (read, written) = <_>::default();
+    page.touches.reserve_exact(1);
+    page.touches.push(Touch { origin, scope, since, read, written });
+    page.touches.len() - 1
 }

@@ -2,6 +2,7 @@
 
 mod access;
 mod opaque;
+mod sprint;
 
 use cranelift_entity::EntityRef;
 use pipeproof_ir::{Block, Line, ObjectKind, Op, Site, mask};
@@ -72,6 +73,8 @@ pub(crate) struct Machine<'a> {
     pub(crate) steps: u64,
     /// The step at which to look for a repeated state next.
     next_probe: u64,
+    /// The step before which no sprint is tried.
+    rests_until: u64,
     pub(crate) calls: usize,
     /// The first effect that ran.
     pub(crate) effect: Option<Site>,
@@ -120,6 +123,7 @@ impl<'a> Machine<'a> {
             visits: 0,
             steps: 0,
             next_probe: 1 << 10,
+            rests_until: 0,
             calls: 0,
             effect: None,
             repeats: Repeats::default(),
@@ -161,6 +165,7 @@ impl<'a> Machine<'a> {
         loop {
             let horizon = until.min(limits.steps).min(self.next_probe).min(self.steps + POLL);
             let polls = self.steps / POLL;
+            self.sprint(horizon, None);
             let mut pause = self.execute(horizon).unwrap_or_else(|pause| pause);
             if pause == Pause::Waiting && self.steps >= self.next_probe {
                 self.next_probe = 2 * self.steps;
@@ -190,7 +195,9 @@ impl<'a> Machine<'a> {
         let (next, changes) = (self.next, self.memory.changes);
         let state: Vec<Word> = program.steering.iter().map(|&slot| self.word(slot)).collect();
         while self.steps < until {
-            match self.execute(self.steps + 1).unwrap_or_else(|pause| pause) {
+            let one_block = self.steps + 1;
+            self.sprint(until, Some(&state));
+            match self.execute(one_block).unwrap_or_else(|pause| pause) {
                 Pause::Waiting => {}
                 pause => return pause,
             }

@@ -114,6 +114,11 @@ pub(crate) struct Page {
 }
 
 impl Page {
+    /// Whether it is in no object, and holds only exact bits.
+    pub(crate) fn is_plain(&self) -> bool {
+        self.object.is_none() && self.shadow.is_none()
+    }
+
     /// Whether a look at the data alone shows that the two hold the same.
     pub(crate) fn has_data_of(&self, other: &Self) -> bool {
         self.data.is_some() && self.data == other.data
@@ -226,16 +231,12 @@ impl<'a> Memory<'a> {
         position
     }
 
-    #[inline]
+    #[inline(always)]
     fn data(&mut self, page: usize) -> &mut [u8; PAGE + SLACK] {
         let page = &mut self.pages[page];
         page.data.get_or_insert_with(|| {
             self.allocated += PAGE + SLACK;
-            let mut data = Box::new([0; PAGE + SLACK]);
-            for (index, word) in (page.start / 8..).zip(data[..PAGE].chunks_exact_mut(8)) {
-                word.copy_from_slice(&self.seed.word(index).to_le_bytes());
-            }
-            data
+            seeded_page(self.seed, page.start)
         })
     }
 
@@ -306,6 +307,36 @@ impl<'a> Memory<'a> {
             shadow.undefined[piece.offsets()].copy_from_slice(&undefined[..piece.size as usize]);
             shadow.flags[piece.offsets()].fill(word.taint.flags());
             shadow.step = shadow.step.max(word.taint.step());
+        }
+    }
+
+    /// The bytes of a [plain](Page::is_plain) page from `address` to the next multiple of 8.
+    #[inline(always)]
+    pub(crate) fn get_aligned(&self, page: usize, address: u64) -> u64 {
+        let word = match &self.pages[page].data {
+            Some(data) => u64::from_le_bytes(data.as_chunks().0[address as usize % PAGE / 8]),
+            None => self.seed.word(address / 8),
+        };
+        word >> (address % 8 * 8)
+    }
+
+    /// Changes those bits of [`Self::get_aligned`] that are in `mask`. It marks nothing as written.
+    #[inline(always)]
+    pub(crate) fn set_aligned(&mut self, page: usize, address: u64, bits: u64, mask: u64) {
+        let word = &mut self.data(page).as_chunks_mut().0[address as usize % PAGE / 8];
+        let (old, shift) = (u64::from_le_bytes(*word), address % 8 * 8);
+        let changed = (old ^ bits << shift) & mask << shift;
+        *word = (old ^ changed).to_le_bytes();
+        self.changes += u64::from(changed != 0);
+    }
+
+    /// Marks some bytes of a page as written, or as read.
+    pub(crate) fn mark(&mut self, page: usize, bytes: ByteSet, is_store: bool) {
+        let page = &mut self.pages[page];
+        let marked = if is_store { &mut page.written } else { &mut page.read };
+        *marked = marked.union(bytes);
+        if is_store && !std::mem::replace(&mut page.is_dirty, true) {
+            self.dirty.push(page.start);
         }
     }
 
@@ -388,6 +419,15 @@ impl<'a> Memory<'a> {
         }
         std::mem::take(&mut self.dirty)
     }
+}
+
+#[inline(never)]
+fn seeded_page(seed: Seed, start: u64) -> Box<[u8; PAGE + SLACK]> {
+    let mut data = Box::new([0; PAGE + SLACK]);
+    for (index, word) in (start / 8..).zip(data[..PAGE].chunks_exact_mut(8)) {
+        word.copy_from_slice(&seed.word(index).to_le_bytes());
+    }
+    data
 }
 
 /// The place of the page at `start` in a sparse set of pages.

@@ -19,7 +19,7 @@ impl Slot {
     /// Always zero. It stands for the operands that an operation does not have.
     const ZERO: Self = Self(0);
     /// Always one. It is the guard of an access that has none.
-    const ONE: Self = Self(1);
+    pub(crate) const ONE: Self = Self(1);
 }
 
 /// A position in [`Program::steps`].

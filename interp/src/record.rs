@@ -120,4 +120,11 @@ impl Trail {
             }
         }
     }
+
+    /// Enters the latest block so many times more.
+    pub(crate) fn repeat(&mut self, more: u64) {
+        if let Some((_, times)) = self.stretches.last_mut() {
+            *times += more;
+        }
+    }
 }

@@ -4,7 +4,7 @@
 
 use cranelift_entity::SecondaryMap;
 use pipeproof_ir::{
-    Base, Bound, Constraint, Function, Location, Object, Prim, Rules, Value, mask, signed,
+    Base, Bound, Constraint, Function, Location, Object, Prim, Rules, Site, Value, mask, signed,
 };
 
 use crate::claims::Touched;
@@ -91,44 +91,70 @@ impl<'a> Referee<'a> {
     }
 
     pub(crate) fn check_access(&mut self, access: Touched) -> Result<(), String> {
-        let (Touched { site, address, size }, layout) = (access, &self.program.layout);
-        let inst = self.function().inst(site);
-        let object = layout.object_at(address);
+        let object = self.program.layout.object_at(access.address);
         self.unread = self.unread.or(object.filter(|it| self.rules.unread.contains(it)));
         if let Some(object) = object.filter(|it| self.rules.unshared.contains(it))
-            && self.program.facts.bases(site).is_some_and(|it| !it.contains(&Base::Object(object)))
+            && self
+                .program
+                .facts
+                .bases(access.site)
+                .is_some_and(|it| !it.contains(&Base::Object(object)))
         {
             let name = &self.function().objects[object].name;
             return Err(format!("this access is to @{name}, whose address is not given out"));
         }
+        self.check_place(access, 0)
+    }
+
+    /// The alignment of the access at `site`, unless there is a rule about what it reads.
+    pub(crate) fn alignment_alone(&self, site: Site) -> Option<u8> {
+        let inst = self.function().inst(site);
+        let is_free = inst.results.iter().all(|&result| self.constraints[result].is_empty());
+        inst.access().filter(|_| is_free).map(|access| access.alignment)
+    }
+
+    /// Whether `first` is allowed, and so is each aligned access up to `reach` bytes further on.
+    /// They must all be outside any object.
+    pub(crate) fn allows_all(&self, first: Touched, reach: u64) -> bool {
+        let last = Touched { address: first.address + reach, ..first };
+        let has_one_base = self.program.facts.bases(first.site).is_none_or(|it| it.len() == 1);
+        has_one_base && self.check_place(first, reach).is_ok() && self.is_in_its_object(last, 0)
+    }
+
+    fn check_place(&self, access: Touched, reach: u64) -> Result<(), String> {
+        let inst = self.function().inst(access.site);
         // Without a pointer of the source's, it may be a step of the target's own making.
         let locations = inst.claim().map_or(&[][..], |claim| &claim.locations);
         let Some(location) = locations.first().filter(|it| it.pointer.bits != 0) else {
             return Ok(());
         };
         let alignment = inst.access().map_or(0, |access| access.alignment);
-        if address.trailing_zeros() < alignment.into() {
+        if access.address.trailing_zeros() < alignment.into() {
             return Err(format!("this access is not aligned to {} bytes", 1u128 << alignment));
         }
-        let may_be_base = |&base: &Base| {
-            let pointer = match base {
-                Base::Param(value) => self.pointer(value).unwrap_or(address),
-                Base::Object(object) => layout.places[object].start,
-                Base::Outside => address,
-            };
-            self.is_in_one_object(pointer, address, size.into())
-        };
-        if !self.program.facts.bases(site).unwrap_or(&[Base::Outside]).iter().any(may_be_base) {
+        if !self.is_in_its_object(access, reach) {
             return Err("this access is not within the object that its pointer is in".into());
         }
-        if locations.len() == 1 && !self.is_as_described(access, location) {
+        if locations.len() == 1 && !self.is_as_described(access, reach, location) {
             return Err("this access breaks what is promised of its pointer".into());
         }
         Ok(())
     }
 
+    fn is_in_its_object(&self, Touched { site, address, size }: Touched, reach: u64) -> bool {
+        let may_be_base = |&base: &Base| {
+            let pointer = match base {
+                Base::Param(value) => self.pointer(value).unwrap_or(address),
+                Base::Object(object) => self.program.layout.places[object].start,
+                Base::Outside => address,
+            };
+            self.is_in_one_object(pointer, address, u64::from(size) + reach)
+        };
+        self.program.facts.bases(site).unwrap_or(&[Base::Outside]).iter().any(may_be_base)
+    }
+
     /// Whether the object is large enough, and the access as far from each parameter as is said.
-    fn is_as_described(&self, access: Touched, location: &Location) -> bool {
+    fn is_as_described(&self, access: Touched, reach: u64, location: &Location) -> bool {
         let (pointer, layout) = (&location.pointer, &self.program.layout);
         let has_room = |object: Object| {
             let place = &layout.places[object];
@@ -142,7 +168,7 @@ impl<'a> Referee<'a> {
             let past = (i128::from(access.address) - i128::from(param) - least).cast_unsigned();
             let span = bound.distance.greatest.abs_diff(bound.distance.least);
             let vscale = location.vscale.map_or(1, |it| it.greatest.cast_unsigned());
-            past & mask(pointer.bits) < span + u128::from(bytes) * vscale
+            (past & mask(pointer.bits)) + u128::from(reach) < span + u128::from(bytes) * vscale
         };
         !location.is_exact
             || layout.object_at(access.address).is_none_or(has_room)
@@ -151,6 +177,7 @@ impl<'a> Referee<'a> {
 }
 
 /// Whether `prim` of two numbers of `bits` bits does not fit in as many.
+#[inline]
 pub(crate) fn overflows(prim: Prim, operands: [u128; 2], bits: u32, is_signed: bool) -> bool {
     let number = |it: u128| if is_signed { signed(it, bits) } else { it.cast_signed() };
     let [a, b] = operands.map(number);
