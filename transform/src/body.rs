@@ -120,6 +120,18 @@ pub(crate) fn exiting_position(function: &Function, ring: &Loop) -> Result<usize
 impl Body {
     /// Reads an innermost loop that is tested at its end.
     pub fn new(function: &Function, cfg: &Cfg, ring: &Loop) -> Result<Self, Refusal> {
+        let used_after = used_outside(function, cfg, &ring.blocks);
+        Self::read(function, ring, cfg.predecessors(ring.header), used_after)
+    }
+
+    /// The same, given the header's predecessors, and at least those of the loop's values that are
+    /// used after it. It looks at no block but the loop's own.
+    pub(crate) fn read(
+        function: &Function,
+        ring: &Loop,
+        predecessors: &[Block],
+        used_after: impl Iterator<Item = Value>,
+    ) -> Result<Self, Refusal> {
         let latch = ring.blocks[exiting_position(function, ring)?];
         let (condition, continues_on, exit) = match function.blocks[latch].terminator {
             Terminator::Branch { condition, then, otherwise } if then == ring.header => {
@@ -137,12 +149,7 @@ impl Body {
         }
         let mut this = Self {
             blocks: ring.blocks.clone(),
-            entries: cfg
-                .predecessors(ring.header)
-                .iter()
-                .copied()
-                .filter(|&b| b != latch)
-                .collect(),
+            entries: predecessors.iter().copied().filter(|&block| block != latch).collect(),
             exit,
             operations: PrimaryMap::new(),
             carried: PrimaryMap::new(),
@@ -156,9 +163,8 @@ impl Body {
         this.condition = this.source(condition);
         this.find_control(function)?;
         this.find_counters(function);
-        this.live_outs = (used_outside(function, cfg, &this.blocks))
-            .filter_map(|value| Some((value, *this.sources.get(&value)?)))
-            .collect();
+        this.live_outs =
+            used_after.filter_map(|value| Some((value, *this.sources.get(&value)?))).collect();
         this.live_outs.sort_by_key(|&(value, _)| value);
         this.live_outs.dedup();
         Ok(this)
@@ -296,12 +302,15 @@ pub(crate) fn used_outside(
     blocks: &[Block],
 ) -> impl Iterator<Item = Value> {
     let inside: FxHashSet<Block> = blocks.iter().copied().collect();
-    cfg.order().iter().filter(move |block| !inside.contains(block)).flat_map(move |&block| {
-        let data = &function.blocks[block];
-        let inputs = data.phis.iter().flat_map(|phi| &phi.inputs);
-        let inputs =
-            inputs.filter(|(from, _)| cfg.position(*from).is_some()).map(|(_, input)| input);
-        let args = data.insts.iter().flat_map(|inst| &inst.args);
-        inputs.chain(args).chain(data.terminator.args()).copied()
-    })
+    let outside = cfg.order().iter().filter(move |block| !inside.contains(block));
+    outside.flat_map(move |&block| used_in(function, cfg, block))
+}
+
+/// Each use of a value in `block`, with repeats.
+pub(crate) fn used_in(function: &Function, cfg: &Cfg, block: Block) -> impl Iterator<Item = Value> {
+    let data = &function.blocks[block];
+    let inputs = data.phis.iter().flat_map(|phi| &phi.inputs);
+    let inputs = inputs.filter(|(from, _)| cfg.position(*from).is_some()).map(|(_, input)| input);
+    let args = data.insts.iter().flat_map(|inst| &inst.args);
+    inputs.chain(args).chain(data.terminator.args()).copied()
 }

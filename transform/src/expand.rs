@@ -1,11 +1,11 @@
 //! Chooses an expander and an unroll count, by looking at the code that each would give.
 
 use cranelift_entity::{EntityRef, SecondaryMap};
-use pipeproof_ir::{Block, Cfg, Function};
+use pipeproof_ir::Function;
 use rustc_hash::FxHashMap;
 
-use crate::copies::copied;
-use crate::emit::{Emitted, emit};
+use crate::copies::planned_copies;
+use crate::emit::emit;
 use crate::graph::{Arc, slowest_cycle};
 use crate::machine::Cost;
 use crate::{
@@ -38,10 +38,9 @@ pub enum Unroll {
     Exactly(u32),
 }
 
-/// One way to expand a loop, carried out.
+/// One way to expand a loop.
 pub(crate) struct Expansion {
     pub(crate) plan: Plan,
-    pub(crate) emitted: Emitted,
     pub(crate) unroll: u32,
     /// The kernel's phis that each trip has to copy into.
     pub(crate) copies: Vec<Merge>,
@@ -56,8 +55,7 @@ pub(crate) fn expand(
     unroll: Unroll,
 ) -> Expansion {
     let stages = schedule.stages();
-    let with =
-        |shape: Skeleton, unroll| Expansion::new(function, graph.body, schedule, &shape, unroll);
+    let with = |shape: Skeleton, unroll| Expansion::new(graph.body, schedule, &shape, unroll);
     let unrolled = |unroll| with(Skeleton::mve(stages, unroll), unroll);
     let mve = || {
         if let Unroll::Exactly(count) = unroll {
@@ -84,7 +82,7 @@ pub(crate) fn expand(
         Expander::Classic => with(Skeleton::classic(stages), 1),
         Expander::Auto => {
             let (classic, mve) = (with(Skeleton::classic(stages), 1), mve());
-            if mve.cycles(graph, schedule) < classic.cycles(graph, schedule) {
+            if mve.cycles(function, graph, schedule) < classic.cycles(function, graph, schedule) {
                 mve
             } else {
                 classic
@@ -115,32 +113,17 @@ fn enough_unrolling(graph: &Graph, schedule: &Schedule) -> u32 {
 }
 
 impl Expansion {
-    fn new(
-        function: &Function,
-        body: &Body,
-        schedule: &Schedule,
-        shape: &Skeleton,
-        unroll: u32,
-    ) -> Self {
+    fn new(body: &Body, schedule: &Schedule, shape: &Skeleton, unroll: u32) -> Self {
         let plan = Plan::new(body, schedule, shape);
-        let emitted = emit(function.clone(), body, &plan);
         let kernel = shape.part(Role::Kernel).expect("every shape has a kernel");
-        let copied =
-            copied(&emitted.function, &Cfg::new(&emitted.function), &[emitted.blocks[kernel]]);
-        let phis = plan.merges.keys().filter(|&merge| plan.merges[merge].part == kernel);
-        let copies =
-            phis.zip(copied).filter_map(|(merge, copied)| copied.then_some(merge)).collect();
-        Self { plan, emitted, unroll, copies, kernel }
-    }
-
-    fn kernel_block(&self) -> Block {
-        self.emitted.blocks[self.kernel]
+        Self { copies: planned_copies(&plan, kernel), plan, unroll, kernel }
     }
 
     /// The modelled cycles an iteration in the kernel, with its copies and its guard.
-    pub(crate) fn cycles(&self, graph: &Graph, schedule: &Schedule) -> f64 {
-        let trip =
-            Clock::new(&self.emitted.function, graph.machine).steady_state(self.kernel_block());
+    fn cycles(&self, function: &Function, graph: &Graph, schedule: &Schedule) -> f64 {
+        let emitted = emit(function.clone(), graph.body, &self.plan);
+        let clock = Clock::new(&emitted.function, graph.machine);
+        let trip = clock.steady_state(emitted.blocks[self.kernel]);
         // Without addresses the clock sees no recurrence through memory.
         let floor = graph.bounds().recurrence.min(schedule.ii);
         (trip / f64::from(self.unroll)).max(floor.into())

@@ -79,11 +79,8 @@ pub(crate) fn forget_scopes(function: &mut Function, ring: &[Block]) {
     function.apart.retain(|apart| !apart.within.is_some_and(|block| ring.contains(&block)));
 }
 
-/// Keeps the reachable blocks of `order`, in that order, and says what each block has become.
-pub(crate) fn arrange(
-    function: &mut Function,
-    order: &[Block],
-) -> SecondaryMap<Block, Option<Block>> {
+/// Keeps the reachable blocks of `order`, in that order.
+pub(crate) fn arrange(function: &mut Function, order: &[Block]) {
     let cfg = Cfg::new(function);
     let (mut blocks, mut moved) = (PrimaryMap::new(), SecondaryMap::<Block, Option<Block>>::new());
     let old = std::mem::take(&mut function.blocks);
@@ -101,5 +98,4 @@ pub(crate) fn arrange(
     }
     function.apart.retain_mut(|apart| apart.within.as_mut().is_none_or(rename));
     function.blocks = blocks;
-    moved
 }

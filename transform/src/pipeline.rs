@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::convert::Infallible;
 use std::time::Duration;
 
-use cranelift_entity::PrimaryMap;
-use pipeproof_ir::{Aliasing, Block, Cfg, Definitions, Function, Line, Loops, Name};
+use cranelift_entity::{PrimaryMap, SecondaryMap};
+use pipeproof_ir::{Aliasing, Block, Cfg, Definitions, Function, Line, Loop, Loops, Name, Value};
 
-use crate::body::exiting_position;
+use crate::body::{exiting_position, used_in};
 use crate::emit::emit;
 use crate::expand::{Expansion, expand};
 use crate::layout::arrange;
@@ -103,61 +103,127 @@ pub fn pipeline_within<E>(
     time: Duration,
     mut supply: impl FnMut(&Function, &Graph) -> Result<Option<Schedule>, E>,
 ) -> Result<Pipelined, E> {
-    let mut current = function.clone();
-    arrange(&mut current, &function.blocks.keys().collect::<Vec<_>>());
-    let found = Loops::new(&Cfg::new(&current));
-    let outer: BTreeSet<Block> = found.all().iter().filter_map(|ring| ring.parent).collect();
-    let headers = found.all().iter().map(|ring| ring.header);
-    let mut pending: Vec<Block> = headers.filter(|header| !outer.contains(header)).collect();
-    pending.sort_by(|a, b| b.cmp(a));
+    let mut original = function.clone();
+    arrange(&mut original, &function.blocks.keys().collect::<Vec<_>>());
+    let survey = Survey::new(&original);
+    let outer: BTreeSet<Block> = survey.loops.all().iter().filter_map(|ring| ring.parent).collect();
+    let headers: BTreeSet<Block> = survey.loops.all().iter().map(|ring| ring.header).collect();
 
     // Each loop is planned in the function as it was, which is far smaller than what it grows into.
-    let (original, mut loops) = (current.clone(), Vec::<LoopReport>::new());
-    let mut places = pending.clone();
-    while let Some((header, place)) = pending.pop().zip(places.pop()) {
+    // Blocks keep their numbers until the end.
+    let (mut current, mut loops) = (original.clone(), Vec::new());
+    let mut replacements = SecondaryMap::<Block, Vec<Block>>::new();
+    for &header in headers.difference(&outer) {
+        let outcome = survey.plan(header, machine, (options, time), &mut supply)?;
+        if let Ok(summary) = &outcome {
+            (current, replacements[header]) = survey.carry_out(current, header, summary);
+        }
         let (name, line) = (original.blocks[header].name.clone(), original.blocks[header].line);
-        let outcome = match pipeline_loop(&original, header, machine, (options, time), &mut supply)?
-        {
-            Err(refusal) => Err(refusal),
-            Ok((changed, new_blocks, summary)) => {
-                let new_blocks = if loops.iter().any(|it| it.outcome.is_ok()) {
-                    let redone = redo(current, place, &summary);
-                    current = redone.0;
-                    redone.1
-                } else {
-                    current = changed;
-                    new_blocks
-                };
-                let earlier = current.blocks.keys().take_while(|&block| block != place);
-                let order: Vec<Block> =
-                    earlier.chain(new_blocks).chain(current.blocks.keys()).collect();
-                let moved = arrange(&mut current, &order);
-                for place in &mut places {
-                    *place = moved[*place].expect("the other loops can still be reached");
-                }
-                Ok(summary)
-            }
-        };
         loops.push(LoopReport { function: function.name.clone(), header: name, line, outcome });
     }
+    let in_place = |block| replacements[block].iter().copied().chain([block]);
+    arrange(&mut current, &original.blocks.keys().flat_map(in_place).collect::<Vec<_>>());
     Ok(Pipelined { function: current, loops })
 }
 
-/// Expands the loop of `header` as `summary` says, where other loops have changed since that was
-/// decided. It gives the function, and the blocks that take the loop's place.
-fn redo(function: Function, header: Block, summary: &Summary) -> (Function, Vec<Block>) {
-    const AS_IT_WAS: &str = "the loop is as it was when it was planned";
-    let cfg = Cfg::new(&function);
-    let loops = Loops::new(&cfg);
-    let ring = loops.headed_by(header).expect(AS_IT_WAS);
-    let exiting = exiting_position(&function, ring).expect(AS_IT_WAS);
-    if exiting + 1 < ring.blocks.len() {
-        let (rotated, [guard, exit]) = rotate(&function, &cfg, ring, exiting);
-        let (changed, blocks) = redo(rotated, header, summary);
-        return (changed, [guard].into_iter().chain(blocks).chain([exit]).collect());
+/// What is found out about a function once, for all of its loops.
+struct Survey<'f> {
+    function: &'f Function,
+    cfg: Cfg,
+    loops: Loops,
+    definitions: Definitions,
+    aliasing: Aliasing<'f>,
+    /// For the header of each innermost loop, the loop's values that are used outside it.
+    live_outs: SecondaryMap<Block, Vec<Value>>,
+}
+
+impl<'f> Survey<'f> {
+    fn new(function: &'f Function) -> Self {
+        let cfg = Cfg::new(function);
+        let (loops, definitions) = (Loops::new(&cfg), Definitions::new(function, &cfg));
+        let header = |block| loops.innermost(block).map(|ring| ring.header);
+        let mut live_outs = SecondaryMap::<Block, Vec<Value>>::new();
+        for &block in cfg.order() {
+            for value in used_in(function, &cfg, block) {
+                let home = definitions.block(value).and_then(header);
+                if let Some(home) = home.filter(|_| home != header(block)) {
+                    live_outs[home].push(value);
+                }
+            }
+        }
+        let aliasing = Aliasing::new(function, &cfg);
+        Self { function, cfg, loops, definitions, aliasing, live_outs }
     }
-    let body = Body::new(&function, &cfg, ring).expect(AS_IT_WAS);
-    let emitted = emit(function, &body, &Plan::new(&body, &summary.schedule, &summary.shape));
+
+    fn ring(&self, header: Block) -> &Loop {
+        self.loops.headed_by(header).expect("it heads a loop")
+    }
+
+    /// The loop of `header` as it is in `function`, where other loops may have changed. Its entries
+    /// are the ones that were surveyed.
+    fn body(&self, function: &Function, header: Block) -> Result<Body, Refusal> {
+        let used_after = self.live_outs[header].iter().copied();
+        Body::read(function, self.ring(header), self.cfg.predecessors(header), used_after)
+    }
+
+    /// The position of the loop's test in its ring, unless that is at the end.
+    fn early_test(&self, header: Block) -> Option<usize> {
+        let ring = self.ring(header);
+        exiting_position(self.function, ring).ok().filter(|at| at + 1 < ring.blocks.len())
+    }
+
+    fn plan<E>(
+        &self,
+        header: Block,
+        machine: &Machine,
+        (options, time): (Options, Duration),
+        supply: &mut impl FnMut(&Function, &Graph) -> Result<Option<Schedule>, E>,
+    ) -> Result<Result<Summary, Refusal>, E> {
+        let function = self.function;
+        if let Some(exiting) = self.early_test(header) {
+            let (rotated, _) = rotate(function, &self.cfg, self.ring(header), exiting);
+            let outcome = Survey::new(&rotated).plan(header, machine, (options, time), supply)?;
+            return Ok(outcome.map(|summary| Summary { is_rotated: true, ..summary }));
+        }
+        let body = match self.body(function, header) {
+            Ok(body) => body,
+            Err(refusal) => return Ok(Err(refusal)),
+        };
+        let graph = Graph::new(function, &self.definitions, &self.aliasing, &body, machine);
+        let scheduled = match supply(function, &graph)? {
+            Some(schedule) => Scheduled::supplied(&graph, schedule),
+            None => Scheduled::find(&graph, options.scheduler, 0, time),
+        };
+        Ok(scheduled.map(|it| it.plan(function, &graph, options.expander, options.unroll).1))
+    }
+
+    /// Expands the loop of `header` in `function`, where other loops may have changed. It also
+    /// gives the blocks that take the loop's place.
+    fn carry_out(
+        &self,
+        function: Function,
+        header: Block,
+        summary: &Summary,
+    ) -> (Function, Vec<Block>) {
+        const AS_IT_WAS: &str = "the loop is as it was when it was planned";
+        let Some(exiting) = self.early_test(header) else {
+            let body = self.body(&function, header).expect(AS_IT_WAS);
+            return expanded(function, &body, summary);
+        };
+        let cfg = Cfg::new(&function);
+        let (rotated, [guard, exit]) = rotate(&function, &cfg, self.ring(header), exiting);
+        // The rotated loop is one block, and only the phis of its new exit use its values.
+        let ring = Loop { blocks: vec![header], ..self.ring(header).clone() };
+        let inputs = rotated.blocks[exit].phis.iter().filter_map(|phi| phi.input(header));
+        let body = Body::read(&rotated, &ring, &[guard], inputs).expect(AS_IT_WAS);
+        let (changed, blocks) = expanded(rotated, &body, summary);
+        (changed, [guard].into_iter().chain(blocks).chain([exit]).collect())
+    }
+}
+
+/// `function` with the loop `body` expanded, and the blocks that take its place, in order.
+fn expanded(function: Function, body: &Body, summary: &Summary) -> (Function, Vec<Block>) {
+    let emitted = emit(function, body, &Plan::new(body, &summary.schedule, &summary.shape));
     let blocks =
         emitted.blocks.iter().flat_map(|(part, block)| match summary.shape.parts[part].role {
             Role::Original => &body.blocks[..],
@@ -165,61 +231,6 @@ fn redo(function: Function, header: Block, summary: &Summary) -> (Function, Vec<
         });
     let blocks = blocks.copied().collect();
     (emitted.function, blocks)
-}
-
-/// The changed function, in which blocks keep their numbers; the blocks that take the loop's
-/// place, in order; and the figures.
-type Outcome = Result<(Function, Vec<Block>, Summary), Refusal>;
-
-fn pipeline_loop<E>(
-    function: &Function,
-    header: Block,
-    machine: &Machine,
-    (options, time): (Options, Duration),
-    supply: &mut impl FnMut(&Function, &Graph) -> Result<Option<Schedule>, E>,
-) -> Result<Outcome, E> {
-    let cfg = Cfg::new(function);
-    let loops = Loops::new(&cfg);
-    let ring = loops.headed_by(header).expect("it heads a loop");
-    if let Ok(exiting) = exiting_position(function, ring)
-        && exiting + 1 < ring.blocks.len()
-    {
-        let (rotated, [guard, exit]) = rotate(function, &cfg, ring, exiting);
-        let outcome = pipeline_loop(&rotated, header, machine, (options, time), supply)?;
-        return Ok(outcome.map(|(changed, blocks, summary)| {
-            let blocks = [guard].into_iter().chain(blocks).chain([exit]).collect();
-            (changed, blocks, Summary { is_rotated: true, ..summary })
-        }));
-    }
-    let body = match Body::new(function, &cfg, ring) {
-        Ok(body) => body,
-        Err(refusal) => return Ok(Err(refusal)),
-    };
-    let (definitions, aliasing) = (Definitions::new(function, &cfg), Aliasing::new(function, &cfg));
-    let graph = Graph::new(function, &definitions, &aliasing, &body, machine);
-    Ok(schedule_and_expand(function, &graph, (options, time), supply(function, &graph)?))
-}
-
-fn schedule_and_expand(
-    function: &Function,
-    graph: &Graph,
-    (options, time): (Options, Duration),
-    supplied: Option<Schedule>,
-) -> Outcome {
-    let scheduled = match supplied {
-        Some(schedule) => Scheduled::supplied(graph, schedule)?,
-        None => Scheduled::find(graph, options.scheduler, 0, time)?,
-    };
-    let expansion = expand(function, graph, &scheduled.schedule, options.expander, options.unroll);
-    let mut order = Vec::new();
-    for (part, &block) in &expansion.emitted.blocks {
-        match expansion.plan.shape.parts[part].role {
-            Role::Original => order.extend(&graph.body.blocks),
-            _ => order.push(block),
-        }
-    }
-    let summary = scheduled.summary(graph, &expansion);
-    Ok((expansion.emitted.function, order, summary))
 }
 
 /// A schedule that has been checked, with what is known of it.

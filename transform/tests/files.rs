@@ -1,9 +1,12 @@
 //! Machine files and schedule files: each row spoils a good one, and gives the text that is
 //! blamed and the cause.
 
+use std::time::Duration;
+
 use pipeproof_ir::text;
 use pipeproof_transform::{
-    FileError, Machine, Options, Pipelined, Refusal, ScheduleFile, pipeline, pipeline_with,
+    FileError, Machine, Options, Pipelined, Refusal, ScheduleFile, Scheduler, pipeline,
+    pipeline_with, pipeline_within,
 };
 
 const VLIW: &str = include_str!("../machines/vliw.toml");
@@ -93,4 +96,18 @@ fn fewer_registers_raise_the_ii_until_nothing_fits() {
     let tight = with(roomy.pressure.int - 2).unwrap();
     assert!(tight.schedule.ii > roomy.schedule.ii && tight.pressure.int <= roomy.pressure.int - 2);
     assert!(matches!(with(4), Err(Refusal::Registers(needed)) if needed.int > 4));
+}
+
+#[test]
+fn each_scheduler_gives_up_at_its_time_limit() {
+    let (function, machine) = (function(), Machine::parse(VLIW).unwrap());
+    for scheduler in [Scheduler::Swing, Scheduler::Iterative, Scheduler::Exact(Duration::MAX)] {
+        let options = Options { scheduler, ..Options::default() };
+        let within = |time| {
+            let result =
+                pipeline_within(&function, &machine, options, time, |_, _| Ok::<_, ()>(None));
+            result.unwrap().loops.remove(0).outcome.err()
+        };
+        assert_eq!([within(Duration::ZERO), within(Duration::MAX)], [Some(Refusal::Timeout), None]);
+    }
 }

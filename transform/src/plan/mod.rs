@@ -16,7 +16,7 @@ pub use skeleton::{Edge, Outline, Role, Round, Skeleton, Work};
 use crate::{Body, Carried, Iteration, Merge, Node, Part, Schedule, Source, Step};
 
 /// Where an operand is found.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Read {
     /// Outside the loop, or in the last iteration of the original loop.
     Original(Source),
