@@ -204,6 +204,29 @@ fn the_time_limit_holds_in_reading_and_leaves_no_child() {
     bench.expect_no_child();
 }
 
+#[test]
+fn the_time_limit_holds_in_unrolling_and_vectorising() {
+    let mut text = "func @f(%x: ptr, %n: i32) ptr32 {\njump l0\n".to_owned();
+    for l in 0..1500_u32 {
+        let from = l.checked_sub(1).map_or("entry".into(), |it| format!("l{it}"));
+        let _ = writeln!(
+            text,
+            "l{l}: unroll 2\n%i{l} = phi i32 [{from}: %n, l{l}: %j{l}]
+            %p{l} = phi ptr [{from}: %x, l{l}: %q{l}]\n%s{l} = phi i32 [{from}: 0, l{l}: %t{l}]
+            %a{l} = load i32 [%p{l}]\n%t{l} = add %s{l}, %a{l}\n%q{l} = add %p{l}, 4
+            %j{l} = sub %i{l}, 1\n%m{l} = ne %j{l}, 0\nbr %m{l}, l{l}, l{}",
+            l + 1
+        );
+    }
+    let bench = Bench::new();
+    bench.write("f.loop", text + "l1500:\nret %t1499\n}\n");
+    for command in ["unroll", "vectorize"] {
+        let ended = bench.run(&format!("{command} f.loop -o g.loop --timeout 3"));
+        ended.expect(3, "the time limit was reached while it was being transformed");
+        assert!(ended.processor < Duration::from_secs(6), "{:?}", ended.processor);
+    }
+}
+
 fn nest(depth: usize) -> String {
     let mut text = "func @f(%again: i1) {\njump h0\n".to_owned();
     (0..depth).for_each(|at| writeln!(text, "h{at}:\njump h{}", at + 1).unwrap());

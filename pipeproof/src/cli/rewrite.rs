@@ -23,7 +23,7 @@ pub(crate) struct Rewriting {
     /// Count cycles on an input that gives loops of unknown length about this many iterations
     #[arg(long, value_name = "N", default_value = "1000")]
     trips: u64,
-    /// How long the proof may take for a function
+    /// How long a function may take, with its proof
     #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = seconds)]
     timeout: Duration,
     /// Print a line of JSON for each function

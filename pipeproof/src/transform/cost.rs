@@ -1,12 +1,15 @@
 //! What unrolling and vectorising share: each function's size and cycles, before and after.
 
+use std::sync::Arc;
+use std::time::Duration;
+
 use pipeproof_interp::{Pair, sample};
 use pipeproof_ir::Function;
 use pipeproof_transform::code_size;
-use pipeproof_verdict::raw::printable;
+use pipeproof_verdict::raw::{self, printable};
 use serde_json::{Value, json};
 
-use super::{Input, Rewrite, Transformed, Transformer};
+use super::{Input, LEAST_TIME, Rewrite, Transformed, Transformer};
 use crate::source::Sources;
 use crate::{Diagnostic, JSON_VERSION, Verdict, machine, wording};
 
@@ -19,7 +22,7 @@ const TIMED_STEPS: u64 = 1 << 24;
 pub struct Cost {
     /// Its instructions.
     pub size: [usize; 2],
-    /// Its modelled cycles, unless a run is too long or does not return.
+    /// Its modelled cycles, unless a run is too long for the limits or does not return.
     pub cycles: Option<[u64; 2]>,
 }
 
@@ -30,19 +33,40 @@ pub(super) struct Changed {
     pub(super) fields: Vec<(&'static str, Value)>,
 }
 
+impl Changed {
+    fn nothing(function: &Function, lists: &[&'static str]) -> Self {
+        let fields = lists.iter().map(|&name| (name, json!([]))).collect();
+        Self { function: function.clone(), lines: Vec::new(), fields }
+    }
+}
+
 impl Transformer {
+    /// `lists` names the [`Changed::fields`], which are empty where `transform` is late.
     pub(super) fn weigh(
         &self,
         input: &Input,
-        transform: impl Fn(&Function) -> Changed,
+        lists: &[&'static str],
+        transform: impl Fn(&Function) -> Changed + Send + Sync + 'static,
     ) -> Result<Transformed<Cost>, Diagnostic> {
-        let results: Vec<Changed> = input.functions().map(transform).collect();
+        let (transform, timeout) = (Arc::new(transform), self.options.timeout);
+        let time = input.left_of(timeout).max(LEAST_TIME);
+        let attempt = |function: &Function| {
+            let (transform, own) = (transform.clone(), function.clone());
+            let changed = raw::within(time, move || transform(&own));
+            let is_late = changed.is_none();
+            (changed.unwrap_or_else(|| Changed::nothing(function, lists)), is_late)
+        };
+        let (results, late): (Vec<Changed>, Vec<bool>) = input.functions().map(attempt).unzip();
         let functions: Vec<Function> = results.iter().map(|it| it.function.clone()).collect();
-        let (output, verdicts) = self.validate(input, &functions)?;
+        let (output, mut verdicts) = self.validate(input, &functions, input.left_of(timeout))?;
+        for (verdict, _) in verdicts.iter_mut().zip(late).filter(|&(_, is_late)| is_late) {
+            *verdict = raw::timed_out("the time limit was reached while it was being transformed");
+        }
+        let time = input.left_of(raw::patience(timeout));
         let (sources, machine) =
             (Sources { before: input.source, after: &output }, self.machine.name());
         let rewrite = |((before, result), verdict): ((_, &Changed), _)| {
-            let cost = self.cost(before, &result.function, &verdict);
+            let cost = self.cost([before, &result.function], &verdict, time);
             Rewrite {
                 function: result.function.name.to_string(),
                 details: cost,
@@ -55,14 +79,17 @@ impl Transformer {
         Ok(Transformed::new(functions, output, None))
     }
 
-    fn cost(&self, before: &Function, after: &Function, verdict: &Verdict) -> Cost {
-        let time = || {
-            let (pair, inputs) = (Pair::new(before, after), sample(before, self.trips, 0));
-            let cycles = |program| machine::cycles(&self.machine, program, &inputs, TIMED_STEPS);
+    fn cost(&self, functions: [&Function; 2], verdict: &Verdict, time: Duration) -> Cost {
+        let ([before, after], machine, trips) =
+            (functions.map(Function::clone), self.machine.clone(), self.trips);
+        let count = move || {
+            let (pair, inputs) = (Pair::new(&before, &after), sample(&before, trips, 0));
+            let cycles = |program| machine::cycles(&machine, program, &inputs, TIMED_STEPS);
             Some([cycles(pair.before())?, cycles(pair.after())?])
         };
         let can_run = verdict.passes() || matches!(verdict, Verdict::Unknown(_));
-        Cost { size: [before, after].map(code_size), cycles: can_run.then(time).flatten() }
+        let cycles = can_run.then(|| raw::within(time, count)).flatten().flatten();
+        Cost { size: functions.map(code_size), cycles }
     }
 }
 

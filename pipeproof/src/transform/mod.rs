@@ -13,6 +13,7 @@ mod unroll;
 mod vectorize;
 
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 use pipeproof_ir::{self as ir, text};
 use pipeproof_verdict::raw;
@@ -26,6 +27,9 @@ use crate::check::Checker;
 use crate::diagnostic::Draft;
 use crate::{Diagnostic, Format, Function, Machine, Options, Parsed, Source, Verdict};
 
+/// Under the least of limits an easy function is still transformed, and it is the proof that is late.
+const LEAST_TIME: Duration = Duration::from_millis(500);
+
 /// What the transforms have in common.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -34,7 +38,8 @@ pub struct Transformer {
     pub machine: Machine,
     /// What the result is called. Nothing is written there.
     pub output: PathBuf,
-    /// How to validate it. The time limit is also the scheduler's, for each loop.
+    /// How to validate it. The time limit is also the scheduler's, for each loop. In unrolling and
+    /// vectorising, it covers all the work on a function.
     pub options: Options,
     /// A [`Cost`] counts cycles on an input that gives loops of unknown length about this many
     /// iterations. The default is 1,000.
@@ -75,19 +80,13 @@ pub struct Rewrite<D> {
 struct Input<'s> {
     source: &'s Source,
     functions: Vec<Function>,
+    started: Instant,
 }
 
-impl<'s> Input<'s> {
-    /// `done` is what is to be done to it, such as `unrolled`.
-    fn new(source: &'s Source, done: &str) -> Result<Self, Diagnostic> {
-        if source.format() != Format::Loop {
-            let cause = format!("only .loop files can be {done}");
-            return Err(Draft::error(cause).at(source, None, "").into());
-        }
-        let parsed = Parsed::new(source, &[])?;
-        let functions = parsed.function_names().iter().map(|name| parsed.function(name));
-        let functions = functions.collect::<Result<_, _>>()?;
-        Ok(Self { source, functions })
+impl Input<'_> {
+    /// What is left of `limit` for each function, if they have taken equal shares of the time so far.
+    fn left_of(&self, limit: Duration) -> Duration {
+        limit.saturating_sub(self.started.elapsed() / self.functions.len().max(1) as u32)
     }
 
     fn functions(&self) -> impl Iterator<Item = &ir::Function> {
@@ -101,14 +100,32 @@ impl Transformer {
         Self { machine, output: output.into(), options: Options::default(), trips: 1000 }
     }
 
+    /// `done` is what is to be done to the file, such as `unrolled`.
+    fn read<'s>(&self, source: &'s Source, done: &str) -> Result<Input<'s>, Diagnostic> {
+        let error = |cause: String| Diagnostic::from(Draft::error(cause).at(source, None, ""));
+        if source.format() != Format::Loop {
+            return Err(error(format!("only .loop files can be {done}")));
+        }
+        let (started, text) = (Instant::now(), source.clone());
+        let read = move || -> Result<Vec<Function>, Diagnostic> {
+            let parsed = Parsed::new(&text, &[])?;
+            parsed.function_names().iter().map(|name| parsed.function(name)).collect()
+        };
+        let functions = raw::within(raw::patience(self.options.timeout), read);
+        let late = || error("the time limit was reached while the file was being read".into());
+        Ok(Input { source, functions: functions.ok_or_else(late)??, started })
+    }
+
     /// The text of `functions` and the verdict on each. What is proved is that text, read back.
     fn validate(
         &self,
         input: &Input,
         functions: &[ir::Function],
+        timeout: Duration,
     ) -> Result<(Source, Vec<Verdict>), Diagnostic> {
         let output = Source::new(&self.output, text::print(functions));
-        let checker = Checker { options: self.options.clone(), ..Checker::default() };
+        let mut checker = Checker { options: self.options.clone(), ..Checker::default() };
+        checker.options.timeout = timeout;
         // It is `.loop` text, whatever it is to be called.
         let results =
             checker.check_sources(input.source, &Source::new("output.loop", output.text()))?;

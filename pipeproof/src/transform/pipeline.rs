@@ -6,7 +6,7 @@ use std::time::Duration;
 use pipeproof_transform::{self as transform, LoopReport, MAX_UNROLL, Pipelined, ScheduleFile};
 use pipeproof_verdict::raw;
 
-use super::{Input, Rewrite, Transformed, Transformer, schedule};
+use super::{Input, LEAST_TIME, Rewrite, Transformed, Transformer, schedule};
 use crate::source::Sources;
 use crate::{Diagnostic, Error, Source, machine, wording};
 
@@ -113,10 +113,10 @@ impl Transformer {
         input: &Source,
         how: &Pipelining,
     ) -> Result<Transformed<Vec<PipelinedLoop>>, Diagnostic> {
-        let input = Input::new(input, "pipelined")?;
+        let input = self.read(input, "pipelined")?;
         let results = self.schedule_and_expand(&input, how)?;
         let functions: Vec<_> = results.iter().map(|it| it.function.clone()).collect();
-        let (output, verdicts) = self.validate(&input, &functions)?;
+        let (output, verdicts) = self.validate(&input, &functions, self.options.timeout)?;
         let (sources, machine) =
             (Sources { before: input.source, after: &output }, Some(&self.machine.0));
         let rewrite = |(Pipelined { function, loops }, verdict): (&Pipelined, _)| {
@@ -144,8 +144,7 @@ impl Transformer {
         how: &Pipelining,
     ) -> Result<Vec<Pipelined>, Diagnostic> {
         let (options, machine) = (self.pipeliner_options(how)?, &self.machine.0);
-        // Under the least of limits an easy loop is still scheduled, and it is the proof that is late.
-        let time = self.options.timeout.max(Duration::from_millis(500));
+        let time = self.options.timeout.max(LEAST_TIME);
         let Some(source) = &how.schedules else {
             let pipeline =
                 |it| transform::pipeline_within(it, machine, options, time, |_, _| Ok(None));

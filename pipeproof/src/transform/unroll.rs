@@ -4,13 +4,13 @@ use pipeproof_transform::{ArrayDecision, Decision, LoopDecision, Trips, Unrolled
 use serde_json::{Value, json};
 
 use super::cost::Changed;
-use super::{Cost, Input, Transformed, Transformer};
+use super::{Cost, Transformed, Transformer};
 use crate::{Diagnostic, Source};
 
 impl Transformer {
     /// Unrolls loops so that private arrays can live in registers.
     pub fn unroll(&self, input: &Source) -> Result<Transformed<Cost>, Diagnostic> {
-        self.weigh(&Input::new(input, "unrolled")?, |function| {
+        self.weigh(&self.read(input, "unrolled")?, &["loops", "arrays"], |function| {
             let Unrolled { function, loops, arrays } = unroll(function);
             let lines = loops.iter().map(loop_text).chain(arrays.iter().map(array_text)).collect();
             let fields = vec![

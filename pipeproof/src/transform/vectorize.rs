@@ -4,14 +4,15 @@ use pipeproof_transform::{Candidate, Strategy, TermReport, VectorReport, Vectori
 use serde_json::{Value, json};
 
 use super::cost::Changed;
-use super::{Cost, Input, Transformed, Transformer};
+use super::{Cost, Transformed, Transformer};
 use crate::{Diagnostic, Source};
 
 impl Transformer {
     /// Vectorises the loops that sum integers.
     pub fn vectorize(&self, input: &Source) -> Result<Transformed<Cost>, Diagnostic> {
-        self.weigh(&Input::new(input, "vectorised")?, |function| {
-            let Vectorized { function, loops } = vectorize(function, &self.machine.0);
+        let machine = self.machine.0.clone();
+        self.weigh(&self.read(input, "vectorised")?, &["loops"], move |function| {
+            let Vectorized { function, loops } = vectorize(function, &machine);
             let fields = vec![("loops", loops.iter().map(loop_json).collect())];
             Changed { function, lines: loops.iter().flat_map(loop_text).collect(), fields }
         })
