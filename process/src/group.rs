@@ -44,15 +44,20 @@ impl Group {
         }
         Ok(())
     }
-}
 
-impl Drop for Group {
-    fn drop(&mut self) {
+    /// Kills every process in it, and waits for the program.
+    pub(crate) fn kill(&mut self) {
         // These fail only where there is nothing left to end.
         _ = kill_process_group(Pid::from_child(&self.warden), Signal::KILL);
         // The program may have left the group.
         _ = self.program.kill();
         _ = self.program.wait();
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        self.kill();
         _ = self.warden.wait();
     }
 }

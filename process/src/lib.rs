@@ -93,17 +93,18 @@ pub fn run(command: &mut Command, stdin: Stdio, limits: Limits) -> io::Result<Fi
         Stream::new(group.program.stdout.take(), MAX_OUTPUT_BYTES),
         Stream::new(group.program.stderr.take(), limits.kept_message_bytes),
     ];
-    let mut pause = Duration::from_micros(50);
+    let (mut pause, mut ended) = (Duration::from_micros(50), None);
     let ending = loop {
-        if let Some(status) = group.program.try_wait()? {
-            break Ok(status);
-        } else if streams.iter().any(Stream::has_flooded) {
+        if streams.iter().any(Stream::has_flooded) {
             break Err(Stop::Output);
-        } else if (limits.is_cancelled)() {
-            group.ask_to_end()?;
-            break Err(Stop::Cancelled);
-        } else if started.elapsed() >= limits.time {
-            break Err(Stop::Time(limits.time));
+        } else if let Some(ending) = ended {
+            // What it wrote last may still be in the pipes.
+            if !stream::read_ready(&mut streams, Duration::ZERO)? {
+                break ending;
+            }
+        } else if let Some(ending) = ending_of(&mut group, started, limits)? {
+            group.kill();
+            ended = Some(ending);
         } else if streams.iter().any(Stream::is_open) {
             stream::read_ready(&mut streams, POLL)?;
         } else {
@@ -112,10 +113,22 @@ pub fn run(command: &mut Command, stdin: Stdio, limits: Limits) -> io::Result<Fi
             pause = POLL.min(2 * pause);
         }
     };
-    drop(group);
-    let has_flooded = |streams: &[Stream]| streams.iter().any(Stream::has_flooded);
-    while !has_flooded(&streams) && stream::read_ready(&mut streams, Duration::ZERO)? {}
-    let ending = if has_flooded(&streams) { Err(Stop::Output) } else { ending };
     let [stdout, stderr] = streams.map(Stream::into_bytes);
     Ok(Finished { ending, stdout, stderr })
+}
+
+/// How the program has ended, or why it must, unless it may go on.
+fn ending_of(
+    group: &mut Group,
+    started: Instant,
+    limits: Limits,
+) -> io::Result<Option<Result<ExitStatus, Stop>>> {
+    Ok(if let Some(status) = group.program.try_wait()? {
+        Some(Ok(status))
+    } else if (limits.is_cancelled)() {
+        group.ask_to_end()?;
+        Some(Err(Stop::Cancelled))
+    } else {
+        (started.elapsed() >= limits.time).then_some(Err(Stop::Time(limits.time)))
+    })
 }

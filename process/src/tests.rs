@@ -39,6 +39,14 @@ fn a_flood_is_stopped_and_only_its_start_is_kept() {
 }
 
 #[test]
+fn one_byte_too_many_is_a_flood_even_if_the_program_then_ends() {
+    let writing =
+        |bytes| shell(&format!("head -c {bytes} /dev/zero >&2"), "", Limits::time(PATIENT));
+    assert!(writing(MAX_OUTPUT_BYTES).ending.unwrap().success());
+    assert_eq!(writing(MAX_OUTPUT_BYTES + 1).ending, Err(Stop::Output));
+}
+
+#[test]
 fn a_program_that_closes_its_streams_still_has_a_time_limit() {
     let limit = Duration::from_millis(100);
     let finished = shell("exec sleep 600 >&- 2>&-", "", Limits::time(limit));
