@@ -91,7 +91,8 @@ impl<'p> Walk<'p> {
             }
             let is_call =
                 |&position: &Position| self.window.event(position).action.location.is_none();
-            let barrier = self.pending(&self.window, searched).find(is_call);
+            let call = self.window.next_call(searched);
+            let barrier = call.and_then(|call| self.pending(&self.window, call).find(is_call));
             searched = self.window.end();
             patience -= usize::from(best.is_some());
             let solver = self.pair.solver;

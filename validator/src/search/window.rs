@@ -28,6 +28,8 @@ struct Addresses {
     latest: FxHashMap<Term, Position>,
     /// For each event, the previous access to its address.
     previous: Vec<Option<Position>>,
+    /// The events that have no address.
+    calls: Vec<Position>,
 }
 
 impl Addresses {
@@ -41,6 +43,7 @@ impl Addresses {
         let previous =
             shared.and_then(|it| self.latest.insert(it.address, Position(earlier.len())));
         self.previous.push(previous);
+        self.calls.extend(event.action.location.is_none().then_some(Position(earlier.len())));
         let (location, guard) =
             shared.zip(event.action.guard()).filter(|_| !event.action.writes)?;
         self.chain(previous).find(|position| {
@@ -87,8 +90,9 @@ impl<'p> Window<'p> {
 
     /// Forgets the visits from `end` on.
     pub(crate) fn truncate(&mut self, end: Visit) {
-        let (first, Addresses { latest, previous }) =
+        let (first, Addresses { latest, previous, calls }) =
             (self.first_event(end).0, &mut self.addresses);
+        calls.truncate(calls.partition_point(|call| call.0 < first));
         for (event, previous) in
             self.symbolic.events[first..].iter().zip(previous.drain(first..)).rev()
         {
@@ -130,6 +134,12 @@ impl<'p> Window<'p> {
         let mut found: Vec<_> = chain.take_while(|&position| position >= first).collect();
         found.reverse();
         found
+    }
+
+    /// The first call or effect from `first` on.
+    pub(super) fn next_call(&self, first: Position) -> Option<Position> {
+        let calls = &self.addresses.calls;
+        calls.get(calls.partition_point(|&call| call < first)).copied()
     }
 
     /// The repeated loads of the visits from `first`, short of `end`.
