@@ -2,7 +2,7 @@
 
 use pipeproof_checker::Rejection;
 use pipeproof_interp::{Divergence, Doubt, Explanation, Inputs};
-use pipeproof_ir::{Discrepancy, IllFormed, Line, Name, Op};
+use pipeproof_ir::{Discrepancy, IllFormed, Line, Name};
 use pipeproof_solver::UnsupportedSolver;
 
 use crate::export::SmtScript;
@@ -120,15 +120,7 @@ impl Unknown {
 
     pub(crate) fn new<'p>(pair: &'p Pair<'p>, failure: &Failure<'p>, doubt: Option<Doubt>) -> Self {
         let (unmet, pair) = (&failure.unmet, failure.window.as_ref().map_or(pair, |it| it.pair));
-        let blocker = unmet.conflict.zip(failure.window.as_ref());
-        let blocker =
-            blocker.map(|((_, other), window)| pair.before.function.inst(window.event(other).site));
-        let insts = pair.after.function.blocks.values().flat_map(|block| &block.insts);
-        let suspects = insts.filter(|inst| inst.line == unmet.line).chain(blocker);
-        let unknown_opcode = suspects.into_iter().find_map(|inst| match &inst.op {
-            Op::Effect(name) => Some(name.clone()),
-            _ => None,
-        });
+        let unknown_opcode = failure.unknown_opcode(pair);
         let (goal, limit) = (Goal::of(unmet), pair.solver.limit.get());
         Self::Obligation { goal, line: unmet.line, unknown_opcode, doubt, limit }
     }

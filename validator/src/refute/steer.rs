@@ -1,8 +1,8 @@
 //! Inputs from the solver, aimed at the place where a proof broke down.
 
-use pipeproof_checker::Visit;
 use pipeproof_checker::symbolic::{COUNT_BITS, Visits};
 use pipeproof_checker::term::{Id, Node, Store, Symbol, Term};
+use pipeproof_checker::{Rule, Visit};
 use pipeproof_interp::{Cell, Comparison, Inputs, object_address};
 use pipeproof_ir::{Bound, Kind, Prim, Relation, Value, mask};
 
@@ -52,7 +52,10 @@ impl<'a, 'p> Steering<'a, 'p> {
 
     /// Runs the suspect loop once, twice and so on, with the overlap that the failure suggests.
     pub(super) fn short_runs(&self, refuter: &mut Refuter) {
-        if !refuter.wants_more() {
+        // The interpreter can only doubt the order of two effects, however it comes to them.
+        let is_at_effect = self.failure.unmet.rule == Rule::Order
+            && self.failure.unknown_opcode(self.pair).is_some();
+        if is_at_effect || !refuter.wants_more() {
             return;
         }
         let target = self.window.visits.block(self.failure.suspect_entry().unwrap_or(Visit(0)));

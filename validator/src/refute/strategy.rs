@@ -24,6 +24,12 @@ const PHASES: u64 = 7;
 /// How many ways of laying out memory and choosing the other inputs are tried at each size.
 const VARIANTS: u64 = 32;
 
+/// A size with the variant whose turn it is. The plainest runs no iteration of a loop that starts at
+/// one argument and ends at another.
+fn in_turn(size: u64) -> (u64, u64) {
+    (size, size % VARIANTS)
+}
+
 impl<'p> Refuter<'p> {
     /// Tries small inputs and one long one, which finds most faults.
     pub(crate) fn quick_search(&mut self, failures: &[Failure<'p>]) -> Option<Witness> {
@@ -31,7 +37,8 @@ impl<'p> Refuter<'p> {
         if let Some(size) = self.sample(0..SIZES, 1) {
             self.sample(0..size + 1, VARIANTS);
         } else if self.sample(0..SMALL_SIZES, VARIANTS).is_none()
-            && let Some(size) = self.sample_in_turn()
+            && let Some(size) =
+                self.first_witness((SMALL_SIZES..SIZES).map(in_turn), SAMPLING_WORK / 8)
         {
             self.sample(SMALL_SIZES..size + 1, VARIANTS);
         }
@@ -41,28 +48,29 @@ impl<'p> Refuter<'p> {
         self.is_satisfied().then(|| self.witness(&failures[0]))?
     }
 
-    /// The first of the larger sizes that is a witness, with the variants taking turns. The plainest
-    /// runs no iteration of a loop that starts at one argument and ends at another.
-    fn sample_in_turn(&mut self) -> Option<u64> {
-        let mut work = 0;
-        (SMALL_SIZES..SIZES).find(|&size| {
-            work <= SAMPLING_WORK / 8
-                && self.wants_more()
-                && self.is_witness(size, size % VARIANTS, &mut work)
-        })
-    }
-
     /// Tries each size in its plainest variant and in one other.
     pub(crate) fn brief_search(&mut self, failures: &[Failure<'p>]) -> Option<Witness> {
         self.aim_at(failures);
-        let mut work = 0;
-        for (size, variant) in (0..SIZES).flat_map(|size| [(size, 0), (size, size % VARIANTS)]) {
-            if !self.wants_more() || work > SAMPLING_WORK / 4 {
-                break;
-            }
-            self.is_witness(size, variant, &mut work);
-        }
+        let samples = (0..SIZES).flat_map(|size| [(size, 0), in_turn(size)]);
+        self.first_witness(samples, SAMPLING_WORK / 4);
         self.is_satisfied().then(|| self.witness(&failures[0]))?
+    }
+
+    /// The size of the first of `samples`, each a size and a variant, that is a witness.
+    fn first_witness(
+        &mut self,
+        samples: impl Iterator<Item = (u64, u64)>,
+        allowance: u64,
+    ) -> Option<u64> {
+        let mut work = 0;
+        for (size, variant) in samples {
+            if work > allowance || !self.wants_more() {
+                break;
+            } else if self.is_witness(size, variant, &mut work) {
+                return Some(size);
+            }
+        }
+        None
     }
 
     fn aim_at(&mut self, failures: &[Failure<'p>]) {
@@ -83,11 +91,7 @@ impl<'p> Refuter<'p> {
 
     fn try_everything(&mut self, failures: &[Failure<'p>]) {
         self.sample(SMALL_SIZES..SIZES, VARIANTS);
-        for inputs in std::mem::take(&mut self.unfinished) {
-            if !self.is_satisfied() {
-                self.replay(inputs, LONG_STEPS);
-            }
-        }
+        self.run_longer();
         let steerings: Vec<_> =
             failures.iter().filter(|_| self.can_steer).filter_map(Steering::new).collect();
         // More inputs will not make an instruction of unknown meaning any better known.
@@ -96,11 +100,29 @@ impl<'p> Refuter<'p> {
         if self.best.is_none() && self.doubt.as_ref().is_some_and(is_lasting) {
             return;
         }
+        tracing::debug!("asking the solver for an input that reaches the failed step");
         self.steer(&steerings, Steering::failed_step);
         if !self.is_satisfied() {
+            tracing::debug!("doubling the size of a sample");
             self.sample_far();
         }
+        tracing::debug!("asking the solver for short runs of the suspect loop");
         self.steer(&steerings, Steering::short_runs);
+    }
+
+    /// Gives the samples that ran out of steps more. If one still does not end, the next has likely
+    /// taken a count from random memory too, and gets fewer.
+    fn run_longer(&mut self) {
+        let mut steps = LONG_STEPS;
+        for inputs in std::mem::take(&mut self.unfinished) {
+            if self.is_satisfied() {
+                break;
+            }
+            tracing::debug!(steps, "running an unfinished sample for longer");
+            if let Comparison::OutOfSteps(_) = self.replay(inputs, steps) {
+                steps /= 8;
+            }
+        }
     }
 
     fn steer<'a>(

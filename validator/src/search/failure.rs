@@ -4,10 +4,11 @@ use pipeproof_checker::logic::Obligation;
 use pipeproof_checker::symbolic::Unmet;
 use pipeproof_checker::term::Term;
 use pipeproof_checker::{Rule, Visit};
-use pipeproof_ir::{Block, Relation};
+use pipeproof_ir::{Block, Name, Op, Relation};
 
 use super::window::Window;
 use crate::export::SmtScript;
+use crate::pair::Pair;
 
 /// An obligation that could not be shown, and the path on which it arose.
 pub(crate) struct Failure<'p> {
@@ -32,6 +33,19 @@ impl<'p> Failure<'p> {
         let conflict = unmet.conflict.filter(|_| unmet.rule == Rule::Apart);
         (mismatch.map(|(a, b)| terms.compare(Relation::Eq, a, b))).or_else(|| {
             conflict.and_then(|(a, b)| Some(location(a)?.clear_of(location(b)?, terms)))
+        })
+    }
+
+    /// The instruction of unknown meaning that the proof of `pair` stopped at, or could not pass.
+    pub(crate) fn unknown_opcode(&self, pair: &Pair) -> Option<Name> {
+        let blocker = self.unmet.conflict.zip(self.window.as_ref());
+        let blocker =
+            blocker.map(|((_, other), window)| pair.before.function.inst(window.event(other).site));
+        let insts = pair.after.function.blocks.values().flat_map(|block| &block.insts);
+        let suspects = insts.filter(|inst| inst.line == self.unmet.line).chain(blocker);
+        suspects.into_iter().find_map(|inst| match &inst.op {
+            Op::Effect(name) => Some(name.clone()),
+            _ => None,
         })
     }
 
