@@ -122,6 +122,7 @@ fn a_reduced_test_is_decided_with_null_and_undef_as_memory_of_their_own() {
         assert_eq!(verdict(&test, "", ""), "proved");
         assert_eq!(verdict(&test, "", "s/M2_mpyi/A2_add/"), "refuted");
     }
+    assert_eq!(verdict(&test.replace("ret void", "br label %exit"), "", ""), "proved");
     // If the store is through the load's own `undef`, their order matters.
     let one_pointer = r"s/PS_storeriabs 0,\(.*\)ptr null/S2_storeri_io %5, 0,\1ptr undef/";
     assert_eq!(verdict(&test, one_pointer, ""), "refuted");

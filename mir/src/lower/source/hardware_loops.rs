@@ -43,7 +43,7 @@ impl<'e> Lowering<'e> {
     /// Whether the successors of a block may lead to one place, with no choice on the way.
     fn ways_meet(&self, position: usize) -> bool {
         let next = |&it: &usize| match self.successors[it][..] {
-            [only] => Some(only),
+            [only] if only != it => Some(only),
             _ => None,
         };
         let way = |start| std::iter::successors(Some(start), next).take(MAX_STEPS);
