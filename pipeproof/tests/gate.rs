@@ -126,6 +126,10 @@ fn a_reduced_test_is_decided_with_null_and_undef_as_memory_of_their_own() {
     // If the store is through the load's own `undef`, their order matters.
     let one_pointer = r"s/PS_storeriabs 0,\(.*\)ptr null/S2_storeri_io %5, 0,\1ptr undef/";
     assert_eq!(verdict(&test, one_pointer, ""), "refuted");
+    // That one access is through `undef` does not let AFTER say so of a real one.
+    let real = test.replace("ptr null", "ptr %p").replace("(i32 %n)", "(i32 %n, ptr %p)");
+    assert_eq!(verdict(&real, "", ""), "proved");
+    assert_eq!(verdict(&real, "", "s/%ir.p\\b/`ptr undef`/"), "unknown");
 }
 
 #[test]

@@ -35,8 +35,10 @@ impl Change {
             let pair = it.compiled.pair()?;
             Some([body(&pair.before).unwrap_or_default(), body(&pair.after)?])
         });
+        // A new layout is only a guess, which a refutation outweighs.
+        let is_undecided = candidate.checked.outcome == Outcome::Unknown;
         let is_same_code = match (&then, &now) {
-            (Some(then), Some(now)) => then[1] == now[1] || is_respelled(then, now),
+            (Some(then), Some(now)) => then[1] == now[1] || is_undecided && is_respelled(then, now),
             _ => then == now,
         };
         let change = Self::of(&baseline.checked, &candidate.checked, is_same_code)?;

@@ -177,7 +177,7 @@ pub struct Spec {
     pub(crate) boxing_classes: &'static str,
     /// How many of an opcode's immediates make one unit of its encoding, given the attributes.
     pub immediate_scale: fn(&str, &str) -> i64,
-    /// The pseudo-instructions whose meaning holds for every immediate that it accepts.
+    /// The opcodes whose meaning holds for every immediate that it accepts.
     pub any_immediate: &'static str,
     /// The opcodes that every processor has and that llc can always write out. AFTER may have
     /// another only if BEFORE does.

@@ -138,14 +138,15 @@ static void describeRegisters(const Machine &machine, const MachineFunction &fun
       if (holds(kind)) names.push_back(nameOf(machine, kind));
     return names;
   };
+  BitVector reserved = registers.getReservedRegs(function);
   for (const TargetRegisterClass *kind : registers.regclasses()) {
     if (kind->getNumRegs() == 0) continue;
+    bool hasFree = any_of(*kind, [&](MCPhysReg reg) { return !reserved[reg]; });
     Words size = {std::to_string(bitsOf(registers, kind))};
-    if (kind->isAllocatable()) size.push_back("allocatable");
+    if (kind->isAllocatable() && hasFree) size.push_back("allocatable");
     Words within = classesWhere([&](auto *other) { return kind->hasSuperClassEq(other); });
     table[":" + nameOf(machine, kind)] = fields({size, within, subregisters(machine, kind)});
   }
-  BitVector reserved = registers.getReservedRegs(function);
   for (unsigned reg = 1; reg < registers.getNumRegs(); reg++) {
     if (registers.isArtificial(reg)) continue;
     std::set<std::string> roots;

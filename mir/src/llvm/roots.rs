@@ -5,6 +5,7 @@
 use pipeproof_ir::RootKind;
 
 use super::body::{Body, Call, Statement, local};
+use super::function::attribute;
 use super::pointer::{Ancestry, Root, global_behind};
 use super::{Origin, Resolved};
 use crate::{pattern, text};
@@ -70,9 +71,20 @@ impl<'a> Body<'a> {
         let Root::Result(_, statement) = root else { return false };
         let is_variable = |name| self.definition(name).is_none_or(|it| !it.is_fork());
         statement.call().is_some_and(|call| {
-            let sizes = text::items(call.arguments).skip(usize::from(call.callee == "realloc"));
-            pattern::matches("malloc calloc realloc", call.callee)
-                && sizes.filter_map(local).any(is_variable)
+            let arguments = Vec::from_iter(text::items(call.arguments));
+            let (sizes, positions) = match (call.callee, &arguments[..]) {
+                ("malloc", sizes @ [_]) => (sizes, "0"),
+                ("calloc", sizes @ [_, _]) => (sizes, "0,1"),
+                ("realloc", [_, sizes @ ..]) if sizes.len() == 1 => (sizes, "1"),
+                _ => return false,
+            };
+            // An attribute may say that the size is in other arguments than the library's is.
+            let declared = self.module.signature(call.callee).map(|it| it.attributes);
+            let groups = text::words(call.rest)
+                .filter_map(|it| self.module.attributes.get(it.trim_end_matches(',')));
+            let mut lists = groups.copied().chain(declared).chain([call.rest]);
+            lists.all(|list| attribute(list, "allocsize").is_none_or(|it| it == positions))
+                && sizes.iter().filter_map(|it| local(it)).any(is_variable)
         })
     }
 

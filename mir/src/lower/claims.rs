@@ -90,6 +90,10 @@ impl<'e> Claims<'_, 'e> {
             (operand.is_invariant, "is invariant"),
             (operand.is_dereferenceable, "is dereferenceable"),
             (operand.pointee == Pointee::Got, "is to `got`"),
+            (
+                operand_of(operand.pointee).is_some_and(|it| self.all.is_placeholder(it)),
+                "is through `undef` or `null`",
+            ),
         ];
         let mut all: Vec<String> = flags.iter().filter(|it| it.0).map(|it| it.1.into()).collect();
         if let Some(size) = operand.size {

@@ -2,12 +2,12 @@
 
 use pipeproof_ir::{Block, Name, Op};
 use pipeproof_isa::{
-    Emitter, Expr, Instruction, PhysicalRegister, Reader, Relocation, Spec, Step, Wide,
+    Emitter, Expr, Instruction, PhysicalRegister, Reader, Relocation, Role, Spec, Step, Wide,
 };
 use smallvec::SmallVec;
 
 use super::Lowering;
-use crate::body::{Inst, Physical, Register, Symbol};
+use crate::body::{Inst, Physical, Register, RegisterName, Symbol};
 
 /// An instruction, in the function that is being lowered.
 pub(super) struct Context<'e> {
@@ -52,7 +52,20 @@ impl Reader for Context<'_> {
     }
 
     fn read_fields(&self, register: &PhysicalRegister) -> Wide<'_> {
-        self.lowering.read_fields(register)
+        let mut fields = self.lowering.read_fields(register);
+        // Later passes are free to spoil a register that is said to be written and not read.
+        let names_it = |is_def| {
+            self.inst.registers().any(|it| match it.name {
+                RegisterName::Physical(name) => {
+                    it.is_def == is_def && self.lowering.physicals[name].covers(register)
+                }
+                RegisterName::Virtual(_) => false,
+            })
+        };
+        if register.role == Role::Ordinary && names_it(true) && !names_it(false) {
+            fields.iter_mut().for_each(|it| *it = it.barrier("what is said to be overwritten"));
+        }
+        fields
     }
 
     fn block(&self, number: u32) -> Block {

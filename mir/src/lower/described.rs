@@ -147,7 +147,7 @@ impl<'e> Descriptions<'e> {
 
     /// Whether it is a reduced test's `undef`, or comes from its `null`. To name that would say that
     /// the access overlaps nothing, or is never made.
-    fn is_placeholder(&self, operand: Operand<'e>) -> bool {
+    pub(super) fn is_placeholder(&self, operand: Operand<'e>) -> bool {
         let starts = self.lowering.is_reduced_test.then(|| self.ir.starts(operand)).flatten();
         starts.is_some_and(|starts| {
             !starts.contains(&Start::Real)

@@ -79,6 +79,12 @@ impl Context<'_> {
         surroundings.extend(
             self.inst.operands.iter().enumerate().filter_map(is_absent).map(|it| format!("_{it}")),
         );
+        // Only its class keeps an operand of assembly out of a register that the text cannot use.
+        for register in self.inst.registers().filter(|_| self.lowering.is_assembly(self.inst)) {
+            if let RegisterName::Virtual(it) = register.name {
+                surroundings.extend([" ", &self.lowering.classes[it].name]);
+            }
+        }
         if !surroundings.is_empty() {
             args.push(step.constant(1, 0).barrier(&surroundings));
         }
@@ -139,6 +145,10 @@ impl Context<'_> {
 }
 
 impl<'e> Lowering<'e> {
+    pub(super) fn is_assembly(&self, inst: &Inst) -> bool {
+        self.body.opcodes[inst.opcode].starts_with("INLINEASM")
+    }
+
     /// Whether `register` is written implicitly, and not by LLVM's account of the opcode.
     pub(super) fn is_surplus(&self, inst: &Inst, register: &Register) -> bool {
         let RegisterName::Physical(name) = register.name else { return false };

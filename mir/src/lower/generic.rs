@@ -149,8 +149,9 @@ fn inserted<'e>(at: &Context, x: &Step<'e>, whole: &[Expr<'e>], input: usize) ->
 fn insert(at: &Context, x: &mut Step) {
     let lowering = at.lowering;
     let is_undefined = |it: &Register| {
-        let is_blank = |it: &Origin| matches!(it, Origin::Opcode("IMPLICIT_DEF", _));
-        it.is_undef || lowering.origins(it).iter().all(is_blank)
+        let is_blank =
+            |it: &Origin| matches!(it, Origin::Opcode("IMPLICIT_DEF", _) | Origin::Undefined);
+        lowering.origins(it).iter().all(is_blank)
     };
     let mut whole = x.wide(0);
     if named_part(at, x, 2).is_some_and(|it| matches!(it.extent, Extent::Bits(_)))

@@ -5,14 +5,22 @@ use std::collections::VecDeque;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Lowering;
-use crate::body::{Inst, RegisterName, SymbolName};
+use crate::body::{Inst, RegisterName, SymbolName, Virtual};
 
 /// The most instructions that lie between a jump table's address and the jump.
 const TABLE_SEARCH: usize = 32;
 
-fn table_named(inst: &Inst) -> Option<u32> {
+pub(super) fn table_named(inst: &Inst) -> Option<u32> {
     inst.symbols().find_map(|symbol| match symbol.name {
         SymbolName::JumpTable(id) => Some(id),
+        _ => None,
+    })
+}
+
+/// The virtual registers that `inst` writes, or else those that it reads.
+fn virtuals(inst: &Inst, is_def: bool) -> impl Iterator<Item = Virtual> {
+    inst.registers().filter_map(move |register| match register.name {
+        RegisterName::Virtual(it) if register.is_def == is_def => Some(it),
         _ => None,
     })
 }
@@ -84,6 +92,32 @@ impl<'e> Lowering<'e> {
             }
         }
         self.remark(jump.line, format_args!("jump table {id} is followed by `{}`", way.join(", ")));
+    }
+
+    /// Notes all that is done with the entries of the tables, which are not the indices that they are
+    /// taken to be. Only a move between virtual registers is free.
+    pub(super) fn check_uses_of_entries(&self) {
+        let (mut addresses, mut entries) = (FxHashSet::default(), FxHashSet::default());
+        let reads = |inst: &Inst, set: &FxHashSet<Virtual>| {
+            virtuals(inst, false).any(|it| set.contains(&it))
+        };
+        let mut has_grown = !self.header.jump_tables.is_empty();
+        while std::mem::take(&mut has_grown) {
+            for inst in self.body.insts() {
+                let has_address = table_named(inst).is_some() || reads(inst, &addresses);
+                let has_entry = has_address && self.may_read_table(inst) || reads(inst, &entries);
+                for result in virtuals(inst, true) {
+                    has_grown |= has_entry && entries.insert(result);
+                    has_grown |= has_address && addresses.insert(result);
+                }
+            }
+        }
+        for inst in self.body.insts().filter(|it| !entries.is_empty() && reads(it, &entries)) {
+            let opcode = self.body.opcodes[inst.opcode];
+            if !matches!(opcode, "COPY" | "PHI") || virtuals(inst, true).next().is_none() {
+                self.remark(inst.line, format_args!("{opcode} reads an entry of a jump table"));
+            }
+        }
     }
 
     /// Where among `targets` the entries of each table are. A jump that has not been traced to a

@@ -83,6 +83,7 @@ struct Lowering<'e> {
     read_physicals: Vec<Physical>,
     /// Those that an explicit operand writes.
     set_physicals: OnceCell<FxHashSet<Physical>>,
+    written_roots: OnceCell<FxHashSet<&'static str>>,
     /// The `EH_LABEL`s, in order.
     unwind_labels: Vec<&'e Inst<'e>>,
     /// The lines of the instructions with an operand that cannot be encoded.

@@ -16,6 +16,8 @@ pub(super) enum Origin<'e> {
     Resizing,
     /// Another physical register, or a part of a virtual one.
     Elsewhere,
+    /// An `undef` operand, whatever defines its register.
+    Undefined,
     /// The search gave up.
     Unknown,
 }
@@ -24,6 +26,10 @@ impl<'e> Lowering<'e> {
     pub(super) fn origins(&self, register: &Register) -> Vec<Origin<'e>> {
         let (mut pending, mut seen, mut origins) = (vec![register], Vec::new(), Vec::new());
         while let Some(register) = pending.pop() {
+            if register.is_undef {
+                origins.push(Origin::Undefined);
+                continue;
+            }
             let (RegisterName::Virtual(name), None) = (register.name, register.subregister) else {
                 let is_zero = self.role(register) == Role::Zero;
                 origins.push(if is_zero { Origin::ZeroRegister } else { Origin::Elsewhere });
@@ -58,7 +64,7 @@ impl<'e> Lowering<'e> {
         let clears = |origin: &Origin| match origin {
             Origin::Opcode(opcode, _) => generic::row(opcode).is_none(),
             Origin::ZeroRegister => true,
-            Origin::Resizing | Origin::Elsewhere | Origin::Unknown => false,
+            Origin::Resizing | Origin::Elsewhere | Origin::Undefined | Origin::Unknown => false,
         };
         self.spec.clears_upper_bits && self.origins(register).iter().all(clears)
     }

@@ -92,7 +92,6 @@ impl<'e> Source<'e> {
         let lists_entry = |block: &crate::body::Block| {
             block.successors.iter().flatten().any(|it| positions[it] == 0)
         };
-        reenters |= body.blocks.iter().any(lists_entry);
         let classes = self.classes(spec, length, &definitions)?;
         let is_arbitrary = |&(register, inst): &(Virtual, &Option<&Inst>)| {
             inst.is_some_and(|inst| body.opcodes[inst.opcode] == "IMPLICIT_DEF")
@@ -100,7 +99,7 @@ impl<'e> Source<'e> {
         };
         let arbitrary: Vec<_> = definitions.iter().filter(is_arbitrary).map(|it| it.0).collect();
         let virtuals = self.virtuals(&mut builder, &classes, &definitions, options);
-        if reenters {
+        if reenters || body.blocks.iter().any(lists_entry) {
             builder.block("entry");
         }
         let start = |block: &crate::body::Block| {
@@ -126,6 +125,7 @@ impl<'e> Source<'e> {
             classes,
             read_physicals,
             set_physicals: OnceCell::new(),
+            written_roots: OnceCell::new(),
             unwind_labels: body
                 .insts()
                 .filter(|it| body.opcodes[it.opcode] == "EH_LABEL")
@@ -169,6 +169,10 @@ impl<'e> Source<'e> {
         lowering.successors =
             (0..body.blocks.len()).map(|it| lowering.find_successors(it)).collect();
         lowering.frames = lowering.frames();
+        if reenters {
+            let cause = format_args!("the first block, which sets up the frame, is entered again");
+            lowering.doubt(body.blocks[0].line, cause);
+        }
         lowering.unencodable = lowering.check_source(self.document);
         lowering.sealed = lowering.check_singles();
         Ok(lowering)

@@ -7,14 +7,13 @@
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use pipeproof_ir::{
-    Block, Builder, Cfg, Function, Inst, Line, Op, Prim, Value, ValueKind, mask, undefined_bits,
+    Block, Builder, Cfg, Function, Inst, Line, Op, Value, ValueKind, undefined_bits,
 };
-use rustc_hash::FxHashMap;
+use rustc_hash::FxHashSet;
 
 const SETTLED: &str = "a choice of undefined bits";
 
-/// Some bits of each of some values.
-type Bits = FxHashMap<Value, u128>;
+type Values = FxHashSet<Value>;
 
 /// `is_move` says whether the instruction on a line only moves bits, so that llc may drop it. Gives
 /// whether anything has been settled.
@@ -43,7 +42,7 @@ pub(super) fn settle(builder: &mut Builder, cfg: &Cfg, is_move: impl Fn(Line) ->
         for mut inst in std::mem::take(&mut builder.function.blocks[block].insts) {
             builder.line = inst.line;
             match inst.results[..] {
-                [result] if computed.contains(result) && shared.contains_key(&result) => {
+                [result] if computed.contains(result) && shared.contains(&result) => {
                     let chosen = builder.variable(builder.function.ty(result), None);
                     inst.results[0] = chosen;
                     builder.function.blocks[block].insts.push(inst);
@@ -84,93 +83,72 @@ struct Uses<'u> {
     computed: &'u EntitySet<Value>,
 }
 
-/// Adds `bits` to those that `set` has of `value`, and gives the ones that it had already.
-fn add(set: &mut Bits, value: Value, bits: u128) -> u128 {
-    if bits == 0 {
-        return 0;
-    }
-    let known = set.entry(value).or_default();
-    std::mem::replace(known, *known | bits) & bits
-}
-
 impl Uses<'_> {
-    /// The undefined bits that are seen again after one instruction has seen them, there or in a copy.
-    fn shared(&self, cfg: &Cfg) -> Bits {
-        let (mut wanted, mut shared) = (SecondaryMap::<Block, Bits>::new(), Bits::default());
+    /// The values whose undefined bits are seen again after one instruction has seen some, there or
+    /// in a copy. They need not be the same bits: the lanes of a `DUP` are one choice.
+    fn shared(&self, cfg: &Cfg) -> Values {
+        let (mut wanted, mut shared) = (SecondaryMap::<Block, Values>::new(), Values::default());
         loop {
-            let (mut has_grown, known) = (false, shared.clone());
+            let (mut has_grown, known) = (false, shared.len());
             for &block in cfg.order().iter().rev() {
                 let on_entry = self.block(block, &wanted, &mut shared);
                 has_grown |= on_entry != wanted[block];
                 wanted[block] = on_entry;
             }
-            if !has_grown && known == shared {
+            if !has_grown && known == shared.len() {
                 return shared;
             }
         }
     }
 
-    /// The bits that are yet to be seen once the phis of `block` have their values.
-    fn block(&self, block: Block, wanted: &SecondaryMap<Block, Bits>, shared: &mut Bits) -> Bits {
-        let (data, mut live) = (&self.function.blocks[block], Bits::default());
+    /// Notes a use of `value` before those that are `live`.
+    fn see(&self, value: Value, live: &mut Values, shared: &mut Values) {
+        if self.undefined[value] != 0 && !live.insert(value) {
+            shared.insert(value);
+        }
+    }
+
+    /// The values that are yet to be seen once the phis of `block` have theirs.
+    fn block(
+        &self,
+        block: Block,
+        wanted: &SecondaryMap<Block, Values>,
+        shared: &mut Values,
+    ) -> Values {
+        let (data, mut live) = (&self.function.blocks[block], Values::default());
         for next in data.terminator.successors() {
             let (mut on_edge, phis) = (wanted[next].clone(), &self.function.blocks[next].phis);
-            let arriving = Vec::from_iter(phis.iter().filter_map(|phi| {
-                Some((phi.input(block)?, on_edge.remove(&phi.result)?, phi.result))
-            }));
-            for (input, bits, result) in arriving {
-                let again = add(&mut on_edge, input, bits & self.undefined[input]);
-                let inherited = shared.get(&result).map_or(0, |it| it & self.undefined[input]);
-                add(shared, input, again | inherited);
+            let seen = Vec::from_iter(phis.iter().filter(|phi| on_edge.remove(&phi.result)));
+            for phi in seen {
+                let Some(input) = phi.input(block) else { continue };
+                self.see(input, &mut on_edge, shared);
+                shared.extend(shared.contains(&phi.result).then_some(input));
             }
-            on_edge.into_iter().for_each(|(value, bits)| _ = add(&mut live, value, bits));
+            live.extend(on_edge);
         }
-        for &arg in data.terminator.args() {
-            add(shared, arg, add(&mut live, arg, self.undefined[arg]));
-        }
+        data.terminator.args().iter().for_each(|&arg| self.see(arg, &mut live, shared));
         for steps in data.insts.chunk_by(|a, b| a.line == b.line).rev() {
             // That one instruction makes one choice is for `choices` to see to.
-            let mut own = Bits::default();
+            let mut own = Values::default();
             for inst in steps.iter().rev() {
                 self.step(inst, [&mut live, &mut own], shared);
             }
-            for (value, bits) in own {
-                add(shared, value, add(&mut live, value, bits));
-            }
+            own.into_iter().for_each(|value| self.see(value, &mut live, shared));
         }
         live
     }
 
-    fn step(&self, inst: &Inst, [live, own]: [&mut Bits; 2], shared: &mut Bits) {
+    fn step(&self, inst: &Inst, [live, own]: [&mut Values; 2], shared: &mut Values) {
+        let args = inst.args.iter().copied().filter(|&arg| self.undefined[arg] != 0);
         if !inst.is_pure() {
-            return inst.args.iter().for_each(|&it| _ = add(own, it, self.undefined[it]));
+            return own.extend(args);
         }
         let result = inst.results[0];
-        let seen = live.remove(&result).unwrap_or(0) | own.remove(&result).unwrap_or(0);
-        let again = shared.get(&result).copied().filter(|_| !self.computed.contains(result));
-        // To settle a value looks at all its bits.
-        let is_settled = self.computed.contains(result) && shared.contains_key(&result);
-        let seen = if is_settled { u128::MAX } else { seen };
-        for (position, &arg) in inst.args.iter().enumerate() {
-            let behind = |bits| self.behind(inst, position, bits) & self.undefined[arg];
-            add(own, arg, behind(seen));
-            add(shared, arg, behind(again.unwrap_or(0)));
+        if live.remove(&result) | own.remove(&result) {
+            own.extend(args.clone());
         }
-    }
-
-    /// The bits of the operand at `position` that `bits` of the result of `inst` may depend on.
-    fn behind(&self, inst: &Inst, position: usize, bits: u128) -> u128 {
-        match inst.op {
-            _ if bits == 0 => 0,
-            Op::Prim(Prim::Copy | Prim::ZExt | Prim::And | Prim::Or | Prim::Xor) => bits,
-            Op::Prim(Prim::Extract(low)) => {
-                (bits & mask(self.function.bits(inst.results[0]))) << low
-            }
-            Op::Prim(Prim::Concat) if position == 0 => bits >> self.function.bits(inst.args[1]),
-            Op::Prim(Prim::Concat) => bits,
-            Op::Prim(Prim::Select) if position > 0 => bits,
-            Op::Prim(Prim::Add | Prim::Sub | Prim::Mul) => u128::MAX >> bits.leading_zeros(),
-            _ => u128::MAX,
+        if shared.contains(&result) && !self.computed.contains(result) {
+            shared.extend(args);
         }
     }
 }

@@ -74,8 +74,8 @@ pub(super) const OPCODES: Table = &[
     ("SRA{W,D}{I,}", Value(shift_arithmetically)),
     ("RLW{INM,NM}", Value(|x| rotate_word(x, 0).0)),
     ("RLWIMI", Value(|x| insert(x, rotate_word(x, 1)))),
-    ("RLD{ICL,CL}", Value(|x| rotated(x.arg(0), x.arg(1), ones(x.index(2), 63)))),
-    ("RLD{ICR,CR}", Value(|x| rotated(x.arg(0), x.arg(1), ones(0, x.index(2))))),
+    ("RLD{ICL,CL}", Value(|x| rotated(double_word(x), x.arg(1), ones(x.index(2), 63)))),
+    ("RLD{ICR,CR}", Value(|x| rotated(double_word(x), x.arg(1), ones(0, x.index(2))))),
     ("RLDIC", Value(|x| rotate_and_clear(x, 0).0)),
     ("RLDIMI", Value(|x| insert(x, rotate_and_clear(x, 1)))),
     ("CMP{L,}{W,D}{I,}", Value(compare_inputs)),
@@ -100,6 +100,11 @@ fn add_immediate<'e>(x: &Step<'e>) -> Expr<'e> {
 
 fn unsigned_16<'e>(x: &Step<'e>) -> Expr<'e> {
     x.arg(1).extend_low(false, 16) << if x.parts() == ["S"] { 16 } else { 0 }
+}
+
+/// The first input. These opcodes bring its high half down, though its class may be that of a word.
+fn double_word<'e>(x: &Step<'e>) -> Expr<'e> {
+    if x.opcode().ends_with("_32") { x.arg(0).after_spill() } else { x.arg(0) }
 }
 
 /// Applies `operation` to words or double-words, as the opcode's parts say.
@@ -135,7 +140,8 @@ fn add_with_carry(x: &mut Step) {
 /// The carry says that a negative number has lost ones.
 fn shift_arithmetically<'e>(x: &Step<'e>) -> Expr<'e> {
     let bits = if x.parts() == ["W"] { 32 } else { 64 };
-    let (value, amount) = (x.arg(0).extend_low(true, bits), x.arg(1) & i64::from(2 * bits - 1));
+    let (value, amount) =
+        (double_word(x).extend_low(true, bits), x.arg(1) & i64::from(2 * bits - 1));
     let result = value.ashr(amount);
     x.write("carry", &[value.slt(0) & (result << amount).differs(value)]);
     result

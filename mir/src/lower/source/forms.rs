@@ -17,6 +17,12 @@ use crate::pattern;
 /// The opcodes that become moves, or nothing.
 const MOVES: &str = "COPY PHI IMPLICIT_DEF REG_SEQUENCE {INSERT,EXTRACT}_SUBREG SUBREG_TO_REG";
 
+/// The classes of floats that AArch64 and RISC-V can move integers to.
+const FLOATS: [&str; 2] = ["fpr32", "fpr64"];
+
+/// The zero registers that llc can move from.
+const MOVABLE_ZEROS: [&str; 3] = ["wzr", "xzr", "x0"];
+
 /// No pass after the pipeliner rewrites arithmetic.
 const ARITHMETIC_FLAGS: &str = "nsw nuw nusw exact nneg disjoint samesign inbounds \
     nnan ninf nsz arcp contract afn reassoc nofpexcept";
@@ -33,6 +39,17 @@ enum Part<'e> {
 }
 
 impl<'e> Lowering<'e> {
+    /// A move is all that it takes to use a register file that the processor may lack.
+    pub(super) fn check_register_files(&self) {
+        for file in FLOATS {
+            if let Some((register, _)) = self.classes.iter().find(|it| it.1.name.starts_with(file))
+            {
+                let cause = format_args!("there is a {file}, which not every processor has");
+                self.remark(self.body.virtuals[register].line, cause);
+            }
+        }
+    }
+
     pub(super) fn check_forms(&self) {
         // A family's pattern may take in an opcode that no test has run, and that llc cannot write.
         let is_common = |(opcode, &name): (Opcode, &&str)| {
@@ -54,7 +71,8 @@ impl<'e> Lowering<'e> {
                     self.remark(inst.line, format_args!("{opcode} is `{flag}`"));
                 }
             }
-            let is_plain = common[inst.opcode] && inst.operands.iter().all(|it| self.is_plain(it));
+            let is_plain =
+                common[inst.opcode] && inst.operands.iter().all(|it| self.is_plain(inst, it));
             // A prefetch has an offset too.
             let has_free_numbers = rule.description.is_some_and(|it| it.accesses_memory)
                 || matches!(rule.meaning, Meaning::Nothing);
@@ -69,15 +87,28 @@ impl<'e> Lowering<'e> {
     }
 
     /// Whether AFTER may give a common opcode this operand.
-    fn is_plain(&self, operand: &Operand) -> bool {
+    fn is_plain(&self, inst: &Inst, operand: &Operand) -> bool {
         match *operand {
             // Other checks hold the implicit operands and the flags against LLVM's.
             Operand::Register(ref it @ Register { name: RegisterName::Physical(_), .. }) => {
-                it.is_implicit || self.role(it) == Role::Zero || self.is_flags(it)
+                it.is_implicit || self.is_flags(it) || self.is_plain_zero(inst, it)
             }
             Operand::Symbol(ref symbol) => is_in_frame(symbol),
             Operand::Mask(_) | Operand::Text(_) => false,
             _ => true,
+        }
+    }
+
+    /// Whether `register` is a zero register where llc takes one as it takes any other.
+    fn is_plain_zero(&self, inst: &Inst, register: &Register) -> bool {
+        let opcode = self.body.opcodes[inst.opcode];
+        let loads = || self.rules[inst.opcode].description.is_some_and(|it| it.accesses_memory);
+        match register.name {
+            _ if self.role(register) != Role::Zero => false,
+            RegisterName::Physical(it) if opcode == "COPY" => {
+                !register.is_def && MOVABLE_ZEROS.contains(&self.body.physicals[it])
+            }
+            _ => !(register.is_def && loads() || pattern::matches(MOVES, opcode)),
         }
     }
 

@@ -104,7 +104,7 @@ impl<'a> Listing<'_, 'a> {
     fn inst(&mut self, inst: &Inst) -> Result {
         let lowering = self.lowering;
         self.text.extend([inst.flags, lowering.body.opcodes[inst.opcode]]);
-        let is_assembly = lowering.body.opcodes[inst.opcode].starts_with("INLINEASM");
+        let is_assembly = lowering.is_assembly(inst);
         // The order of the implicit physical registers means nothing.
         let place =
             |operand: &&Operand| match *operand.register()? {
@@ -120,7 +120,7 @@ impl<'a> Listing<'_, 'a> {
         for operand in operands {
             self.text.push(',');
             match *operand {
-                Operand::Register(register) => self.register(register)?,
+                Operand::Register(register) => self.register(register, is_assembly)?,
                 Operand::NoRegister => self.text.push('_'),
                 Operand::Int(number @ 0..) => self.number(number.cast_unsigned()),
                 Operand::Int(number) => write!(self.text, "{number}")?,
@@ -170,7 +170,7 @@ impl<'a> Listing<'_, 'a> {
         self.text.push(char::from(b'0' + (number % 10) as u8));
     }
 
-    fn register(&mut self, register: Register) -> Result {
+    fn register(&mut self, register: Register, needs_class: bool) -> Result {
         let Register { is_def, is_implicit, is_undef, is_early_clobber, .. } = register;
         let flags = [(is_def, '='), (is_implicit, 'i'), (is_undef, 'u'), (is_early_clobber, 'e')];
         flags.into_iter().filter(|it| it.0).for_each(|(_, letter)| self.text.push(letter));
@@ -189,7 +189,7 @@ impl<'a> Listing<'_, 'a> {
                 self.number(self.numbers[original].into());
             }
         }
-        if let (RegisterName::Virtual(it), true) = (register.name, is_def) {
+        if let (RegisterName::Virtual(it), true) = (register.name, is_def || needs_class) {
             self.put(':', &self.lowering.classes[it].name);
         }
         parts.into_iter().rev().chain(register.subregister).for_each(|it| self.put('.', it));

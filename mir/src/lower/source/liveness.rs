@@ -5,7 +5,7 @@ use cranelift_entity::SecondaryMap;
 use pipeproof_isa::Role;
 use rustc_hash::FxHashSet;
 
-use crate::body::{Block, Inst, Physical, Register, RegisterName, Virtual};
+use crate::body::{Inst, Physical, Register, RegisterName, Virtual};
 use crate::document::Document;
 use crate::lower::Lowering;
 
@@ -15,10 +15,11 @@ type Mention = Option<(usize, u32)>;
 impl Lowering<'_> {
     pub(super) fn check_liveness(&self, document: &Document) {
         self.check_virtuals();
-        if document.value("tracksRegLiveness") == Some("true") {
-            (0..self.body.blocks.len()).for_each(|position| self.check_physicals(position));
+        let lists_inputs = document.value("tracksRegLiveness") == Some("true");
+        for position in 0..self.body.blocks.len() {
+            self.check_physicals(position, lists_inputs);
+            self.check_dead_writes(position);
         }
-        self.body.blocks.iter().for_each(|block| self.check_dead_counters(block));
     }
 
     fn check_virtuals(&self) {
@@ -72,28 +73,54 @@ impl Lowering<'_> {
         }
     }
 
-    /// No pass follows a loop counter, which is reserved. But two `dead` writes may change places.
-    fn check_dead_counters(&self, block: &Block) {
-        let is_branch =
-            |it: &Inst| self.rules[it.opcode].description.is_some_and(|it| it.is_terminator);
-        let mut written = Vec::new();
-        for inst in block.insts.iter().filter(|it| !it.has_mask() && !is_branch(it)) {
-            for register in inst.registers().filter(|it| it.is_def && it.is_last) {
-                let RegisterName::Physical(name) = register.name else { continue };
-                let it = &self.physicals[name];
-                if it.is_described
-                    && it.role == Role::Ordinary
-                    && it.facts.is_some_and(|it| it.is_reserved)
-                {
-                    if written.contains(&name) {
-                        let name = self.body.physicals[name];
-                        self.doubt(inst.line, format_args!("two writes of ${name} are `dead`"));
-                    } else {
-                        written.push(name);
-                    }
-                }
-            }
+    /// No pass follows a reserved register, such as a loop counter or a mode. But two `dead` writes
+    /// may change places, in one block or in two that llc joins.
+    fn check_dead_writes(&self, position: usize) {
+        let writes = |position: usize| {
+            let insts = self.body.blocks[position].insts.iter();
+            insts.flat_map(|inst| self.dead_writes(inst).map(move |name| (name, inst.line)))
+        };
+        let (mut written, mut repeated) = (Vec::new(), Vec::new());
+        for (name, line) in writes(position) {
+            if written.contains(&name) { repeated.push((name, line)) } else { written.push(name) }
         }
+        let next = |&it: &usize| <[_; 1]>::try_from(&self.successors[it][..]).ok().map(|[it]| it);
+        let joined = std::iter::successors(next(&position).filter(|_| !written.is_empty()), next);
+        let joined = joined.take(self.body.blocks.len()).take_while(|&it| it != position);
+        // What comes after a block with such a write is for that block to look at.
+        let has_one = |&it: &usize| writes(it).any(|(name, _)| written.contains(&name));
+        let later = joined.into_iter().find(has_one).into_iter().flat_map(writes);
+        for (name, line) in later.filter(|(name, _)| written.contains(name)).chain(repeated) {
+            let name = self.body.physicals[name];
+            self.doubt(line, format_args!("two writes of ${name} are `dead`"));
+        }
+    }
+
+    /// The reserved registers that `inst` is there to set, and is said to set for nothing.
+    fn dead_writes<'i>(&'i self, inst: &'i Inst) -> impl Iterator<Item = Physical> {
+        inst.registers().filter(|it| it.is_def && it.is_last).filter_map(move |register| {
+            let RegisterName::Physical(name) = register.name else { return None };
+            let (it, description) = (&self.physicals[name], self.rules[inst.opcode].description);
+            let is_meant = match it.role {
+                Role::Ordinary => it.is_described || !register.is_implicit,
+                Role::Status => self.is_about_status(inst),
+                Role::Zero | Role::Linkage => false,
+            };
+            let is_control = inst.has_mask() || description.is_some_and(|it| it.is_terminator);
+            (is_meant && !is_control && it.facts.is_some_and(|it| it.is_reserved)).then_some(name)
+        })
+    }
+
+    /// The smallest registers that some operand writes.
+    fn written_roots(&self) -> &FxHashSet<&'static str> {
+        self.written_roots.get_or_init(|| {
+            let written = self.body.insts().flat_map(Inst::registers).filter(|it| it.is_def);
+            let facts = written.filter_map(|register| match register.name {
+                RegisterName::Physical(it) => self.physicals[it].facts,
+                RegisterName::Virtual(_) => None,
+            });
+            facts.flat_map(|it| it.roots()).collect()
+        })
     }
 
     fn reads_class(&self, inst: &Inst, class: &str) -> bool {
@@ -103,7 +130,8 @@ impl Lowering<'_> {
         })
     }
 
-    fn check_physicals(&self, position: usize) {
+    /// Unless the function `lists_inputs`, any register may be live at its entry.
+    fn check_physicals(&self, position: usize, lists_inputs: bool) {
         let (block, is_entry) = (&self.body.blocks[position], position == 0);
         let roots = |it: Physical| self.physicals[it].facts.into_iter().flat_map(|it| it.roots());
         let is_allocatable = |it: Physical| {
@@ -118,6 +146,14 @@ impl Lowering<'_> {
         }
         let is_followed = |it: Physical| self.physicals[it].facts.is_some_and(|it| !it.is_reserved);
         let mut live: FxHashSet<&str> = block.live_ins.iter().flat_map(|&it| roots(it)).collect();
+        if is_entry && !lists_inputs {
+            live.extend(self.physicals.keys().flat_map(roots));
+        }
+        // A part that nothing writes holds nothing that could be lost.
+        let is_live = |it: Physical, live: &FxHashSet<&str>| {
+            let is_lost = |root| !live.contains(root) && self.written_roots().contains(root);
+            roots(it).any(|root| live.contains(root)) && !roots(it).any(is_lost)
+        };
         let matters = |inst: &&Inst| {
             let is_followed =
                 |it: &Register| matches!(it.name, RegisterName::Physical(it) if is_followed(it));
@@ -135,7 +171,7 @@ impl Lowering<'_> {
                 })
             };
             for (register, it) in followed(false) {
-                if !register.is_undef && !roots(it).any(|root| live.contains(root)) {
+                if !register.is_undef && !is_live(it, &live) {
                     let name = self.body.physicals[it];
                     // A system or a feature may reserve a register that the tables do not.
                     let is_routine = self.physicals[it].role != Role::Ordinary
@@ -166,7 +202,7 @@ impl Lowering<'_> {
         }
         let successors = self.successors[position].iter().map(|&it| &self.body.blocks[it]);
         for &it in successors.filter(|it| !it.is_landing_pad).flat_map(|it| &it.live_ins) {
-            if is_followed(it) && !roots(it).any(|root| live.contains(root)) {
+            if is_followed(it) && !is_live(it, &live) {
                 let name = self.body.physicals[it];
                 self.doubt(
                     block.line,

@@ -21,6 +21,7 @@ use pipeproof_ir::{Caveat, CaveatKind, Line, Source};
 use rustc_hash::FxHashSet;
 
 use super::Lowering;
+use crate::body::{Inst, RegisterName};
 use crate::document::Document;
 use crate::text;
 
@@ -113,10 +114,12 @@ impl Lowering<'_> {
         self.check_hardware_loops();
         self.check_unannounced();
         self.check_relaxation();
+        self.check_uses_of_entries();
         self.check_liveness(document);
         let unencodable = self.body.insts().filter(|inst| !self.check_operands(inst));
         let unencodable = unencodable.map(|inst| inst.line).collect();
         self.check_forms();
+        self.check_register_files();
         unencodable
     }
 
@@ -136,10 +139,18 @@ impl Lowering<'_> {
         Source { listing, caveats, digests: self.digests(document) }
     }
 
-    /// The positions of the block and of the instruction on `line`, each counted from 1.
-    fn place_of(&self, line: Line) -> (usize, usize) {
+    /// The positions of the block and of the instruction on `line`, each counted from 1. A listing
+    /// leaves out copies, so those are not counted, and one is known by the names in it.
+    fn place_of(&self, line: Line) -> (usize, usize, Vec<&str>) {
         let blocks = &self.body.blocks[..self.body.blocks.partition_point(|it| it.line <= line)];
         let insts = blocks.last().map_or(&[][..], |it| &it.insts);
-        (blocks.len(), insts.partition_point(|it| it.line <= line))
+        let insts = &insts[..insts.partition_point(|it| it.line <= line)];
+        let is_copy = |inst: &&Inst| self.body.opcodes[inst.opcode] == "COPY";
+        let registers = insts.last().filter(is_copy).into_iter().flat_map(Inst::registers);
+        let names = registers.map(|register| match register.name {
+            RegisterName::Virtual(it) => self.body.virtuals[it].name,
+            RegisterName::Physical(it) => self.body.physicals[it],
+        });
+        (blocks.len(), insts.iter().filter(|it| !is_copy(it)).count(), names.collect())
     }
 }

@@ -280,6 +280,15 @@ impl<'e> Lowering<'e> {
                 self.remark(inst.line, format_args!("{opcode} lacks `{kind} ${name}`"));
             }
         }
+        // Where there is an operand for the flags, it alone decides whether they are set.
+        let is_unset = |(slot, operand): (&Slot, &Operand)| {
+            matches!((&slot.kind, operand), (SlotKind::Flags, Operand::NoRegister))
+        };
+        if inst.registers().any(|it| it.is_def && !it.is_last && self.is_flags(it))
+            && description.operands.iter().zip(&inst.operands).any(is_unset)
+        {
+            self.doubt(inst.line, format_args!("{opcode} is said to set flags that it does not"));
+        }
         for operand in &inst.operands {
             let Some(register) = operand.register().filter(|it| it.is_implicit) else { continue };
             if !named(register).is_some_and(|it| description.implicit.contains(&it)) {

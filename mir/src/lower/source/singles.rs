@@ -2,9 +2,9 @@
 //!
 //! A barrier on each such register would not do, since the pipeliner narrows a class of floats to one
 //! of doubles. So the registers are traced to the instructions that give their values. Unless that is
-//! sure to be a float, or is a constant or an argument, the instruction's results are sealed.
+//! sure to be a float, the instruction's results are sealed.
 
-use pipeproof_ir::Line;
+use pipeproof_ir::{Kind, Line, Type};
 use rustc_hash::FxHashSet;
 
 use crate::body::{Inst, Register, RegisterName};
@@ -50,9 +50,7 @@ impl<'e> Lowering<'e> {
                     RegisterName::Virtual(it) => pending.extend(seen.insert(it).then_some(it)),
                     RegisterName::Physical(it) => {
                         let name = self.body.physicals[it];
-                        if self.reads_argument(inst) {
-                            remark(format_args!("the argument in ${name}"));
-                        } else {
+                        if !(self.reads_argument(inst) && self.is_single_argument(name)) {
                             remark(format_args!("what is in ${name}"));
                             sealed.insert(inst.line);
                         }
@@ -69,6 +67,14 @@ impl<'e> Lowering<'e> {
         let mut inputs = inst.registers().filter(|it| !it.is_def && !it.is_implicit);
         self.body.opcodes[inst.opcode] == "XVCVSXWDP"
             && inputs.all(|it| self.origins(it).iter().all(is_splat))
+    }
+
+    /// Whether the argument that arrives in the register `name` is a `float`.
+    fn is_single_argument(&self, name: &str) -> bool {
+        let types = self.signature.arguments.iter().map(|it| it.scalar(self.spec.pointer_bits));
+        // Any other sort of argument may take up several registers.
+        let floats = types.map_while(|ty| ty).filter(|ty| ty.kind() == Kind::Float);
+        floats.zip(self.spec.convention.doubles).any(|(ty, &it)| it == name && ty == Type::F32)
     }
 
     /// Whether `reader` runs once, and before any physical register is written.

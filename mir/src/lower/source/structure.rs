@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 
 use crate::body::{self, Block, DELETED_BLOCK, Inst, Operand, RegisterName, SymbolName, Virtual};
 use crate::lower::Lowering;
+use crate::lower::jump_tables::table_named;
 use crate::{pattern, text};
 
 /// LLVM marks these as unique, and yet turns each that it cannot pair into plain arithmetic.
@@ -45,12 +46,16 @@ impl<'e> Lowering<'e> {
 
     /// Counts what may not be copied.
     fn check_unique(&self) {
-        let mut copies = FxHashMap::<&str, u32>::default();
+        let mut copies = FxHashMap::<_, u32>::default();
         for inst in self.body.insts() {
             let (opcode, rule) = (self.body.opcodes[inst.opcode], &self.rules[inst.opcode]);
             let unique = match inst.symbols().next().map(|it| it.name) {
                 Some(SymbolName::Global(text)) if opcode.starts_with("INLINEASM") => {
                     may_define_label(text).then_some(text)
+                }
+                // Thumb's table follows its jump, under one label.
+                _ if table_named(inst).is_some() && self.header.jump_table_kind == "inline" => {
+                    rule.description.filter(|it| it.is_terminator).map(|_| opcode)
                 }
                 _ => rule
                     .description
@@ -59,7 +64,10 @@ impl<'e> Lowering<'e> {
                     .map(|_| opcode),
             };
             if let Some(unique) = unique {
-                let count = *copies.entry(unique).and_modify(|it| *it += 1).or_insert(1);
+                let count = *copies
+                    .entry((unique, table_named(inst)))
+                    .and_modify(|it| *it += 1)
+                    .or_insert(1);
                 let cause = format_args!("there is copy {count} of `{unique}`, which is unique");
                 self.remark(inst.line, cause);
             }
