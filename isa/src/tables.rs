@@ -85,6 +85,8 @@ pub struct Class {
     pub(crate) bits: u32,
     /// A virtual register may have it.
     pub is_allocatable: bool,
+    /// It has so few registers that one instruction may need more.
+    pub is_scarce: bool,
     within: &'static str,
     subregisters: &'static str,
 }
@@ -180,8 +182,8 @@ impl Tables {
     pub(crate) fn class(&self, name: &str) -> Option<Class> {
         let [size, within, subregisters] = self.fields(":", name)?;
         let (bits, rest) = size.split_once(' ').unwrap_or((size, ""));
-        let is_allocatable = rest == "allocatable";
-        Some(Class { bits: bits.parse().ok()?, is_allocatable, within, subregisters })
+        let (is_allocatable, is_scarce) = (!rest.is_empty(), rest == "scarce");
+        Some(Class { bits: bits.parse().ok()?, is_allocatable, is_scarce, within, subregisters })
     }
 
     pub(crate) fn physical(&self, name: &str) -> Option<PhysicalFacts> {

@@ -141,9 +141,9 @@ static void describeRegisters(const Machine &machine, const MachineFunction &fun
   BitVector reserved = registers.getReservedRegs(function);
   for (const TargetRegisterClass *kind : registers.regclasses()) {
     if (kind->getNumRegs() == 0) continue;
-    bool hasFree = any_of(*kind, [&](MCPhysReg reg) { return !reserved[reg]; });
+    auto free = count_if(*kind, [&](MCPhysReg reg) { return !reserved[reg]; });
     Words size = {std::to_string(bitsOf(registers, kind))};
-    if (kind->isAllocatable() && hasFree) size.push_back("allocatable");
+    if (kind->isAllocatable() && free > 0) size.push_back(free < 3 ? "scarce" : "allocatable");
     Words within = classesWhere([&](auto *other) { return kind->hasSuperClassEq(other); });
     table[":" + nameOf(machine, kind)] = fields({size, within, subregisters(machine, kind)});
   }

@@ -70,7 +70,12 @@ impl<'a> Body<'a> {
         parser.virtuals.reserve((excerpt.text.len() / 60).min(MAX_INSTRUCTIONS));
         for (number, (_, line)) in (excerpt.line..).zip(text::lines(excerpt.text)) {
             parser.line = number;
-            parser.statement(text::uncommented(line))?;
+            let statement = text::uncommented(line);
+            // Within the body's indentation, this is no comment to llc.
+            if statement.starts_with('#') && line.starts_with("  ") {
+                parser.unchecked("#");
+            }
+            parser.statement(statement)?;
         }
         if parser.body.blocks.is_empty() {
             return Err(ReadError::new(excerpt.line - 1, "the function has no blocks"));

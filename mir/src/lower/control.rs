@@ -112,7 +112,8 @@ impl<'e> Lowering<'e> {
                 continue;
             }
             // What a landing pad's phis read may be computed after the call.
-            if inst.memory_operands().next().is_some()
+            if !inst.memory.is_empty()
+                || self.rules[inst.opcode].description.is_some_and(|it| it.accesses_memory)
                 || !inst.registers().any(|it| it.is_def && !it.is_implicit)
             {
                 cutter.unwind();
@@ -284,7 +285,9 @@ impl Cutter<'_> {
         };
         if !targets.all(is_listed) {
             drop(targets);
-            builder.define(&[], Op::Effect("an edge that `successors` omits".into()), &[]);
+            const NAME: &str = "an edge that `successors` omits";
+            self.lowering.doubt(self.lowering.source_block().line, format_args!("there is {NAME}"));
+            builder.define(&[], Op::Effect(NAME.into()), &[]);
         }
     }
 }

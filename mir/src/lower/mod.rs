@@ -225,6 +225,14 @@ impl<'e> Lowering<'e> {
                 || self.changes_unlisted_state && matches!(meaning, Meaning::Pure)
                 || self.status_matters && self.depends_on_status(inst, &step))
         {
+            // An effect that no run reaches stands in no proof's way, but llc has to compile it.
+            if !is_understood {
+                let numbers = Vec::from_iter(inst.immediates());
+                self.remark(
+                    inst.line,
+                    format_args!("{} with {numbers:?} has no known meaning", step.opcode()),
+                );
+            }
             step.discard();
             self.unwinds.borrow_mut().retain(|(condition, _)| condition.index() < first_value);
             step = context.step(parts);

@@ -7,7 +7,7 @@
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use pipeproof_ir::{
-    Block, Builder, Cfg, Function, Inst, Line, Op, Value, ValueKind, undefined_bits,
+    Block, Builder, Cfg, Function, Inst, Line, Op, Value, ValueKind, mask, undefined_bits,
 };
 use rustc_hash::FxHashSet;
 
@@ -56,7 +56,8 @@ pub(super) fn settle(builder: &mut Builder, cfg: &Cfg, is_move: impl Fn(Line) ->
     has_settled
 }
 
-/// The undefined bits of the values that have some whichever way control has come.
+/// The undefined bits of the values that have some whichever way control has come, and whatever
+/// an opaque operation does.
 fn surely_undefined(function: &Function, cfg: &Cfg) -> SecondaryMap<Value, u128> {
     let (mut masks, mut has_shrunk) = (undefined_bits(function, cfg), true);
     while std::mem::take(&mut has_shrunk) {
@@ -67,7 +68,11 @@ fn surely_undefined(function: &Function, cfg: &Cfg) -> SecondaryMap<Value, u128>
                 }
             }
             for inst in data.insts.iter().filter(|it| it.is_pure()) {
-                if masks[inst.results[0]] != 0 && inst.args.iter().all(|&it| masks[it] == 0) {
+                let is_whole = |&it: &Value| masks[it] == mask(function.bits(it));
+                // A shuffle is often given lanes that it does not pick.
+                let may_avoid = matches!(inst.op, Op::Opaque(_)) && !inst.args.iter().all(is_whole);
+                let avoids = may_avoid || inst.args.iter().all(|&it| masks[it] == 0);
+                if masks[inst.results[0]] != 0 && avoids {
                     (masks[inst.results[0]], has_shrunk) = (0, true);
                 }
             }

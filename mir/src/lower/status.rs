@@ -18,7 +18,7 @@ const STATUS_WORDS: &str = "fpcr fpsr fpscr apsr s3_3_c4_c4 usr c8 c9:8 mtfs mff
 /// The fences and traps of all targets, which have no result and yet change no register.
 const STATELESS: &str = "MEMBARRIER {t2,}{DMB,DSB,ISB,CLREX,UDF} BRK HLT t{TRAP,BKPT,UDF} \
     Y2_{barrier,syncht,isync} J2_pause PS_crash {I,}SYNC CFENCE{,8} TRAP T{W,D}{,I} \
-    FENCE{,_TSO,_I} EBREAK UNIMP LIFETIME_{START,END}";
+    ST{B,H,W,D,Q}CX FENCE{,_TSO,_I} EBREAK UNIMP LIFETIME_{START,END}";
 
 /// The same in inline assembly, with a `?` for each blank.
 const STATELESS_ASSEMBLY: &str =
@@ -62,6 +62,7 @@ impl Lowering<'_> {
             Meaning::Call | Meaning::Unknown if !inst.has_mask() => {
                 let swaps = matches!(rule.meaning, Meaning::Call)
                     && inst.memory.is_empty()
+                    && !rule.description.is_some_and(|it| it.accesses_memory)
                     && inst.registers().any(|it| !it.is_def && is_virtual(it));
                 (swaps || !gives())
                     && !rule.description.is_some_and(|it| it.is_terminator)

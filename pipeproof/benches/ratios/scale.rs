@@ -57,10 +57,12 @@ pub(crate) fn make_pair(scratch: &Path, count: usize) -> ([PathBuf; 2], Cost) {
 
 pub(crate) fn many_functions(scratch: &Path) {
     let ((few, _), (many, llc)) = (make_pair(scratch, 100), make_pair(scratch, 1000));
+    let unchanged = measure::check(1, &[&many[0], &many[0]]);
     let (few, many) = (measure::check(1, &few), measure::check(1, &many));
     measure::row("1,000 functions in a file", many.time, "llc writing it", llc.time);
     measure::row("The same", many.time, "100 functions", few.time);
     measure::memory_row("Its peak memory", many.peak_bytes, "100 functions", few.peak_bytes);
+    measure::row("The same file, unchanged", unchanged.time, "pipelined", many.time);
 }
 
 /// A loop of `lanes` independent load, multiply, add and store chains.

@@ -54,12 +54,12 @@ pub(super) const SPEC: Spec = Spec {
     boxing_classes: "",
     immediate_scale: |_, _| 1,
     any_immediate: "BCC DecreaseCTR*",
-    baseline: "B BC{,n,C} BD{N,}Z8 BLR8 MTCTR8{,loop} LI{S,}{8,} ADD{4,8} ISEL{8,} \
+    baseline: "B BC{,n,C} BD{N,}Z8 BLR8 MTCTR8{,loop} LI{S,}{8,} ADD{4,8} \
         {ADDI,ADDIS,SUBF,NEG,AND,ANDC,OR,NOR,XOR,ORI,ORIS,XORI,XORIS,MULLI,RLWINM}{8,} MULL{D,W} \
         ANDI{S,}{8,}_rec CMP{L,}{W,D}{I,} RLDIC{,L,R} S{L,R,RA}{D,W}{I,} EXTS{B,H,W}{,8,_32,_32_64} \
         L{B,H,W,D,FS,FD}{Z,A,}{,U}{,X}{,8} ST{B,H,W,D,FS,FD}{,U}{,X}{,8} F{ADD,SUB,MUL,DIV}{S,} FMR",
     frame_bases: &[("ADDI8", 1), ("L{B,H,W}{Z,A}{,8} LD LF{S,D} ST{B,H,W,D,FS,FD}{,8}", 2)],
-    moves: &["spilltovsrrc vsfrc vssrc"],
+    moves: &[],
     alignment: |_, _, _| 1,
     spilt_as_words: "gprc*",
     spilt_as_singles: "f4rc vssrc",

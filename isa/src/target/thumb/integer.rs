@@ -119,6 +119,8 @@ fn flexible<'e>(x: &Step<'e>, form: &str, input: usize) -> Shifted<'e> {
 
 fn arithmetic(x: &mut Step) {
     let [operation, _, form] = x.parts();
+    // The frame's layout adds to the offset from a stack object, and may then subtract it instead.
+    x.require(!x.is_symbol(0) || !x.writes(CPSR));
     let (a, (b, _)) = (x.arg(0), flexible(x, form, 1));
     let (result, flags) = match operation {
         "ADD" if !x.writes(CPSR) => return x.set(0, a + b),

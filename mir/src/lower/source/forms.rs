@@ -13,12 +13,15 @@ use super::operands::{Form, is_in_frame};
 use crate::body::{Inst, Opcode, Operand, Register, RegisterName, SymbolName};
 use crate::lower::Lowering;
 use crate::pattern;
+use crate::tables::Description;
 
 /// The opcodes that become moves, or nothing.
 const MOVES: &str = "COPY PHI IMPLICIT_DEF REG_SEQUENCE {INSERT,EXTRACT}_SUBREG SUBREG_TO_REG";
 
-/// The classes of floats that AArch64 and RISC-V can move integers to.
-const FLOATS: [&str; 2] = ["fpr32", "fpr64"];
+/// The register files that AArch64 and RISC-V can move integers to, and how the names of their
+/// classes start.
+const FILES: [(&str, &[&str]); 3] =
+    [("fpr32", &["fpr32"]), ("fpr64", &["fpr64"]), ("fpr128", &["fpr128", "qq", "dd", "zpr"])];
 
 /// The zero registers that llc can move from.
 const MOVABLE_ZEROS: [&str; 3] = ["wzr", "xzr", "x0"];
@@ -39,13 +42,18 @@ enum Part<'e> {
 }
 
 impl<'e> Lowering<'e> {
-    /// A move is all that it takes to use a register file that the processor may lack.
-    pub(super) fn check_register_files(&self) {
-        for file in FLOATS {
-            if let Some((register, _)) = self.classes.iter().find(|it| it.1.name.starts_with(file))
-            {
-                let cause = format_args!("there is a {file}, which not every processor has");
-                self.remark(self.body.virtuals[register].line, cause);
+    /// A move is all that it takes to use registers that the processor lacks, or has too few of.
+    pub(super) fn check_classes(&self) {
+        let mut seen = FxHashSet::default();
+        for (register, class) in self.classes.iter().filter(|it| seen.insert(&it.1.name)) {
+            let (name, line) = (&class.name, self.body.virtuals[register].line);
+            let holds_it =
+                |(_, starts): &&(_, &[&str])| starts.iter().any(|it| name.starts_with(it));
+            if let Some((file, _)) = FILES.iter().find(holds_it) {
+                self.remark(line, format_args!("there is a {file}, which not every processor has"));
+            }
+            if class.facts.is_some_and(|it| it.is_scarce) {
+                self.remark(line, format_args!("there is a {name}, of which there are few"));
             }
         }
     }
@@ -102,13 +110,17 @@ impl<'e> Lowering<'e> {
     /// Whether `register` is a zero register where llc takes one as it takes any other.
     fn is_plain_zero(&self, inst: &Inst, register: &Register) -> bool {
         let opcode = self.body.opcodes[inst.opcode];
-        let loads = || self.rules[inst.opcode].description.is_some_and(|it| it.accesses_memory);
+        let is_special =
+            |it: &Description| it.has_constraints || register.is_def && it.accesses_memory;
         match register.name {
             _ if self.role(register) != Role::Zero => false,
             RegisterName::Physical(it) if opcode == "COPY" => {
                 !register.is_def && MOVABLE_ZEROS.contains(&self.body.physicals[it])
             }
-            _ => !(register.is_def && loads() || pattern::matches(MOVES, opcode)),
+            _ => {
+                !self.rules[inst.opcode].description.is_some_and(is_special)
+                    && !pattern::matches(MOVES, opcode)
+            }
         }
     }
 

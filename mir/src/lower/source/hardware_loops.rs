@@ -25,7 +25,9 @@ impl<'e> Lowering<'e> {
             for inst in block.insts.iter().filter(|it| it.blocks().next().is_some()) {
                 let opcode = self.body.opcodes[inst.opcode];
                 // llc deletes such a branch, and what it does to the counter.
-                if pattern::matches(COUNTING, opcode) && self.ways_meet(position) {
+                if pattern::matches(COUNTING, opcode)
+                    && (self.ways_meet(position) || self.is_count_read_on_each_way(inst, position))
+                {
                     self.doubt(inst.line, format_args!("both ways from {opcode} meet"));
                 }
                 if opcode.starts_with("J2_loop") && !inst.blocks().all(|it| self.keeps_label(it)) {
@@ -148,7 +150,7 @@ impl<'e> Lowering<'e> {
     }
 
     /// The instruction that gives `register` its value, past any copies. It is a copy if they are too many.
-    fn computed_by(&self, register: &Register) -> Option<&'e Inst<'e>> {
+    pub(super) fn computed_by(&self, register: &Register) -> Option<&'e Inst<'e>> {
         let definition = |register: &Register| match register.name {
             RegisterName::Virtual(it) => self.definitions[it],
             RegisterName::Physical(_) => None,

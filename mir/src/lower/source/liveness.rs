@@ -16,10 +16,8 @@ impl Lowering<'_> {
     pub(super) fn check_liveness(&self, document: &Document) {
         self.check_virtuals();
         let lists_inputs = document.value("tracksRegLiveness") == Some("true");
-        for position in 0..self.body.blocks.len() {
-            self.check_physicals(position, lists_inputs);
-            self.check_dead_writes(position);
-        }
+        (0..self.body.blocks.len()).for_each(|it| self.check_physicals(it, lists_inputs));
+        self.check_dead_writes();
     }
 
     fn check_virtuals(&self) {
@@ -71,44 +69,6 @@ impl Lowering<'_> {
                 );
             }
         }
-    }
-
-    /// No pass follows a reserved register, such as a loop counter or a mode. But two `dead` writes
-    /// may change places, in one block or in two that llc joins.
-    fn check_dead_writes(&self, position: usize) {
-        let writes = |position: usize| {
-            let insts = self.body.blocks[position].insts.iter();
-            insts.flat_map(|inst| self.dead_writes(inst).map(move |name| (name, inst.line)))
-        };
-        let (mut written, mut repeated) = (Vec::new(), Vec::new());
-        for (name, line) in writes(position) {
-            if written.contains(&name) { repeated.push((name, line)) } else { written.push(name) }
-        }
-        let next = |&it: &usize| <[_; 1]>::try_from(&self.successors[it][..]).ok().map(|[it]| it);
-        let joined = std::iter::successors(next(&position).filter(|_| !written.is_empty()), next);
-        let joined = joined.take(self.body.blocks.len()).take_while(|&it| it != position);
-        // What comes after a block with such a write is for that block to look at.
-        let has_one = |&it: &usize| writes(it).any(|(name, _)| written.contains(&name));
-        let later = joined.into_iter().find(has_one).into_iter().flat_map(writes);
-        for (name, line) in later.filter(|(name, _)| written.contains(name)).chain(repeated) {
-            let name = self.body.physicals[name];
-            self.doubt(line, format_args!("two writes of ${name} are `dead`"));
-        }
-    }
-
-    /// The reserved registers that `inst` is there to set, and is said to set for nothing.
-    fn dead_writes<'i>(&'i self, inst: &'i Inst) -> impl Iterator<Item = Physical> {
-        inst.registers().filter(|it| it.is_def && it.is_last).filter_map(move |register| {
-            let RegisterName::Physical(name) = register.name else { return None };
-            let (it, description) = (&self.physicals[name], self.rules[inst.opcode].description);
-            let is_meant = match it.role {
-                Role::Ordinary => it.is_described || !register.is_implicit,
-                Role::Status => self.is_about_status(inst),
-                Role::Zero | Role::Linkage => false,
-            };
-            let is_control = inst.has_mask() || description.is_some_and(|it| it.is_terminator);
-            (is_meant && !is_control && it.facts.is_some_and(|it| it.is_reserved)).then_some(name)
-        })
     }
 
     /// The smallest registers that some operand writes.

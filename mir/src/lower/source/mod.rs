@@ -11,6 +11,7 @@ mod listing;
 mod liveness;
 mod operands;
 mod relaxation;
+mod reserved;
 mod settings;
 mod singles;
 mod structure;
@@ -119,7 +120,7 @@ impl Lowering<'_> {
         let unencodable = self.body.insts().filter(|inst| !self.check_operands(inst));
         let unencodable = unencodable.map(|inst| inst.line).collect();
         self.check_forms();
-        self.check_register_files();
+        self.check_classes();
         unencodable
     }
 

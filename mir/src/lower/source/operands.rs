@@ -97,6 +97,14 @@ impl<'e> Lowering<'e> {
             let cause = format_args!("there is `{opcode} {}`", forms.join(", "));
             self.doubt_unless(is_read, inst.line, cause);
         }
+        // No `early-clobber` keeps its base apart from what it stores.
+        if matches!(opcode, "t2STRD_PRE" | "t2STRD_POST") {
+            let inputs = inst.registers().filter(|it| !it.is_def).take(3);
+            let lines = Vec::from_iter(inputs.map(|it| self.computed_by(it).map(|it| it.line)));
+            if lines.split_last().is_none_or(|(base, stored)| stored.contains(base)) {
+                self.doubt(inst.line, format_args!("{opcode} may store its own base"));
+            }
+        }
         if opcode == "LOAD_STACK_GUARD" {
             self.setting(inst.line, format_args!("the stack guard is `{}`", inst.memory));
         }

@@ -38,6 +38,8 @@ const WITHOUT_EFFECT: [&str; 10] = [
     "maxAlignment",
 ];
 
+const MAX_USUAL_ALIGNMENT: u64 = 4096;
+
 /// The values that a key has when it is left out, as `-simplify-mir` and people do.
 fn is_default(key: &str, value: &str) -> bool {
     match key {
@@ -107,6 +109,7 @@ impl Lowering<'_> {
                 self.check_entry(key, entry);
             }
         }
+        self.check_alignments(document);
         // An empty list of these is not the same as none.
         if let Some(entry) = document.entry("calleeSavedRegisters") {
             self.setting(entry.line, format_args!("`calleeSavedRegisters` is given"));
@@ -135,6 +138,18 @@ impl Lowering<'_> {
         }
         self.check_module(document);
         self.check_symbols();
+    }
+
+    /// A usual alignment of the function or its frame only moves them.
+    fn check_alignments(&self, document: &Document) {
+        let frame = document.value("frameInfo").and_then(|it| it.split_once("maxAlignment:"));
+        let values = [document.value("alignment"), frame.map(|it| it.1.trim_ascii_start())];
+        for value in values.into_iter().flatten().map(|it| text::name(it).0) {
+            let is_usual = |it: u64| it <= MAX_USUAL_ALIGNMENT && it.count_ones() <= 1;
+            if !value.parse().is_ok_and(is_usual) {
+                self.remark(document.line, format_args!("there is an alignment of {value}"));
+            }
+        }
     }
 
     /// Notes each row of a list, or each field of a mapping, without what is there by default.
