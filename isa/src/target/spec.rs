@@ -182,6 +182,9 @@ pub struct Spec {
     /// The opcodes that every processor has and that llc can always write out. AFTER may have
     /// another only if BEFORE does.
     pub baseline: &'static str,
+    /// The opcodes of each extension that has some in [`Self::baseline`], and its name. AFTER may have
+    /// one only if BEFORE has one too.
+    pub extensions: &'static [(&'static str, &'static str)],
     /// The opcodes that take a stack object as a base, each with the position of that operand.
     pub frame_bases: &'static [(&'static str, usize)],
     /// Sets of classes that do not overlap, and between which there are moves.

@@ -71,8 +71,8 @@ impl<'a> Body<'a> {
         for (number, (_, line)) in (excerpt.line..).zip(text::lines(excerpt.text)) {
             parser.line = number;
             let statement = text::uncommented(line);
-            // Within the body's indentation, this is no comment to llc.
-            if statement.starts_with('#') && line.starts_with("  ") {
+            // To llc this is no comment, or else it ends the body.
+            if statement.starts_with('#') {
                 parser.unchecked("#");
             }
             parser.statement(statement)?;

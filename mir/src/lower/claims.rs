@@ -31,6 +31,13 @@ pub(super) fn attach<'e>(all: &Descriptions<'e>, classes: &Classes<'e>, function
         if first.operands.len() > 1 || beside_effects.contains(&first.source.line) {
             claim.assumptions.push(format!("is `{}`", claim.text).into());
         }
+        // Each piece may have had that size before the pieces became one access.
+        let values = pieces.iter().filter_map(|it| function.inst(it.site).accessed_value());
+        let bytes: u64 = values.map(|it| u64::from(function.ty(it).bytes())).sum();
+        let stated = first.operand().and_then(|it| it.size).filter(|it| !it.is_scalable);
+        if !first.is_opaque && stated.is_some_and(|it| it.bytes(all.pointer_bits()) < bytes) {
+            claim.assumptions.push(format!("is of fewer than its {bytes} bytes").into());
+        }
         let claim = Arc::new(claim);
         for piece in pieces {
             access_mut(function, piece.site).claim = Some(claim.clone());

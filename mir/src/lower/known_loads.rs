@@ -115,10 +115,16 @@ impl Lowering<'_> {
             _ => return None,
         };
         let ValueKind::Address(object) = function.values[start].kind else { return None };
+        // A load that may trap has to stay.
+        let is_aligned = |it: u64| it.trailing_zeros() >= access.alignment.into();
+        if !is_aligned(offset.cast_unsigned()) {
+            return None;
+        }
         match &function.objects[object] {
             ObjectData { kind: ObjectKind::Constant(Some(bytes)), name, .. }
                 if name.starts_with("const(") =>
             {
+                self.header.constants.values().all(|it| is_aligned(it.alignment)).then_some(())?;
                 let bytes = bytes.get(usize::try_from(offset).ok()?..)?.get(..bits as usize / 8)?;
                 Some(Loaded::Constant(
                     bytes.iter().rev().fold(0, |high, &byte| high << 8 | u128::from(byte)),

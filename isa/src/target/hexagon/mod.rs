@@ -46,6 +46,7 @@ pub(super) static SPEC: Spec = Spec {
         M2_{mpyi,mpysip,mpysin,maci} S2_{asl,asr,lsr}_{i,r}_{r,p} \
         L2_loadr*_{io,pi} S2_storer{b,h,i,d}_{io,pi} L4_loadr*_rr S4_storer{b,h,i,d}_rr \
         S4_storeir?_io PS_loadr*abs PS_storer{b,h,i,d}abs",
+    extensions: &[],
     frame_bases: &[("PS_fi L2_loadr*_io", 1), ("S2_storer*_io", 0)],
     moves: &["intregs predregs"],
     alignment: |opcode, bytes, _| if pattern::matches("V6_* PS_v*", opcode) { 1 } else { bytes },

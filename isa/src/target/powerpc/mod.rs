@@ -58,6 +58,7 @@ pub(super) const SPEC: Spec = Spec {
         {ADDI,ADDIS,SUBF,NEG,AND,ANDC,OR,NOR,XOR,ORI,ORIS,XORI,XORIS,MULLI,RLWINM}{8,} MULL{D,W} \
         ANDI{S,}{8,}_rec CMP{L,}{W,D}{I,} RLDIC{,L,R} S{L,R,RA}{D,W}{I,} EXTS{B,H,W}{,8,_32,_32_64} \
         L{B,H,W,D,FS,FD}{Z,A,}{,U}{,X}{,8} ST{B,H,W,D,FS,FD}{,U}{,X}{,8} F{ADD,SUB,MUL,DIV}{S,} FMR",
+    extensions: &[],
     frame_bases: &[("ADDI8", 1), ("L{B,H,W}{Z,A}{,8} LD LF{S,D} ST{B,H,W,D,FS,FD}{,8}", 2)],
     moves: &[],
     alignment: |_, _, _| 1,

@@ -35,6 +35,7 @@ pub(super) static SPEC: Spec = Spec {
     any_immediate: "PseudoMovImm PseudoLI",
     baseline: "Pseudo{BR,RET,CALL,MovImm,LLA} B{EQ,NE,LT,GE,LTU,GEU} LUI AUIPC \
         {ADD,SLL,SRL,SRA}{I,}{W,} SUB{W,} {AND,OR,XOR}{I,} SLT{I,}{U,} L{B,H,W}{U,} LD S{B,H,W,D}",
+    extensions: &[],
     frame_bases: &[("ADDI {F,}L{B,H,W,D}{U,} {F,}S{B,H,W,D}", 1)],
     moves: &["gprall fpr64"],
     alignment: |_, bytes, attributes| {

@@ -48,6 +48,7 @@ pub(super) static SPEC: Spec = Spec {
         t2{ADD,SUB,RSB,ADC,SBC,AND,ORR,ORN,EOR,BIC}{ri,ri12,rr,rs} t2{CMP,CMN,CMNz,TST,TEQ}r{i,r,s} \
         t2{LSL,LSR,ASR,ROR}r{i,r} t2M{UL,LA,LS} t2{S,U}{XTB,XTH,BFX,MULL,MLAL} \
         t2{LD,ST}R{S,}{B,H,}{i12,i8,s,_PRE,_POST} t2{LD,ST}RDi8 t2LDRD_{PRE,POST}",
+    extensions: &[("t2*", "Thumb-2")],
     frame_bases: &[("t2ADDri t2{LD,ST}R*i12 V{LD,ST}R{S,D}", 1)],
     moves: &[],
     alignment,

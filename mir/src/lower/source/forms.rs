@@ -20,8 +20,12 @@ const MOVES: &str = "COPY PHI IMPLICIT_DEF REG_SEQUENCE {INSERT,EXTRACT}_SUBREG 
 
 /// The register files that AArch64 and RISC-V can move integers to, and how the names of their
 /// classes start.
-const FILES: [(&str, &[&str]); 3] =
-    [("fpr32", &["fpr32"]), ("fpr64", &["fpr64"]), ("fpr128", &["fpr128", "qq", "dd", "zpr"])];
+const FILES: [(&str, &[&str]); 4] = [
+    ("fpr32", &["fpr32"]),
+    ("fpr64", &["fpr64"]),
+    ("fpr128", &["fpr128", "qq", "dd", "zpr"]),
+    ("zpr", &["zpr", "ppr", "pnr"]),
+];
 
 /// The zero registers that llc can move from.
 const MOVABLE_ZEROS: [&str; 3] = ["wzr", "xzr", "x0"];
@@ -49,7 +53,7 @@ impl<'e> Lowering<'e> {
             let (name, line) = (&class.name, self.body.virtuals[register].line);
             let holds_it =
                 |(_, starts): &&(_, &[&str])| starts.iter().any(|it| name.starts_with(it));
-            if let Some((file, _)) = FILES.iter().find(holds_it) {
+            for (file, _) in FILES.iter().filter(holds_it) {
                 self.remark(line, format_args!("there is a {file}, which not every processor has"));
             }
             if class.facts.is_some_and(|it| it.is_scarce) {
@@ -72,6 +76,10 @@ impl<'e> Lowering<'e> {
             if seen_flags.insert((inst.opcode, inst.flags)) {
                 if !common[inst.opcode] && !rule.is_assumed {
                     let cause = format_args!("there is {opcode}, which not every processor has");
+                    self.remark(inst.line, cause);
+                }
+                if let Some(extension) = pattern::look_up(self.spec.extensions, opcode) {
+                    let cause = format_args!("there is {extension}, which not every processor has");
                     self.remark(inst.line, cause);
                 }
                 let flags = inst.flags.split_ascii_whitespace();

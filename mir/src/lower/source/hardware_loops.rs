@@ -150,7 +150,7 @@ impl<'e> Lowering<'e> {
     }
 
     /// The instruction that gives `register` its value, past any copies. It is a copy if they are too many.
-    pub(super) fn computed_by(&self, register: &Register) -> Option<&'e Inst<'e>> {
+    fn computed_by(&self, register: &Register) -> Option<&'e Inst<'e>> {
         let definition = |register: &Register| match register.name {
             RegisterName::Virtual(it) => self.definitions[it],
             RegisterName::Physical(_) => None,
