@@ -6,7 +6,7 @@
 
 use std::collections::BTreeSet;
 
-use pipeproof_ir::{Cfg, Definition, Definitions, Function, Value};
+use pipeproof_ir::{Cfg, Function, Sources, Value};
 
 use super::described::{Described, Descriptions, operand_of};
 use super::tags::classify;
@@ -16,7 +16,7 @@ use crate::llvm::Start;
 type Place = (Start, Option<Value>);
 
 pub(super) fn attach<'e>(all: &Descriptions<'e>, function: &mut Function, cfg: &Cfg) {
-    let definitions = Definitions::new(function, cfg);
+    let sources = Sources::new(function, cfg);
     let arbitrary = all.lowering.arbitrary.iter().flat_map(|&it| &all.lowering.virtuals[it]);
     let arbitrary: BTreeSet<Value> = arbitrary.copied().collect();
     let places = |access: &Described<'e>| -> Option<Vec<Place>> {
@@ -26,8 +26,9 @@ pub(super) fn attach<'e>(all: &Descriptions<'e>, function: &mut Function, cfg: &
                 places.push((start, None));
                 continue;
             }
-            let address = function.inst(access.site).args[0];
-            let undefs = &sources(function, &definitions, address) & &arbitrary;
+            let behind = sources.behind([function.inst(access.site).args[0]]);
+            let undefs =
+                Vec::from_iter(arbitrary.iter().copied().filter(|&it| behind.contains(it)));
             undefs.first()?;
             places.extend(undefs.into_iter().map(|it| (start, Some(it))));
         }
@@ -47,22 +48,4 @@ pub(super) fn attach<'e>(all: &Descriptions<'e>, function: &mut Function, cfg: &
     let apart =
         |a: &Vec<Place>, b: &Vec<Place>| (!a.iter().any(|it| b.contains(it))).then_some(None);
     classify(function, members.iter().cloned(), name, apart);
-}
-
-/// All that `value` is computed from, short of what is loaded.
-fn sources(function: &Function, definitions: &Definitions, value: Value) -> BTreeSet<Value> {
-    let (mut seen, mut pending) = (BTreeSet::new(), vec![value]);
-    while let Some(value) = pending.pop() {
-        match definitions.of(value).filter(|_| !seen.contains(&value)) {
-            Some(Definition::Phi(block, position)) => {
-                pending.extend(function.blocks[block].phis[position].inputs.iter().map(|it| it.1));
-            }
-            Some(Definition::Inst(site)) if function.inst(site).is_pure() => {
-                pending.extend(&function.inst(site).args);
-            }
-            _ => {}
-        }
-        seen.insert(value);
-    }
-    seen
 }

@@ -49,7 +49,7 @@ impl Lowering<'_> {
         let is_virtual = |it: &Register| matches!(it.name, RegisterName::Virtual(_));
         let gives = || inst.registers().any(|it| it.is_def && is_virtual(it));
         match rule.meaning {
-            Meaning::Pseudo if opcode.starts_with("INLINEASM") => {
+            Meaning::Pseudo if self.is_assembly(inst) => {
                 let is_stateless = |it: &Symbol| match it.name {
                     SymbolName::Global(text) => {
                         text.is_empty() || pattern::matches(STATELESS_ASSEMBLY, text)

@@ -187,7 +187,7 @@ impl<'e> Lowering<'e> {
         };
         // Another release may have other operands, of which this one's table says nothing.
         let description =
-            description.filter(fits).filter(|_| is_in_order || opcode.starts_with("INLINEASM"));
+            description.filter(fits).filter(|_| is_in_order || self.is_assembly(inst));
         if description.is_none() {
             self.remark(inst.line, format_args!("{opcode} has {count} operands"));
         }

@@ -50,7 +50,7 @@ impl<'e> Lowering<'e> {
         for inst in self.body.insts() {
             let (opcode, rule) = (self.body.opcodes[inst.opcode], &self.rules[inst.opcode]);
             let unique = match inst.symbols().next().map(|it| it.name) {
-                Some(SymbolName::Global(text)) if opcode.starts_with("INLINEASM") => {
+                Some(SymbolName::Global(text)) if self.is_assembly(inst) => {
                     may_define_label(text).then_some(text)
                 }
                 // Thumb's table follows its jump, under one label.
