@@ -148,7 +148,7 @@ impl<'a> Module<'a> {
         )
     }
 
-    /// Whether the two have the same text, byte for byte.
+    /// Whether the whole texts of the two have one 64-bit digest. Each function asks this again.
     pub(crate) fn is_same_as(&self, other: &Module) -> bool {
         let digest = |it: &Module| *it.exact_digest.get_or_init(|| text::digest(it.text));
         digest(self) == digest(other)
