@@ -191,6 +191,11 @@ impl Tables {
         Some(PhysicalFacts { is_reserved: reserved == "reserved", roots, within })
     }
 
+    /// Whether LLVM has a physical register of this name.
+    pub fn has_physical(&self, name: &str) -> bool {
+        self.physical(name).is_some()
+    }
+
     /// The registers that a call with this mask leaves alone, with blanks between them.
     pub fn preserved(&self, mask: &str) -> Option<&'static str> {
         Some(self.fields("&", mask)?[0])
@@ -231,7 +236,7 @@ impl Description {
     }
 
     /// Whether it does nothing but compute its results. One that has none must do something else.
-    pub(crate) fn is_pure(&self) -> bool {
+    pub fn is_pure(&self) -> bool {
         !(self.accesses_memory || self.has_side_effects || self.is_call || self.is_terminator)
             && (self.operands.iter().any(|it| it.is_def) || self.implicit.iter().any(|it| it.1))
     }

@@ -29,6 +29,8 @@ pub(crate) struct Body<'a> {
     pub(crate) unread: Vec<(Line, &'a str)>,
     /// The text that is well-known but has no bearing on a lowering, and that llc may refuse.
     pub(crate) unchecked: Vec<(Line, &'a str)>,
+    /// The instructions, and the parts of others, that only a debugger sees.
+    pub(crate) debug: Vec<(Line, &'a str)>,
 }
 
 impl<'a> Body<'a> {

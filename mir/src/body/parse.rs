@@ -101,6 +101,9 @@ impl<'a> Parser<'a> {
         let is_debug =
             line.starts_with("DBG_") && pattern::matches(DEBUG_OPCODES, text::word(line).0);
         self.follows_debug |= is_debug;
+        if is_debug {
+            self.body.debug.push((self.line, line));
+        }
         if line.is_empty() || line.starts_with('#') || is_debug {
             return Ok(());
         }
@@ -251,7 +254,9 @@ impl<'a> Parser<'a> {
                     let read = super::operand::label(symbol);
                     label = Some(read.ok_or_else(|| self.expected("a symbol", symbol))?);
                 }
-                ("debug-location" | "debug-instr-number", _) => {}
+                ("debug-location" | "debug-instr-number", _) => {
+                    self.body.debug.push((self.line, item))
+                }
                 // This is where assembly stands in the source.
                 (word, "") if word.starts_with('!') && name.starts_with("INLINEASM") => {}
                 (word, _) if ANNOTATIONS.contains(&word) => annotations.push(item),

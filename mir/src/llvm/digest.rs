@@ -166,9 +166,9 @@ impl<'a> Module<'a> {
         self.assembly.iter().copied().chain(flags)
     }
 
-    /// Whether `node` is one of its metadata.
-    pub(crate) fn defines(&self, node: &str) -> bool {
-        self.metadata.contains_key(node)
+    /// The definition of the metadata `name`, if it has that.
+    pub(crate) fn node(&self, name: &str) -> Option<&'a str> {
+        self.metadata.get(name).copied()
     }
 
     /// The whole of it, if llc wrote it. Two that were written with the same options have the same

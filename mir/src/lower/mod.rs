@@ -35,7 +35,7 @@ use std::cell::{Cell, OnceCell, RefCell};
 
 use cranelift_entity::{EntityRef, PrimaryMap};
 use pipeproof_ir::{Block, Cfg, Forwarding, Function, Line, Op, Prim, Terminator, Type, Value};
-use pipeproof_isa::{Emitter, Exits, Expr, Meaning, PhysicalRegister, Role, Spec, Step, Wide};
+use pipeproof_isa::{Emitter, Exits, Expr, Meaning, PhysicalRegister, Role, Spec, Step, UNMET_EXPECTATION, Wide};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
@@ -88,8 +88,8 @@ struct Lowering<'e> {
     unwind_labels: Vec<&'e Inst<'e>>,
     /// The lines of the instructions with an operand that cannot be encoded.
     unencodable: FxHashSet<Line>,
-    /// The lines of those whose results may be spilled as floats, and so match only each other's.
-    sealed: FxHashSet<Line>,
+    /// The lines of those whose results depend on the allocator, and so match only each other's.
+    sealed: RefCell<FxHashSet<Line>>,
     /// The function reads or sets a mode or a sticky status bit, so that arithmetic has an order.
     status_matters: bool,
     /// It does, and is lowered for runs. Arithmetic then sets the flags, and has no order.
@@ -189,9 +189,9 @@ impl<'e> Lowering<'e> {
             context.follow_status(&step, is_ordered);
         }
         let mut outcome = step.into_outcome();
-        if self.sealed.contains(&inst.line) {
+        if self.sealed.borrow().contains(&inst.line) {
             for value in outcome.writes.iter_mut().flat_map(|(_, values)| values) {
-                *value = self.emitter.expr(*value).barrier("what may be spilled as a float").value;
+                *value = self.emitter.expr(*value).barrier("what depends on the allocator").value;
             }
         }
         self.masked.borrow_mut().extend(outcome.is_masked.then_some(inst.line));
@@ -259,7 +259,11 @@ impl<'e> Lowering<'e> {
         let cfg = Cfg::new(&builder.function);
         self.registers.borrow_mut().close(&mut builder, &cfg, &mut self.forwarding.borrow_mut());
         self.forwarding.borrow().apply(&mut builder.function);
-        finish::drop_met_expectations(&mut builder.function);
+        // No proof looks at one that no run reaches, but later passes do.
+        let unmet = finish::drop_met_expectations(&mut builder.function, &cfg);
+        for (count, line) in (1..).zip(unmet) {
+            self.remark(line, format_args!("there is {UNMET_EXPECTATION} (number {count})"));
+        }
         self.check_dominance(&cfg);
         self.replace_known_loads(&mut builder, &cfg);
         let virtuals: usize = self.virtuals.values().map(|values| values.len()).sum();

@@ -131,7 +131,7 @@ impl<'e> Source<'e> {
                 .filter(|it| body.opcodes[it.opcode] == "EH_LABEL")
                 .collect(),
             unencodable: FxHashSet::default(),
-            sealed: FxHashSet::default(),
+            sealed: RefCell::default(),
             status_matters: false,
             follows_status: false,
             changes_unlisted_state: false,
@@ -174,7 +174,6 @@ impl<'e> Source<'e> {
             lowering.doubt(body.blocks[0].line, cause);
         }
         lowering.unencodable = lowering.check_source(self.document);
-        lowering.sealed = lowering.check_singles();
         Ok(lowering)
     }
 

@@ -5,6 +5,7 @@
 //! excused by a like one anywhere in BEFORE. So it is only for what llc itself writes, and its words
 //! must settle all that llc makes of it.
 
+mod debug;
 mod forms;
 mod hardware_loops;
 mod listing;
@@ -111,6 +112,7 @@ impl Lowering<'_> {
             }
         }
         self.check_settings(document);
+        self.check_debug_information(document);
         self.check_structure();
         self.check_hardware_loops();
         self.check_unannounced();
@@ -121,6 +123,7 @@ impl Lowering<'_> {
         let unencodable = unencodable.map(|inst| inst.line).collect();
         self.check_forms();
         self.check_classes();
+        self.check_singles();
         unencodable
     }
 

@@ -137,7 +137,7 @@ impl<'e> Lowering<'e> {
                 .into_iter()
                 .flatten()
             {
-                if !self.module.defines(named) {
+                if self.module.node(named).is_none() {
                     self.remark(inst.line, format_args!("a memory operand names {named}"));
                 }
             }
@@ -212,11 +212,13 @@ impl<'e> Lowering<'e> {
                 (None, _) => false,
             };
             if !fits {
+                // Which register the allocator picks for it depends on all the others.
+                let is_outside = slot.is_some_and(|(_, slot)| self.is_outside(slot, operand));
+                let only_computes = description.is_some_and(Description::is_pure);
+                self.sealed.borrow_mut().extend(is_outside.then_some(inst.line));
                 let remark = |form: &dyn fmt::Display| {
-                    self.remark(
-                        inst.line,
-                        format_args!("operand {position} of {opcode} is {form}"),
-                    );
+                    let cause = format_args!("operand {position} of {opcode} is {form}");
+                    self.doubt_unless(!is_outside || only_computes, inst.line, cause);
                 };
                 match self.family(operand).filter(|_| pattern::matches(PART_MOVES, opcode)) {
                     Some(family) => remark(&family),
@@ -283,6 +285,12 @@ impl<'e> Lowering<'e> {
             (SlotKind::Immediate(_), Operand::Register(it)) => slot.is_def && it.is_def,
             _ => false,
         }
+    }
+
+    /// Whether `operand` is a virtual register that may be given one which `slot` does not take.
+    fn is_outside(&self, slot: &Slot, operand: &Operand) -> bool {
+        let class = operand.register().and_then(|it| self.class_of(it));
+        matches!(slot.kind, SlotKind::Register(wanted) if class.is_some_and(|it| !it.is_within(wanted)))
     }
 
     fn check_implicit(&self, inst: &Inst, description: &Description) {

@@ -15,8 +15,9 @@ impl<'e> Lowering<'e> {
             for (index, inst) in block.insts.iter().enumerate() {
                 for name in self.dead_writes(inst) {
                     let mut next = self.next_mentions(name, position, index + 1);
-                    // A counter that some path reads has a loop on that path, which stays.
-                    if next.iter().any(|it| self.names(it, name, false)) {
+                    // A counter that some branch reads has a loop on that path, which stays.
+                    let branches = |it: &Inst| it.blocks().next().is_some();
+                    if next.iter().any(|it| branches(it) && self.names(it, name, false)) {
                         next.clear();
                     }
                     let mut others = next.into_iter().chain(self.run_from(position, index + 1));

@@ -1,13 +1,13 @@
 //! Finds what is kept where a double would not survive a spill.
 //!
 //! A barrier on each such register would not do, since the pipeliner narrows a class of floats to one
-//! of doubles. So the registers are traced to the instructions that give their values. Unless that is
-//! sure to be a float, the instruction's results are sealed.
+//! of doubles. So the registers are traced to the instructions that give their values. Wherever one
+//! that may be a double is put in a class of floats, the instruction's results are sealed.
 
-use pipeproof_ir::{Kind, Line, Type};
-use rustc_hash::FxHashSet;
+use pipeproof_ir::{Kind, Type};
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::body::{Inst, Register, RegisterName};
+use crate::body::{Inst, Register, RegisterName, Virtual};
 use crate::lower::Lowering;
 use crate::lower::origins::Origin;
 use crate::pattern;
@@ -21,44 +21,64 @@ const GIVE_SINGLES: &str = "LFS{,U}{,X} {D,X}FLOADf32 {P,}LXSSP{,X,pc} PLFS{,pc}
     F{ADD,SUB,MUL,DIV,SQRT,RE,RSQRTE,CFID,CFIDU}S F{N,}M{ADD,SUB}S XXLXOR{sp,dp,}z IMPLICIT_DEF \
     XS{ADD,SUB,MUL,DIV,SQRT,RE,RSQRTE,CVSXD,CVUXD}SP XS{N,}M{ADD,SUB}{A,M}SP XXSPLTIDP";
 
+type Heirs<'e> = FxHashMap<Virtual, Vec<(Virtual, &'e Inst<'e>)>>;
+
 impl<'e> Lowering<'e> {
-    /// Gives the lines whose results are to be sealed.
-    pub(in crate::lower) fn check_singles(&self) -> FxHashSet<Line> {
-        let mut sealed = FxHashSet::default();
+    pub(super) fn check_singles(&self) {
         if self.spec.spilt_as_singles.is_empty() {
-            return sealed;
+            return;
         }
-        let is_single = |name: &str| pattern::matches(self.spec.spilt_as_singles, name);
-        let singles = self.classes.iter().filter(|(_, class)| is_single(&class.name));
-        let mut pending = Vec::from_iter(singles.map(|(register, _)| register));
+        let (mut pending, heirs) = self.sources_of_singles();
+        let mut seen = FxHashSet::default();
+        while let Some((register, inst, source)) = pending.pop() {
+            if self.is_spilt_as_single(register) {
+                let cause = format_args!("{source} may be spilled as a float");
+                // A phi has no place for a barrier.
+                self.doubt_unless(!self.is_phi(inst), inst.line, cause);
+                self.sealed.borrow_mut().insert(inst.line);
+            } else if seen.insert(register) {
+                let heirs = heirs.get(&register).into_iter().flatten();
+                pending.extend(heirs.map(|&(heir, inst)| (heir, inst, source.clone())));
+            }
+        }
+    }
+
+    fn is_spilt_as_single(&self, register: Virtual) -> bool {
+        pattern::matches(self.spec.spilt_as_singles, &self.classes[register].name)
+    }
+
+    /// Goes back from the classes of floats. Gives each register that may get a double from outside
+    /// them, with its definition and the source in words, and for each register those that it goes to.
+    fn sources_of_singles(&self) -> (Vec<(Virtual, &'e Inst<'e>, String)>, Heirs<'e>) {
+        let (mut doubles, mut heirs) = (Vec::new(), Heirs::default());
+        let singles = self.body.virtuals.keys().filter(|&it| self.is_spilt_as_single(it));
+        let mut pending = Vec::from_iter(singles);
         let mut seen = FxHashSet::from_iter(pending.iter().copied());
         while let Some(register) = pending.pop() {
             let Some(inst) = self.definitions[register] else { continue };
-            let remark = |value: std::fmt::Arguments| {
-                self.remark(inst.line, format_args!("{value} may be spilled as a float"));
-            };
             let opcode = self.body.opcodes[inst.opcode];
             if !pattern::matches(KEEP_PRECISION, opcode) {
                 if !pattern::matches(GIVE_SINGLES, opcode) && !self.is_small_constant(inst) {
-                    remark(format_args!("what {opcode} gives"));
-                    sealed.insert(inst.line);
+                    doubles.push((register, inst, format!("what {opcode} gives")));
                 }
                 continue;
             }
             for input in inst.registers().filter(|it| !it.is_def && !it.is_implicit) {
                 match input.name {
-                    RegisterName::Virtual(it) => pending.extend(seen.insert(it).then_some(it)),
+                    RegisterName::Virtual(it) => {
+                        heirs.entry(it).or_default().push((register, inst));
+                        pending.extend(seen.insert(it).then_some(it));
+                    }
                     RegisterName::Physical(it) => {
                         let name = self.body.physicals[it];
                         if !(self.reads_argument(inst) && self.is_single_argument(name)) {
-                            remark(format_args!("what is in ${name}"));
-                            sealed.insert(inst.line);
+                            doubles.push((register, inst, format!("what is in ${name}")));
                         }
                     }
                 }
             }
         }
-        sealed
+        (doubles, heirs)
     }
 
     /// Whether `inst` converts a whole number of five bits.
