@@ -6,7 +6,7 @@
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
-use crate::{Function, Line};
+use crate::{Function, Line, Name};
 
 /// The part of an input that its lowering leaves out.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -36,11 +36,24 @@ pub struct Caveat {
     /// What it means for a pair.
     pub kind: CaveatKind,
     /// What two functions that both have it have in common.
-    pub key: String,
+    pub key: Name,
     /// It in words, with the input's own names.
-    pub cause: String,
+    pub cause: Name,
     /// Where the source has it, or 0.
     pub line: Line,
+}
+
+impl Caveat {
+    /// One whose words are its key.
+    pub fn new(kind: CaveatKind, cause: impl Into<Name>, line: Line) -> Self {
+        let cause = cause.into();
+        Self { kind, key: cause.clone(), cause, line }
+    }
+
+    /// The same with another key.
+    pub fn known_as(self, key: impl Into<Name>) -> Self {
+        Self { key: key.into(), ..self }
+    }
 }
 
 /// What a [`Caveat`] means for a pair, gravest first.
@@ -96,7 +109,7 @@ impl Source {
         if let Some(&Caveat { kind, ref cause, line, .. }) = gained {
             return Err(match kind {
                 IllFormed if self.first(IllFormed).is_none() => {
-                    Discrepancy { kind, cause: cause.clone(), line }
+                    Discrepancy { kind, cause: cause.to_string(), line }
                 }
                 _ => {
                     Discrepancy { kind: Unchecked, cause: format!("only in AFTER, {cause}"), line }
@@ -122,7 +135,7 @@ pub fn compare_sources(before: &Function, after: &Function) -> Result<(), Discre
     let kind = CaveatKind::Unread;
     match (after.source.first(kind), before.source.first(kind)) {
         (Some(Caveat { cause, line, .. }), _) => {
-            Err(Discrepancy { kind, cause: cause.clone(), line: *line })
+            Err(Discrepancy { kind, cause: cause.to_string(), line: *line })
         }
         (_, Some(Caveat { cause, line, .. })) => {
             Err(Discrepancy { kind, cause: format!("{cause} (BEFORE, line {line})"), line: 0 })

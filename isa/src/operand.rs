@@ -35,6 +35,7 @@ pub enum Operand<'a> {
 
 impl<'a> Operand<'a> {
     /// The register, if it is one.
+    #[inline]
     pub fn register(&self) -> Option<&Register<'a>> {
         match self {
             Self::Register(register) => Some(register),

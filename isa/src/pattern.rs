@@ -10,6 +10,7 @@ const SHORT_LIST: usize = 16;
 
 thread_local! {
     static MATCHES: Memo<bool> = Memo::new();
+    static ROWS: Memo<Option<usize>> = Memo::new();
 }
 
 /// What each choice and wildcard matched, in order.
@@ -40,8 +41,9 @@ pub fn matches_any(patterns: &str, name: &str) -> bool {
 }
 
 /// What `table` has in the first row that matches `name`.
-pub fn look_up<T: Copy>(table: &[(&'static str, T)], name: &str) -> Option<T> {
-    table.iter().find(|(patterns, _)| matches(patterns, name)).map(|&(_, found)| found)
+pub fn look_up<T: Copy>(table: &'static [(&'static str, T)], name: &str) -> Option<T> {
+    let find = || table.iter().position(|(patterns, _)| matches_any(patterns, name));
+    Some(table[ROWS.with(|memo| memo.get(table, name, find))?].1)
 }
 
 fn walk<'n>(mut pattern: &[u8], mut name: &'n str, parts: &mut Parts<'n>) -> bool {

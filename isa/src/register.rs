@@ -172,7 +172,7 @@ impl PhysicalRegister {
 fn role(name: &str, spec: &Spec) -> Role {
     let roles =
         [(spec.zero, Role::Zero), (spec.linkage, Role::Linkage), (spec.status, Role::Status)];
-    pattern::look_up(&roles, name).unwrap_or(Role::Ordinary)
+    roles.iter().find(|it| pattern::matches(it.0, name)).map_or(Role::Ordinary, |it| it.1)
 }
 
 fn fields(name: &str, spec: &Spec) -> Option<SmallVec<[Field; 1]>> {

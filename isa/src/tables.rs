@@ -10,10 +10,16 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 pub struct Tables {
     text: &'static str,
     /// The rows that have been asked for, which every function asks for again.
-    opcodes: RwLock<FxHashMap<&'static str, &'static Description>>,
-    /// The same for classes, registers and masks, by sigil and name.
-    others: RwLock<FxHashMap<(&'static str, &'static str), Fields>>,
+    opcodes: Rows<&'static Description>,
+    classes: Rows<Class>,
+    physicals: Rows<PhysicalFacts>,
+    masks: Rows<&'static str>,
 }
+
+type Rows<T> = RwLock<FxHashMap<&'static str, T>>;
+
+/// A field that is a list.
+type Words = &'static [&'static str];
 
 /// What follows the name in a row.
 type Fields = [&'static str; 3];
@@ -87,7 +93,7 @@ pub struct Class {
     pub is_allocatable: bool,
     /// It has so few registers that one instruction may need more.
     pub is_scarce: bool,
-    within: &'static str,
+    within: Words,
     subregisters: &'static str,
 }
 
@@ -123,18 +129,20 @@ pub enum Extent {
 pub struct PhysicalFacts {
     /// No pass follows its liveness.
     pub is_reserved: bool,
-    roots: &'static str,
-    within: &'static str,
+    roots: Words,
+    within: Words,
 }
 
-fn has_word(words: &str, word: &str) -> bool {
-    words.as_bytes().split(|&byte| byte == b' ').any(|it| it == word.as_bytes())
+fn words(field: &'static str) -> Words {
+    Vec::from_iter(field.split_ascii_whitespace()).leak()
 }
 
 impl Tables {
     pub(crate) const fn new(text: &'static str) -> Self {
-        let opcodes = RwLock::new(FxHashMap::with_hasher(FxBuildHasher));
-        Self { text, opcodes, others: RwLock::new(FxHashMap::with_hasher(FxBuildHasher)) }
+        const fn none<T>() -> Rows<T> {
+            RwLock::new(FxHashMap::with_hasher(FxBuildHasher))
+        }
+        Self { text, opcodes: none(), classes: none(), physicals: none(), masks: none() }
     }
 
     /// The name and the fields of the line that starts with `sigil` and `name`.
@@ -156,39 +164,46 @@ impl Tables {
         None
     }
 
-    fn fields(&self, sigil: &'static str, name: &str) -> Option<Fields> {
-        let known = |rows: &FxHashMap<(&str, &str), Fields>| rows.get(&(sigil, name)).copied();
-        if let Some(fields) = known(&self.others.read().unwrap_or_else(PoisonError::into_inner)) {
-            return Some(fields);
+    /// What `parse` makes of a row. It is called once for each, and so may leak what it makes.
+    fn parsed<T: Copy>(
+        &self,
+        rows: &Rows<T>,
+        (sigil, name): (&str, &str),
+        parse: impl FnOnce(Fields) -> Option<T>,
+    ) -> Option<T> {
+        if let Some(&known) = rows.read().unwrap_or_else(PoisonError::into_inner).get(name) {
+            return Some(known);
         }
         let (key, fields) = self.row(sigil, name)?;
-        let mut others = self.others.write().unwrap_or_else(PoisonError::into_inner);
-        Some(*others.entry((sigil, &key[sigil.len()..])).or_insert(fields))
+        let parsed = parse(fields)?;
+        let mut rows = rows.write().unwrap_or_else(PoisonError::into_inner);
+        Some(*rows.entry(&key[sigil.len()..]).or_insert(parsed))
     }
 
     /// The row of an opcode.
     pub fn opcode(&self, name: &str) -> Option<&'static Description> {
-        if let Some(known) = self.opcodes.read().unwrap_or_else(PoisonError::into_inner).get(name) {
-            return Some(known);
-        }
-        let (key, mut fields) = self.row("", name)?;
-        if let Some(other) = fields[0].strip_prefix('~') {
-            fields = self.row("", other)?.1;
-        }
-        let mut opcodes = self.opcodes.write().unwrap_or_else(PoisonError::into_inner);
-        Some(opcodes.entry(key).or_insert_with(|| Box::leak(Description::parse(fields).into())))
+        self.parsed(&self.opcodes, ("", name), |mut fields| {
+            if let Some(other) = fields[0].strip_prefix('~') {
+                fields = self.row("", other)?.1;
+            }
+            Some(Box::leak(Description::parse(fields).into()))
+        })
     }
 
     pub(crate) fn class(&self, name: &str) -> Option<Class> {
-        let [size, within, subregisters] = self.fields(":", name)?;
-        let (bits, rest) = size.split_once(' ').unwrap_or((size, ""));
-        let (is_allocatable, is_scarce) = (!rest.is_empty(), rest == "scarce");
-        Some(Class { bits: bits.parse().ok()?, is_allocatable, is_scarce, within, subregisters })
+        self.parsed(&self.classes, (":", name), |[size, within, subregisters]| {
+            let (bits, rest) = size.split_once(' ').unwrap_or((size, ""));
+            let (is_allocatable, is_scarce) = (!rest.is_empty(), rest == "scarce");
+            let (bits, within) = (bits.parse().ok()?, words(within));
+            Some(Class { bits, is_allocatable, is_scarce, within, subregisters })
+        })
     }
 
     pub(crate) fn physical(&self, name: &str) -> Option<PhysicalFacts> {
-        let [reserved, roots, within] = self.fields("$", name)?;
-        Some(PhysicalFacts { is_reserved: reserved == "reserved", roots, within })
+        self.parsed(&self.physicals, ("$", name), |[reserved, roots, within]| {
+            let (roots, within) = (words(roots), words(within));
+            Some(PhysicalFacts { is_reserved: reserved == "reserved", roots, within })
+        })
     }
 
     /// Whether LLVM has a physical register of this name.
@@ -198,13 +213,13 @@ impl Tables {
 
     /// The registers that a call with this mask leaves alone, with blanks between them.
     pub fn preserved(&self, mask: &str) -> Option<&'static str> {
-        Some(self.fields("&", mask)?[0])
+        self.parsed(&self.masks, ("&", mask), |[registers, ..]| Some(registers))
     }
 }
 
 impl Description {
     fn parse([properties, operands, implicit]: [&'static str; 3]) -> Self {
-        let has = |word| has_word(properties, word);
+        let has = |word| properties.split(' ').any(|it| it == word);
         let written =
             |word: &'static str| word.strip_prefix('=').map_or((word, false), |it| (it, true));
         let slot = |word| {
@@ -287,17 +302,17 @@ impl Range {
 impl Class {
     /// Whether each of its registers is one of `other`'s.
     pub fn is_within(self, other: &str) -> bool {
-        has_word(self.within, other)
+        self.within.contains(&other)
     }
 
     /// Whether some class holds both, so that a plain move gets from one to the other.
     pub fn is_related_to(self, other: Self) -> bool {
-        self.within.split(' ').any(|it| other.is_within(it))
+        self.within.iter().any(|it| other.is_within(it))
     }
 
     /// The largest class that holds it.
     pub fn widest(self) -> Option<&'static str> {
-        self.within.split_ascii_whitespace().next()
+        self.within.first().copied()
     }
 
     /// Where the sub-register `name` lies, if the class has it.
@@ -316,17 +331,17 @@ impl Class {
 impl PhysicalFacts {
     /// The smallest registers that it overlaps. Two registers overlap if they have one in common.
     pub fn roots(self) -> impl Iterator<Item = &'static str> + Clone {
-        self.roots.split_ascii_whitespace()
+        self.roots.iter().copied()
     }
 
     /// The largest class that holds it.
     pub fn widest(self) -> Option<&'static str> {
-        self.within.split_ascii_whitespace().next()
+        self.within.first().copied()
     }
 
     /// Whether `class` holds it.
     pub fn is_in(self, class: &str) -> bool {
-        has_word(self.within, class)
+        self.within.contains(&class)
     }
 }
 

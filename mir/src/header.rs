@@ -169,6 +169,7 @@ pub(crate) fn register_classes<'a>(
 #[derive(Debug)]
 pub(crate) struct StackObject {
     pub(crate) size: Option<u64>,
+    pub(crate) alignment: u64,
     /// From the stack pointer at the entry, for an object that the caller has placed.
     pub(crate) offset: i64,
     pub(crate) is_immutable: bool,
@@ -181,6 +182,8 @@ pub(crate) struct PoolEntry {
     /// A typed constant of LLVM IR, or some text of the target's own.
     pub(crate) value: String,
     pub(crate) alignment: u64,
+    /// What else its row says.
+    pub(crate) remarks: String,
 }
 
 /// What the operands of a function refer to by number.
@@ -203,6 +206,7 @@ impl Header {
             let is_scalable = record.get("stack-id").is_some_and(|id| id != "default");
             Ok(StackObject {
                 size: record.number("size")?.filter(|&size| size > 0 && !is_scalable),
+                alignment: record.number("alignment")?.unwrap_or(1),
                 offset: record.number("offset")?.unwrap_or(0),
                 is_in_block: record.get("local-offset").is_some(),
                 is_immutable: record.get("isImmutable") == Some("true"),
@@ -210,7 +214,15 @@ impl Header {
         };
         let pool_entry = |record: &Record| {
             let value = record.get("value").unwrap_or_default().to_owned();
-            Ok(PoolEntry { value, alignment: record.number("alignment")?.unwrap_or(1) })
+            let is_usual = |(key, value): &&(Cow<str>, Cow<str>)| {
+                matches!(
+                    (&**key, &**value),
+                    ("id" | "value" | "alignment", _) | ("isTargetSpecific", "false")
+                )
+            };
+            let others = record.fields.iter().filter(|it| !is_usual(it));
+            let remarks = others.map(|(key, value)| format!(", with `{key}: {value}`")).collect();
+            Ok(PoolEntry { value, alignment: record.number("alignment")?.unwrap_or(1), remarks })
         };
         let jump_table = |record: &Record| {
             let number = |block: &str| {

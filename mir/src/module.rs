@@ -6,7 +6,9 @@ use rustc_hash::FxHashMap;
 
 use crate::body::Body;
 use crate::document::{Document, Documents};
+use crate::header::Header;
 use crate::limits::MAX_FILE_BYTES;
+use crate::lower::MachineFunction;
 use crate::{ReadError, Target, header, llvm, lower, syntax, target, text};
 
 /// How to lower.
@@ -132,6 +134,28 @@ impl<'a> Module<'a> {
 
     /// The same, with what else it could be lowered to.
     pub fn lower_and_describe(&self, name: &str, options: &Options) -> Result<Lowered, ReadError> {
+        let [lowered] = lower::versions(&[self.read(name)?], &self.ir, options);
+        lowered
+    }
+
+    /// The same of this file and of `after`, for less than the cost of each by itself. There is
+    /// nothing if either has a fault, or if their IR is not the same.
+    pub fn lower_pair(
+        &self,
+        after: &Module,
+        name: &str,
+        options: &Options,
+    ) -> Option<[Lowered; 2]> {
+        let is_shared = self.targets == after.targets && self.ir.is_same_as(&after.ir);
+        // A line that is not read has another number in each file.
+        (is_shared && self.ir.unread.is_none()).then_some(())?;
+        let pair = [self.read(name).ok()?, after.read(name).ok()?];
+        (pair[0].header.metadata == pair[1].header.metadata).then_some(())?;
+        let [before, after] = lower::versions(&pair, &self.ir, options);
+        Some([before.ok()?, after.ok()?])
+    }
+
+    fn read<'m>(&'m self, name: &'m str) -> Result<MachineFunction<'m>, ReadError> {
         let Some(&position) = self.positions.get(name) else {
             return Err(ReadError::new(0, format!("there is no function {name}")));
         };
@@ -149,7 +173,8 @@ impl<'a> Module<'a> {
             let cause = format!("the IR module does not define {name}");
             return Err(ReadError::new(document.line, cause));
         }
-        lower::function(name, document, &body, &self.ir, Spec::of(target), options)
+        let (header, spec) = (Header::read(document)?, Spec::of(target));
+        Ok(MachineFunction { name, document, header, body, spec })
     }
 }
 

@@ -199,7 +199,7 @@ impl Instruction {
             flags: inst.flags.trim_ascii().into(),
             operands: inst.operands.iter().zip(spellings).map(operand).collect(),
             debug_location: location.map(Name::from),
-            memory: inst.memory_operands().map(|it| Memory::read(&it)).collect(),
+            memory: inst.memory_operands().map(Memory::read).collect(),
             is_annotated: inst.label.is_some() || !inst.annotations.is_empty(),
             line: inst.line,
         }

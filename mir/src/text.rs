@@ -11,6 +11,9 @@ static IN_NAME: [bool; 256] = byte_set(b"-$._", true);
 /// The bytes that open or close something.
 static MARKS: [bool; 256] = byte_set(b"([{<)]}>\"/", false);
 
+/// Those that open something.
+static OPENERS: [bool; 256] = byte_set(b"([{<\"/", false);
+
 /// For each byte, whether it is among `members`, or is a letter or a digit if those count.
 pub(crate) const fn byte_set(members: &[u8], has_alphanumerics: bool) -> [bool; 256] {
     let (mut set, mut at) = ([false; 256], 0);
@@ -29,19 +32,32 @@ pub(crate) const fn byte_set(members: &[u8], has_alphanumerics: bool) -> [bool; 
 /// The position of the first byte outside brackets and quotes at which `stop` holds.
 pub(crate) fn find_outside(text: &str, stop: impl Fn(&[u8]) -> bool) -> Option<usize> {
     let bytes = text.as_bytes();
-    let (mut depth, mut at) = (0u32, 0);
+    let mut at = 0;
     loop {
-        let is_stop = |at: usize| depth == 0 && stop(&bytes[at..]);
-        at = (at..bytes.len()).find(|&at| MARKS[usize::from(bytes[at])] || is_stop(at))?;
+        at = (at..bytes.len()).find(|&at| OPENERS[usize::from(bytes[at])] || stop(&bytes[at..]))?;
+        if stop(&bytes[at..]) {
+            return Some(at);
+        }
+        at = end_of_group(text, at)?;
+    }
+}
+
+/// The position after the brackets, the string or the comment that starts at `at`.
+fn end_of_group(text: &str, mut at: usize) -> Option<usize> {
+    let (bytes, mut depth) = (text.as_bytes(), 0u32);
+    loop {
         match bytes[at] {
-            _ if is_stop(at) => return Some(at),
             b'(' | b'[' | b'{' | b'<' => depth += 1,
-            b')' | b']' | b'}' | b'>' => depth = depth.saturating_sub(1),
-            b'"' => at += text[at + 1..].find('"')? + 1,
+            b')' | b']' | b'}' | b'>' => depth -= 1,
+            b'"' => at += memchr(b'"', &bytes[at + 1..])? + 1,
             b'/' if bytes.get(at + 1) == Some(&b'*') => at += text[at..].find("*/")? + 1,
             _ => {}
         }
         at += 1;
+        if depth == 0 {
+            return Some(at);
+        }
+        at += bytes[at..].iter().position(|&byte| MARKS[usize::from(byte)])?;
     }
 }
 
@@ -77,7 +93,7 @@ pub(crate) fn span(text: &str, wanted: impl Fn(u8) -> bool) -> (&str, &str) {
 
 /// Whether `number` starts with a zero that is not all of it. To llc's YAML, that makes it octal.
 pub(crate) fn has_leading_zero(number: &str) -> bool {
-    matches!(number.trim_start_matches(['-', '+']).as_bytes(), [b'0', _, ..])
+    matches!(number.as_bytes(), [b'0', _, ..] | [b'-' | b'+', b'0', _, ..])
 }
 
 /// The first word, and the trimmed rest.

@@ -217,7 +217,7 @@ impl<'o> Lowerer<'o> {
     }
 
     fn caveat(&mut self, kind: CaveatKind, line: ir::Line, cause: String) {
-        self.caveats.push(Caveat { kind, key: cause.clone(), cause, line });
+        self.caveats.push(Caveat::new(kind, cause, line));
     }
 
     fn malformed(&self, what: &str) -> Refusal {

@@ -163,11 +163,11 @@ impl Module {
         source.caveats.extend_from_slice(&for_proofs.source.caveats);
         let key = hash(&source.listing).to_string();
         if let Some(Error { line, cause }) = races.suspect.clone() {
-            source.caveats.push(Caveat { kind: CaveatKind::Setting, key, cause, line });
+            source.caveats.push(Caveat::new(CaveatKind::Setting, cause, line).known_as(key));
         } else if let Some(line) = races.barrier {
             // A proof shows that AFTER never traps, and takes it for granted of BEFORE.
-            let cause = "there is a barrier, which is modelled in AFTER alone".into();
-            source.caveats.push(Caveat { kind: CaveatKind::Required, key, cause, line });
+            let cause = "there is a barrier, which is modelled in AFTER alone";
+            source.caveats.push(Caveat::new(CaveatKind::Required, cause, line).known_as(key));
         }
         for_proofs.source = source.into();
         for_runs.iter_mut().for_each(|it| it.source = for_proofs.source.clone());
@@ -233,7 +233,7 @@ fn unread(name: &str, op: &Operation, Error { line, cause }: Error) -> Function 
         out.param(&**name, Type::parse(ty).scalar().unwrap_or(out.pointer()), false);
     }
     out.terminate(Terminator::Return(Vec::new()));
-    let caveats = vec![Caveat { kind: CaveatKind::Unread, key: cause.clone(), cause, line }];
+    let caveats = vec![Caveat::new(CaveatKind::Unread, cause, line)];
     out.function.source = Source { caveats, ..Source::default() }.into();
     out.finish()
 }

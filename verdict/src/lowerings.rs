@@ -29,13 +29,28 @@ impl<'t> MirFile<'t> {
 
     pub(crate) fn lower(&self, name: &str, options: &mir::Options) -> Result<Function, Error> {
         let lowered = self.module.lower_and_describe(name, options);
-        let lowered = lowered.map_err(|it| Error::new(it.line, it.cause))?;
+        lowered.map(|it| self.adopt(it, options)).map_err(|it| Error::new(it.line, it.cause))
+    }
+
+    /// Its function `name` and that of `after`, if the two can be lowered together.
+    pub(crate) fn lower_pair(
+        &self,
+        after: &MirFile,
+        name: &str,
+        options: &mir::Options,
+    ) -> Option<[Function; 2]> {
+        let [ours, theirs] = self.module.lower_pair(&after.module, name, options)?;
+        Some([self.adopt(ours, options), after.adopt(theirs, options)])
+    }
+
+    /// One of its functions, with the means to lower it again.
+    fn adopt(&self, lowered: mir::Lowered, options: &mir::Options) -> Function {
         let copy = || Arc::new(File::new(self.text.into(), |_| OnceLock::new()));
         let others = || {
             let file = self.copy.get_or_init(copy).clone();
             Arc::new(Lowerings::new(Origin::Mir(file, options.clone()), lowered.vector_lengths))
         };
-        Ok(Function(lowered.function, lowered.differs_in_runs.then(others)))
+        Function(lowered.function, lowered.differs_in_runs.then(others))
     }
 }
 

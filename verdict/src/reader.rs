@@ -127,6 +127,16 @@ impl<'t> Reader<'t> {
             if ours == theirs && before.module.has_twin(name, &after.module))
     }
 
+    /// The function `name` of both, where it saves work to lower the two together.
+    pub(crate) fn lower_pair(&self, name: &str, after: &Reader) -> Option<[crate::Function; 2]> {
+        match (self, after) {
+            (Self::Mir(before, ours), Reader::Mir(after, theirs)) if ours == theirs => {
+                before.lower_pair(after, name, ours)
+            }
+            _ => None,
+        }
+    }
+
     /// What a name in a contract stands for in `function`, which this reader has lowered.
     pub(crate) fn input(&self, function: &Function, name: &str) -> Option<Input> {
         match self {

@@ -137,10 +137,15 @@ pub(crate) fn lower(
     let blame = |side| move |error| Verdict::Error { side, error };
     let position = before.position(name).expect("the caller has looked");
     let contract = &before.reader.resolve(position, contract).map_err(blame(Side::Before))?;
-    let mut ours = before.lower(position, contract).map_err(blame(Side::Before))?;
-    let position = before.counterpart(position, after).map_err(blame(Side::After))?;
-    let position = position.ok_or_else(|| Verdict::missing(&ours.0))?;
-    let mut theirs = after.lower(position, contract).map_err(blame(Side::After))?;
+    let [mut ours, mut theirs] = match before.reader.lower_pair(name, &after.reader) {
+        Some(pair) => pair,
+        None => {
+            let ours = before.lower(position, contract).map_err(blame(Side::Before))?;
+            let position = before.counterpart(position, after).map_err(blame(Side::After))?;
+            let position = position.ok_or_else(|| Verdict::missing(&ours.0))?;
+            [ours, after.lower(position, contract).map_err(blame(Side::After))?]
+        }
+    };
     let find = |function: &_, name: &str| before.reader.input(function, name);
     let applied = contract.apply([&mut ours.0, &mut theirs.0], find);
     applied.map_err(Error::from).map_err(blame(Side::Before))?;

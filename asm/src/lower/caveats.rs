@@ -18,24 +18,22 @@ use crate::image::{Address, Referent, Region};
 /// What callers need of the symbol, and the opcodes that some processor may lack.
 pub(super) fn of_entry(module: &Module, entry: &Entry, graph: &Graph) -> Vec<Caveat> {
     let machine = module.machine;
-    let caveat =
-        |kind, cause: &str, line| Caveat { kind, key: cause.into(), cause: cause.into(), line };
     let line = *entry.lines.start();
     let mut caveats = Vec::new();
     if entry.is_global {
-        caveats.push(caveat(CaveatKind::Required, "the function is global", line));
+        caveats.push(Caveat::new(CaveatKind::Required, "the function is global", line));
     }
     // Without that, a pointer to a Thumb function lacks its lowest bit.
     if entry.is_function && machine.is_thumb() {
-        caveats.push(caveat(CaveatKind::Required, "the symbol is marked as a function", line));
+        caveats.push(Caveat::new(CaveatKind::Required, "the symbol is marked as a function", line));
     }
     if module.image.sections[entry.start.section].is_writable {
-        caveats.push(caveat(CaveatKind::Setting, "the code is writable", line));
+        caveats.push(Caveat::new(CaveatKind::Setting, "the code is writable", line));
     }
     let attributes = module.image.sections[entry.start.section].attributes();
-    caveats.push(caveat(
+    caveats.push(Caveat::new(
         CaveatKind::Setting,
-        &format!("the code's section has {attributes}"),
+        format!("the code's section has {attributes}"),
         line,
     ));
     for (place, node) in &graph.nodes {
@@ -46,14 +44,18 @@ pub(super) fn of_entry(module: &Module, entry: &Entry, graph: &Graph) -> Vec<Cav
             {
                 let skew = offset.cast_unsigned().wrapping_neg() % scale;
                 let cause = format!("{name} has to lie {skew} bytes past a multiple of {scale}");
-                caveats.push(caveat(CaveatKind::Unchecked, &cause, node.line));
+                caveats.push(Caveat::new(CaveatKind::Unchecked, cause, node.line));
             }
         }
     }
     if let Some(Action::Effect(first)) = graph.nodes[&graph.start].actions.first()
         && pattern::matches("HINT PACI?SP", &first.opcode)
     {
-        caveats.push(caveat(CaveatKind::Required, "the function starts with a landing pad", line));
+        caveats.push(Caveat::new(
+            CaveatKind::Required,
+            "the function starts with a landing pad",
+            line,
+        ));
     }
     for (action, node) in graph.actions() {
         let (Action::Compute(operation) | Action::Branch(operation, _)) = action else { continue };
@@ -63,10 +65,8 @@ pub(super) fn of_entry(module: &Module, entry: &Entry, graph: &Graph) -> Vec<Cav
             .any(|it| pattern::matches(it, opcode))
         {
             let cause = format!("there is {opcode}, which a processor may lack");
-            caveats.push(Caveat {
-                key: family(opcode).into(),
-                ..caveat(CaveatKind::Unchecked, &cause, node.line)
-            });
+            let caveat = Caveat::new(CaveatKind::Unchecked, cause, node.line);
+            caveats.push(caveat.known_as(family(opcode)));
         }
     }
     caveats
@@ -74,12 +74,12 @@ pub(super) fn of_entry(module: &Module, entry: &Entry, graph: &Graph) -> Vec<Cav
 
 /// A processor that has one opcode of a family has them all.
 fn family(opcode: &str) -> &str {
-    let families = [
-        ("MVE_*f16* MVE_*f32* MVE_VCVT* MVE_VRINT*", opcode),
-        ("MVE_*", "Helium"),
-        ("t2LEUpdate", "loops"),
+    let families = &[
+        ("MVE_*f16* MVE_*f32* MVE_VCVT* MVE_VRINT*", None),
+        ("MVE_*", Some("Helium")),
+        ("t2LEUpdate", Some("loops")),
     ];
-    pattern::look_up(&families, opcode).unwrap_or(opcode)
+    pattern::look_up(families, opcode).flatten().unwrap_or(opcode)
 }
 
 /// `stray` is the line of a return that may go elsewhere than to the caller. What is there may read
@@ -102,18 +102,13 @@ pub(super) fn attach(
     }
     if let Some(line) = stray {
         let cause = "a return may go elsewhere than to the caller";
-        caveats.push(Caveat {
-            kind: CaveatKind::Unchecked,
-            key: listing.clone(),
-            cause: cause.into(),
-            line,
-        });
+        caveats.push(Caveat::new(CaveatKind::Unchecked, cause, line).known_as(&*listing));
         function.rules =
             Some(Box::new(Rules { unevaluated: Some((cause.into(), line)), ..<_>::default() }));
     }
     caveats.extend(unpopped.map(|line| Caveat {
         kind: CaveatKind::Unchecked,
-        key: format!("unpopped {listing}"),
+        key: format!("unpopped {listing}").into(),
         cause: "an exit may leave these values on the stack".into(),
         line,
     }));
@@ -134,7 +129,7 @@ pub(super) fn unread(
     let whole_file = || format!("{} {:?}", module.image.digest(), entry.start);
     let digest = own_digest(module, entry).map_or_else(whole_file, |it| it.to_string());
     let listing = format!("{digest} {} {}", entry.is_global, entry.is_function);
-    let caveats = vec![Caveat { kind: CaveatKind::Unread, key: cause.clone(), cause, line }];
+    let caveats = vec![Caveat::new(CaveatKind::Unread, cause, line)];
     function.source = Arc::new(Source { listing, caveats, ..Source::default() });
     function
 }

@@ -52,8 +52,10 @@ impl Lowering<'_> {
             ObjectKind::Constant(known.map(Into::into))
         };
         let line = self.emitter.builder.borrow().line;
-        let setting = |key, cause| {
-            self.caveats.borrow_mut().push(Caveat { kind: CaveatKind::Setting, key, cause, line })
+        let setting = |key: String, cause: String| {
+            self.caveats
+                .borrow_mut()
+                .push(Caveat::new(CaveatKind::Setting, cause, line).known_as(key))
         };
         if !self.objects.borrow().contains_key(&name) {
             let attributes = format!("{name} has {}", section.attributes());
@@ -70,7 +72,7 @@ impl Lowering<'_> {
                 let unit = section.alignment.min(most);
                 let skew = bytes.start.cast_unsigned() % unit;
                 let cause = format!("{name} lies {skew} bytes past a multiple of {unit}");
-                Caveat { kind: CaveatKind::Setting, key: cause.clone(), cause, line }
+                Caveat::new(CaveatKind::Setting, cause, line)
             };
             self.caveats.borrow_mut().push(placement(4));
             self.placements.borrow_mut().insert(name.clone(), placement(u64::MAX));

@@ -145,14 +145,8 @@ pub(super) fn place(
 fn risks(function: &Function, offsets: &Offsets, machine: &Machine) -> Vec<Caveat> {
     let mut found = Vec::new();
     for inst in function.blocks.values().flat_map(|block| &block.insts) {
-        let mut risk = |cause: String| {
-            found.push(Caveat {
-                kind: CaveatKind::Unchecked,
-                key: cause.clone(),
-                cause,
-                line: inst.line,
-            })
-        };
+        let mut risk =
+            |cause: String| found.push(Caveat::new(CaveatKind::Unchecked, cause, inst.line));
         let mark = inst.args.first().filter(|_| is_mark(inst)).and_then(|&it| offsets.of(it));
         if mark.is_some_and(|it| it % machine.stack_alignment != 0) {
             risk(format!("the stack pointer is not a multiple of {}", machine.stack_alignment));

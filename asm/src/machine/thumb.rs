@@ -275,7 +275,7 @@ fn literal(site: &Site, operation: &Operation) -> Result<Option<Action>, &'stati
     let (opcode, operands) = (operation.opcode.as_str(), &operation.operands[..]);
     let Some(&Operand::Int(last)) = operands.last() else { return Ok(None) };
     let is_relative = operands.contains(&Operand::read("pc"));
-    let sizes = [("t2LDR{,S}Bpci", 1), ("t2LDR{,S}Hpci", 2), ("t2LDRpci", 4)];
+    let sizes = &[("t2LDR{,S}Bpci", 1), ("t2LDR{,S}Hpci", 2), ("t2LDRpci", 4)];
     let (bytes, distance) = match opcode {
         "t2LDRDi8" if is_relative => (4, offset(last)),
         // A count of words, with a sign above its eight bits.
@@ -283,7 +283,7 @@ fn literal(site: &Site, operation: &Operation) -> Result<Option<Action>, &'stati
             let distance = (last & 255) * if last & 256 == 0 { 4 } else { -4 };
             (if opcode == "VLDRS" { 4 } else { 8 }, distance)
         }
-        _ => match pattern::look_up(&sizes, opcode) {
+        _ => match pattern::look_up(sizes, opcode) {
             Some(bytes) => (bytes, offset(last)),
             None => return Ok(None),
         },

@@ -47,7 +47,7 @@ pub enum Meaning {
 pub(crate) type Table = &'static [(&'static str, Meaning)];
 
 /// Units of storage that are alike, and overlap no others.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, Eq)]
 pub struct Bank {
     pub(crate) name: &'static str,
     pub(crate) units: u32,
@@ -61,6 +61,13 @@ pub struct Bank {
     pub upper: Option<&'static Bank>,
     /// A unit stands for as many bits as the length of a vector makes it.
     pub(crate) is_scalable: bool,
+}
+
+/// Each is a `static`.
+impl PartialEq for Bank {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
 }
 
 impl Bank {
@@ -182,8 +189,8 @@ pub struct Spec {
     /// The opcodes that every processor has and that llc can always write out. AFTER may have
     /// another only if BEFORE does.
     pub baseline: &'static str,
-    /// The opcodes of each extension that has some in [`Self::baseline`], and its name. AFTER may have
-    /// one only if BEFORE has one too.
+    /// Opcodes that are sure to need an extension, and its name. AFTER may have one only if BEFORE
+    /// has one too. Each of [`Self::baseline`] that needs one is here.
     pub extensions: &'static [(&'static str, &'static str)],
     /// The opcodes that take a stack object as a base, each with the position of that operand.
     pub frame_bases: &'static [(&'static str, usize)],

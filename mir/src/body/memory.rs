@@ -1,6 +1,5 @@
 //! Memory operands: what an instruction says about the memory that it touches.
 
-use super::Inst;
 use crate::text;
 
 /// The flags of a target that only advise it.
@@ -83,19 +82,19 @@ pub(crate) struct MemoryOperand<'a> {
     pub(crate) unread: Option<&'a str>,
 }
 
-impl<'a> Inst<'a> {
-    pub(crate) fn memory_operands(&self) -> impl Iterator<Item = MemoryOperand<'a>> + use<'a> {
-        text::items(self.memory).map(|text| {
-            let mut operand = MemoryOperand { text, ..MemoryOperand::default() };
-            operand.unread = operand.read().err().map(|rest| match text::word(rest).0 {
-                "" => text,
-                word => word,
-            });
-            operand.is_ordered = operand.is_volatile || operand.atomicity == Atomicity::Monotonic;
-            operand.synchronizes = operand.atomicity == Atomicity::Synchronizing;
-            operand
-        })
-    }
+/// Reads what follows an instruction's `::`.
+pub(super) fn operands(list: &str) -> Vec<MemoryOperand<'_>> {
+    let read = |text| {
+        let mut operand = MemoryOperand { text, ..MemoryOperand::default() };
+        operand.unread = operand.read().err().map(|rest| match text::word(rest).0 {
+            "" => text,
+            word => word,
+        });
+        operand.is_ordered = operand.is_volatile || operand.atomicity == Atomicity::Monotonic;
+        operand.synchronizes = operand.atomicity == Atomicity::Synchronizing;
+        operand
+    };
+    text::items(list).map(read).collect()
 }
 
 /// An error is the text from where it cannot be read.

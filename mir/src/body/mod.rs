@@ -6,6 +6,9 @@ mod parse;
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 use pipeproof_ir::Line;
+use rustc_hash::FxHashMap;
+
+use crate::pattern;
 
 pub(crate) use memory::{Atomicity, MemoryOperand, Pointee};
 pub(crate) use operand::{DELETED_BLOCK, label};
@@ -23,6 +26,8 @@ pub(crate) struct Body<'a> {
     /// In the order of their layout, which is the order in which control falls through.
     pub(crate) blocks: Vec<Block<'a>>,
     pub(crate) virtuals: PrimaryMap<Virtual, VirtualData<'a>>,
+    /// The same, by their names.
+    pub(crate) named: FxHashMap<&'a str, Virtual>,
     pub(crate) physicals: PrimaryMap<Physical, &'a str>,
     pub(crate) opcodes: PrimaryMap<Opcode, &'a str>,
     /// The words and operands that are new to the reader.
@@ -36,6 +41,26 @@ pub(crate) struct Body<'a> {
 impl<'a> Body<'a> {
     pub(crate) fn insts(&self) -> impl Iterator<Item = &Inst<'a>> {
         self.blocks.iter().flat_map(|block| &block.insts)
+    }
+
+    /// The position of the block that has `inst`.
+    pub(crate) fn home(&self, inst: &Inst) -> usize {
+        self.blocks.partition_point(|block| block.line < inst.line) - 1
+    }
+
+    /// The instruction on `line`, after the position of its block.
+    pub(crate) fn inst_on(&self, line: Line) -> Option<(usize, &Inst<'a>)> {
+        let position = self.blocks.partition_point(|block| block.line < line).checked_sub(1)?;
+        let insts = &self.blocks[position].insts;
+        Some((position, &insts[insts.binary_search_by_key(&line, |it| it.line).ok()?]))
+    }
+
+    /// The instructions whose opcodes match one of `patterns`.
+    pub(crate) fn insts_like(&self, patterns: &'static str) -> impl Iterator<Item = &Inst<'a>> {
+        let like = self.opcodes.iter().filter(|(_, name)| pattern::matches(patterns, name));
+        let like = Vec::from_iter(like.map(|(opcode, _)| opcode));
+        let blocks = if like.is_empty() { &[] } else { &self.blocks[..] };
+        blocks.iter().flat_map(|block| &block.insts).filter(move |it| like.contains(&it.opcode))
     }
 }
 
@@ -73,6 +98,7 @@ pub(crate) struct Inst<'a> {
     pub(crate) flags: &'a str,
     /// The text after `::`.
     pub(crate) memory: &'a str,
+    accesses: Vec<MemoryOperand<'a>>,
     /// Its `pre-instr-symbol`.
     pub(crate) label: Option<&'a str>,
     /// What else follows the operands, debug information aside.
@@ -83,6 +109,10 @@ pub(crate) struct Inst<'a> {
 impl<'a> Inst<'a> {
     pub(crate) fn registers(&self) -> impl Iterator<Item = &Register<'a>> {
         self.operands.iter().filter_map(Operand::register)
+    }
+
+    pub(crate) fn memory_operands(&self) -> std::slice::Iter<'_, MemoryOperand<'a>> {
+        self.accesses.iter()
     }
 
     /// The calling convention that it follows, as only a call does.

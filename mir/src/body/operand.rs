@@ -60,6 +60,10 @@ impl<'a> Parser<'a> {
     fn operand(&mut self, item: &'a str, mut is_def: bool) -> Result<Operand<'a>, ReadError> {
         if let [b'%', b'0'..=b'9', ..] = item.as_bytes() {
             return Ok(Operand::Register(Register { is_def, ..self.register(item)? }));
+        } else if let Ok(number) = item.parse()
+            && !item.starts_with('+')
+        {
+            return Ok(Operand::Int(number));
         }
         let (mut is_implicit, mut is_undef, mut is_early_clobber) = (false, false, false);
         let (mut rest, mut flags, mut last) = (item, "", None);
@@ -147,19 +151,21 @@ impl<'a> Parser<'a> {
     /// Reads `%name.subregister:class(tied-def 0)`, of which all but the name is optional.
     fn register(&mut self, item: &'a str) -> Result<Register<'a>, ReadError> {
         let (name, mut rest) = identifier(&item[1..]);
-        let mut suffix = |mark: char| {
-            let found;
-            (found, rest) = identifier(rest.strip_prefix(mark)?.trim_ascii_start());
-            Some(found)
-        };
-        let (subregister, class) = (suffix('.'), suffix(':'));
-        let mut tied_to = None;
-        while let Some((inside, after)) = text::bracketed(rest.trim_ascii_start()) {
-            match inside.strip_prefix("tied-def ").and_then(|at| at.parse().ok()) {
-                Some(position) => tied_to = Some(position),
-                None => self.unchecked(inside),
+        let (mut subregister, mut class, mut tied_to) = (None, None, None);
+        if !rest.is_empty() {
+            let mut suffix = |mark: char| {
+                let found;
+                (found, rest) = identifier(rest.strip_prefix(mark)?.trim_ascii_start());
+                Some(found)
+            };
+            (subregister, class) = (suffix('.'), suffix(':'));
+            while let Some((inside, after)) = text::bracketed(rest.trim_ascii_start()) {
+                match inside.strip_prefix("tied-def ").and_then(|at| at.parse().ok()) {
+                    Some(position) => tied_to = Some(position),
+                    None => self.unchecked(inside),
+                }
+                rest = after;
             }
-            rest = after;
         }
         let is_too_long = |name: &str| name.len() > MAX_NAME_BYTES;
         if name.is_empty() || !rest.is_empty() || class.is_some_and(is_too_long) {
@@ -176,7 +182,7 @@ impl<'a> Parser<'a> {
                 self.body.unread.push((self.line, &item[..=name.len()]));
             }
             let add = || self.body.virtuals.push(VirtualData { name, class, line: self.line });
-            let register = *self.virtuals.entry(name).or_insert_with(add);
+            let register = *self.body.named.entry(name).or_insert_with(add);
             let known = &mut self.body.virtuals[register].class;
             *known = known.or(class);
             if class.is_some() && class != *known {

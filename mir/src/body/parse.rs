@@ -3,7 +3,7 @@
 use pipeproof_ir::Line;
 use rustc_hash::FxHashMap;
 
-use super::{Block, Body, Inst, Opcode, Physical, Virtual};
+use super::{Block, Body, Inst, Opcode, Physical};
 use crate::document::Excerpt;
 use crate::limits::{MAX_BLOCKS, MAX_INSTRUCTIONS, MAX_NAME_BYTES};
 use crate::{ReadError, pattern, text};
@@ -54,7 +54,6 @@ const BLOCK_ATTRIBUTES: &str = "align bb_id bbsections call-frame-size ehfunclet
 #[derive(Default)]
 pub(super) struct Parser<'a> {
     pub(super) body: Body<'a>,
-    pub(super) virtuals: FxHashMap<&'a str, Virtual>,
     pub(super) physicals: FxHashMap<&'a str, Physical>,
     opcodes: FxHashMap<&'a str, Opcode>,
     instructions: usize,
@@ -67,7 +66,9 @@ impl<'a> Body<'a> {
     pub(crate) fn parse(excerpt: Excerpt<'a>) -> Result<Self, ReadError> {
         let mut parser = Parser::default();
         // A line of llc's has some 60 bytes, and defines about one register.
-        parser.virtuals.reserve((excerpt.text.len() / 60).min(MAX_INSTRUCTIONS));
+        let registers = (excerpt.text.len() / 60).min(MAX_INSTRUCTIONS);
+        parser.body.named.reserve(registers);
+        parser.body.virtuals.reserve(registers);
         for (number, (_, line)) in (excerpt.line..).zip(text::lines(excerpt.text)) {
             parser.line = number;
             let statement = text::uncommented(line);
@@ -263,7 +264,8 @@ impl<'a> Parser<'a> {
                 _ => operands.push(self.input(item, name)?),
             }
         }
-        Ok(Inst { opcode, operands, flags, memory, label, annotations, line: self.line })
+        let accesses = if memory.is_empty() { Vec::new() } else { super::memory::operands(memory) };
+        Ok(Inst { opcode, operands, flags, memory, accesses, label, annotations, line: self.line })
     }
 }
 

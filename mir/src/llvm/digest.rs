@@ -150,8 +150,11 @@ impl<'a> Module<'a> {
 
     /// Whether the whole texts of the two have one 64-bit digest. Each function asks this again.
     pub(crate) fn is_same_as(&self, other: &Module) -> bool {
-        let digest = |it: &Module| *it.exact_digest.get_or_init(|| text::digest(it.text));
-        digest(self) == digest(other)
+        self.exact_digest() == other.exact_digest()
+    }
+
+    pub(crate) fn exact_digest(&self) -> u64 {
+        *self.exact_digest.get_or_init(|| text::digest(self.text))
     }
 
     /// Its own assembly, and those of its flags that are not about debug information.
@@ -164,6 +167,11 @@ impl<'a> Module<'a> {
         };
         let flags = nodes.map(|&flag| text::uncommented(flag)).filter(move |flag| !is_debug(flag));
         self.assembly.iter().copied().chain(flags)
+    }
+
+    /// The ABI that its flags name.
+    pub(crate) fn abi(&self) -> Option<&'a str> {
+        self.directives().find_map(|it| it.split_once("!\"target-abi\"")?.1.split('"').nth(1))
     }
 
     /// The definition of the metadata `name`, if it has that.

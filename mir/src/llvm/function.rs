@@ -79,6 +79,11 @@ pub(super) fn cut_at_body(line: &str) -> (&str, &str) {
 }
 
 impl<'a> Signature<'a> {
+    /// Whether it is the default, which stands in for one that cannot be read.
+    pub(crate) fn is_missing(&self) -> bool {
+        self.returns.is_empty()
+    }
+
     /// What its `vscale_range` allows.
     pub(crate) fn vscale(&self) -> Option<std::ops::RangeInclusive<u32>> {
         let range = attribute(self.attributes, "vscale_range")?;

@@ -1,9 +1,9 @@
 //! Type-based alias analysis, alias scopes and ranges. A node is named as in the source: `!7`.
 
 use std::cell::RefCell;
+use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use smallvec::SmallVec;
 
 use super::{Module, spelling};
 use crate::text;
@@ -11,7 +11,7 @@ use crate::text;
 /// Longer chains of types than this are taken to be cycles.
 const MAX_DEPTH: usize = 256;
 
-type Operands<'a> = SmallVec<[&'a str; 4]>;
+type Operands<'a> = Rc<[&'a str]>;
 
 /// The nodes that a machine function can name: the module's, and those that codegen has made for it.
 #[derive(Debug)]
@@ -89,7 +89,7 @@ impl<'a> Metadata<'a> {
     fn read(&self, name: &'a str, definition: &'a str, depth: usize) -> Option<Node<'a>> {
         let list = definition.trim_start_matches("distinct").trim_ascii_start();
         let mut is_distinct = list.len() < definition.len();
-        let (mut operands, mut parts) = (Operands::new(), Vec::new());
+        let (mut operands, mut parts) = (Vec::new(), Vec::new());
         for item in text::items(text::bracketed(list.strip_prefix('!')?)?.0) {
             let is_number = integer::<i128>(item)
                 .is_some_and(|number| item == format!("{} {number}", text::word(item).0));
@@ -102,6 +102,7 @@ impl<'a> Metadata<'a> {
             parts.push(part);
         }
         let fingerprint = text::digest((parts, is_distinct.then_some(name)));
+        let operands = Operands::from(operands);
         let first = || *self.uniqued.borrow_mut().entry(operands.clone()).or_insert(name);
         let name = if is_distinct { name } else { first() };
         Some(Node { name, operands, fingerprint })
@@ -109,6 +110,11 @@ impl<'a> Metadata<'a> {
 
     fn operands(&self, node: &str) -> Option<Operands<'a>> {
         Some(self.node(node, 0)?.operands)
+    }
+
+    /// Whether an entry of `machineMetadataNodes` can be read.
+    pub(crate) fn can_read(&self, entry: &str) -> bool {
+        entry.split_once('=').is_some_and(|(name, _)| self.node(name.trim_ascii(), 0).is_some())
     }
 
     /// A number that stands for what `node` says.
@@ -229,12 +235,12 @@ impl<'a> Metadata<'a> {
     /// The scopes of a list, each with its domain.
     pub(crate) fn scopes(&self, list: &str) -> Option<Vec<(&'a str, &'a str)>> {
         let with_domain = |scope: &'a str| Some((scope, *self.operands(scope)?.get(1)?));
-        self.operands(list)?.into_iter().map(with_domain).collect()
+        self.operands(list)?.iter().copied().map(with_domain).collect()
     }
 
     /// The numbers of a node that has nothing else, such as the ends of a range.
     pub(crate) fn integers(&self, node: &str) -> Option<Vec<i128>> {
-        self.operands(node)?.into_iter().map(integer).collect()
+        self.operands(node)?.iter().copied().map(integer).collect()
     }
 
     /// Whether one of the node's operands is a node that holds this string. The others may be of any

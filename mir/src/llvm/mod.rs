@@ -54,6 +54,7 @@ pub(crate) struct Module<'a> {
     pub(crate) unread: Option<Excerpt<'a>>,
     text: &'a str,
     has_usual_layout: OnceLock<bool>,
+    has_macros: OnceLock<bool>,
     given_out: OnceLock<rustc_hash::FxHashSet<String>>,
     exact_digest: OnceLock<u64>,
     shared_digest: OnceLock<u64>,
@@ -152,9 +153,19 @@ impl<'a> Module<'a> {
         self.functions.values().any(|text| text.starts_with("define") && is_emitted(text))
     }
 
+    /// Whether any of its assembly may define a macro.
+    pub(crate) fn has_assembler_macros(&self) -> bool {
+        *self.has_macros.get_or_init(|| may_define_macro(self.text))
+    }
+
     pub(crate) fn triple_has(&self, part: &str) -> bool {
         self.triple.is_some_and(|triple| triple.text.contains(part))
     }
+}
+
+pub(crate) fn may_define_macro(assembly: &str) -> bool {
+    let text = text::unescaped_bytes(assembly).to_ascii_lowercase();
+    [".macro", ".include"].iter().any(|it| memchr::memmem::find(&text, it.as_bytes()).is_some())
 }
 
 /// What is left of a line of a function's body from the brace that closes it, if the line has that.

@@ -9,6 +9,7 @@ use pipeproof_isa::{Convention, PhysicalRegister, Unit};
 use super::registers::input;
 use super::{Expr, Lowering};
 use crate::llvm::Argument;
+use crate::pattern;
 
 /// The attributes with which an argument goes to a place of its own.
 const SPECIAL: &[&str] = &[
@@ -26,6 +27,9 @@ const SPECIAL: &[&str] = &[
 /// The attributes and features with which floats go in integer registers on any target.
 const SOFT_FLOATS: &[&str] =
     &[r#""use-soft-float"="true""#, "+soft-float", "-hard-float", "-fpregs,", "-fpregs\""];
+
+/// The ABIs that have all the registers of their target's convention.
+const USUAL_ABIS: &str = "lp64{,f,d} elfv{1,2} aapcs{,-linux}";
 
 enum Location {
     Register(&'static str),
@@ -82,7 +86,6 @@ impl Placer<'_> {
         // A flag of llc, of which the file has no record, may put floats in integer registers.
         let live_ins = &lowering.body.blocks[0].live_ins;
         let is_hard = !convention.may_be_soft
-            || lowering.module.triple_has("eabihf")
             || live_ins.iter().any(|&it| names.contains(&lowering.body.physicals[it]));
         let has = |word: &str| lowering.signature.attributes.contains(word);
         let is_soft =
@@ -106,7 +109,9 @@ impl<'e> Lowering<'e> {
     pub(super) fn receive_arguments(&'e self) {
         let convention = self.spec.convention;
         let is_usual =
-            matches!(self.signature.convention, None | Some("fastcc" | "arm_aapcs_vfpcc"));
+            matches!(self.signature.convention, None | Some("fastcc" | "arm_aapcs_vfpcc"))
+                && self.module.abi().is_none_or(|it| pattern::matches(USUAL_ABIS, it))
+                && !self.signature.attributes.split([',', '"']).any(|it| it == "+e");
         let mut placer =
             is_usual.then(|| Placer { lowering: self, convention, words: 0, floats: Vec::new() });
         let mut placed = Vec::new();
@@ -129,18 +134,23 @@ impl<'e> Lowering<'e> {
                 location.map(|location| (location, self.emitter.expr(value), argument, ty)),
             );
         }
-        for (location, value, argument, ty) in placed {
+        for (location, given, argument, ty) in placed {
             let value = match ty.kind() {
-                Kind::Float if ty == Type::F32 && convention.widens_singles => value.fconvert(64),
-                _ if ty.bits() >= convention.extends_to => value,
-                _ if argument.has("signext") => value.sext(convention.extends_to),
-                _ if argument.has("zeroext") => value.zext(convention.extends_to),
-                _ => value,
+                Kind::Float if ty == Type::F32 && convention.widens_singles => given.fconvert(64),
+                _ if ty.bits() >= convention.extends_to => given,
+                _ if argument.has("signext") => given.sext(convention.extends_to),
+                _ if argument.has("zeroext") => given.zext(convention.extends_to),
+                _ => given,
             };
             match location {
                 Location::Register(name) => self.receive(name, value),
                 Location::Stack(offset) => {
-                    self.stack_arguments.borrow_mut().push((offset, value.value))
+                    // Some callers store no more than the argument's own bytes.
+                    let rest = value.bits() - given.bits();
+                    let unsure =
+                        || value.extract(given.bits(), rest).depending_on(given).above(given);
+                    let slot = if rest == 0 { value } else { unsure() };
+                    self.stack_arguments.borrow_mut().push((offset, slot.value))
                 }
             }
         }

@@ -57,10 +57,16 @@ impl<'e> Lowering<'e> {
                 match (self.body.opcodes[inst.opcode], open) {
                     (FRAME_DESTROY, Some(setup)) => {
                         let [up, down] = [inst, setup].map(sizes);
-                        self.remark(
-                            inst.line,
-                            format_args!("a call frame of {down:?} ends with {up:?}"),
-                        );
+                        // llc makes up for what one callee pops, however many there are.
+                        let within = block
+                            .insts
+                            .iter()
+                            .filter(|it| (setup.line..inst.line).contains(&it.line));
+                        let is_routine = up.get(1).is_none_or(|&popped| popped <= 0)
+                            || setup.line > block.line
+                                && within.filter(|it| it.has_mask()).count() == 1;
+                        let cause = format_args!("a call frame of {down:?} ends with {up:?}");
+                        self.doubt_unless(is_routine, inst.line, cause);
                     }
                     (FRAME_DESTROY, None) | (FRAME_SETUP, Some(_)) => unbalanced(inst.line),
                     (_, Some(_)) if returns => unbalanced(inst.line),

@@ -13,6 +13,9 @@ use rustc_hash::FxHashMap;
 /// `tag` gives a constant that stands for the instruction on a line.
 pub(super) fn fix(builder: &mut Builder, cfg: &Cfg, tag: impl Fn(&mut Builder, Line) -> Value) {
     let undefined = undefined_bits(&builder.function, cfg);
+    if undefined.is_empty() {
+        return;
+    }
     for &block in cfg.order() {
         let insts = &builder.function.blocks[block].insts;
         let same_source = |a: &Inst, b: &Inst| a.line == b.line;

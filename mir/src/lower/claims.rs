@@ -128,22 +128,25 @@ impl<'e> Claims<'_, 'e> {
     /// Also gives the lines that share a block with an effect which has a memory operand.
     fn caveats(&self, function: &Function) -> (Vec<Caveat>, BTreeSet<Line>) {
         let body = self.all.lowering.body;
-        let lines = |wanted: fn(&Op) -> bool| -> BTreeSet<Line> {
-            let insts = function.blocks.values().flat_map(|block| &block.insts);
-            insts.filter(|inst| wanted(&inst.op)).map(|inst| inst.line).collect()
-        };
-        let (loads, stores) =
-            (lines(|op| matches!(op, Op::Load(_))), lines(|op| matches!(op, Op::Store(_))));
-        let effects = lines(|op| matches!(op, Op::Call(_) | Op::Effect(_)));
+        let mut lines = [(); 3].map(|()| Vec::new());
+        for inst in function.blocks.values().flat_map(|block| &block.insts) {
+            match inst.op {
+                Op::Load(_) => lines[0].push(inst.line),
+                Op::Store(_) => lines[1].push(inst.line),
+                Op::Call(_) | Op::Effect(_) => lines[2].push(inst.line),
+                Op::Prim(_) | Op::Opaque(_) => {}
+            }
+        }
+        let [loads, stores, effects] = lines.map(BTreeSet::from_iter);
         let (mut caveats, mut beside_effects) = (Vec::new(), BTreeSet::new());
         for block in &body.blocks {
             let mut described = Vec::new();
-            for inst in &block.insts {
-                let operands: Vec<_> = inst.memory_operands().collect();
+            for inst in block.insts.iter().filter(|it| !it.memory.is_empty()) {
+                let operands = inst.memory_operands().as_slice();
                 let (opcode, line) = (body.opcodes[inst.opcode], inst.line);
                 if let Some(word) = operands.iter().find_map(|it| it.unread) {
                     let cause = format!("`{word}` in a memory operand is not known");
-                    caveats.push(Caveat { kind: CaveatKind::Unread, ..unchecked(cause, line) });
+                    caveats.push(Caveat::new(CaveatKind::Unread, cause, line));
                     continue;
                 }
                 let done = [&loads, &stores].map(|lines| lines.contains(&line));
@@ -171,21 +174,21 @@ impl<'e> Claims<'_, 'e> {
     /// operand must be one of BEFORE's, and any that holds for only one iteration must keep its place.
     fn around_effects(
         &self,
-        block: &[(&Inst<'e>, Vec<MemoryOperand<'e>>, bool)],
+        block: &[(&Inst<'e>, &[MemoryOperand<'e>], bool)],
         caveats: &mut Vec<Caveat>,
     ) {
         let claims: Vec<_> =
             block.iter().map(|(inst, operands, _)| self.claim(inst, operands, false)).collect();
         for ((inst, operands, is_effect), claim) in block.iter().zip(&claims) {
             let opcode = self.all.lowering.body.opcodes[inst.opcode];
-            for operand in operands {
+            for operand in *operands {
                 let place = operand_of(operand.pointee).map_or("memory".into(), |it| it.name());
                 let kind = ["reads", "writes", "updates"]
                     [usize::from(operand.stores) + usize::from(operand.stores && operand.loads)];
                 let subject = format!("{opcode} is said to be an access that {kind} {place}");
                 let cause = format!("{subject} and has the metadata {}", nodes(operand));
                 let key = format!("{subject} {:?}", self.fingerprints(operand));
-                caveats.push(Caveat { key, ..unchecked(cause, inst.line) });
+                caveats.push(unchecked(cause, inst.line).known_as(key));
                 let mut sayings = Vec::new();
                 if *is_effect {
                     sayings.extend(self.assumptions(operand));
@@ -210,8 +213,8 @@ impl<'e> Claims<'_, 'e> {
             {
                 let cause =
                     format!("{opcode} may be said to be apart from another access of its block");
-                let key = claims.iter().map(|it| &*it.text).collect();
-                caveats.push(Caveat { key, ..unchecked(cause, inst.line) });
+                let key: String = claims.iter().map(|it| &*it.text).collect();
+                caveats.push(unchecked(cause, inst.line).known_as(key));
             }
         }
     }
@@ -226,5 +229,5 @@ fn nodes(operand: &MemoryOperand) -> String {
 }
 
 fn unchecked(cause: String, line: Line) -> Caveat {
-    Caveat { kind: CaveatKind::Unchecked, key: cause.clone(), cause, line }
+    Caveat::new(CaveatKind::Unchecked, cause, line)
 }

@@ -41,19 +41,21 @@ impl Context<'_> {
         false
     }
 
-    /// Goes to a computed address. An entry of a jump table is taken to hold its own index, so
-    /// that the table's blocks are the cases of a switch.
+    /// Goes to a computed address. In a run, an entry of a jump table holds its own index, so that
+    /// the table's blocks are the cases of a switch. A proof learns nothing of it from where it leads.
     pub(super) fn lower_indirect_jump(&self, step: &Step, address: Expr) {
         let lowering = self.lowering;
         if let Some(id) = lowering.jump_table_behind(self.inst) {
-            lowering.check_way_to(self.inst, id);
             let table = Symbol { name: SymbolName::JumpTable(id), offset: 0, flags: "" };
             let index = if lowering.tables_are_relative() {
                 address - lowering.symbol(&table)
             } else {
                 address
             };
-            return self.lower_switch(step, index, lowering.jump_table(id));
+            let blocks = lowering.jump_table(id);
+            let hidden = || index.barrier(&format!("an entry{}", lowering.tables_among(blocks)));
+            let index = if lowering.reads_destination(self.inst) { index } else { hidden() };
+            return self.lower_switch(step, index, blocks);
         }
         let successors = lowering.source_block().successors.as_deref().unwrap_or_default();
         let labels =

@@ -1,16 +1,15 @@
 //! Each load and store of a lowered function, with what the file says about it.
 
-use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use pipeproof_ir::{Access, Function, Line, Location, Op, Pointer, Region, Site};
-use rustc_hash::{FxHashMap, FxHashSet};
+use pipeproof_ir::{Access, Function, Location, Op, Pointer, Region, Site};
+use rustc_hash::FxHashSet;
 
 use super::Lowering;
 use crate::body::{Inst, MemoryOperand, Pointee};
-use crate::llvm::{self, Metadata, Operand, Origin, Resolved, Start};
+use crate::llvm::{self, Operand, Origin, Resolved, Start};
 use crate::text;
 
 /// Earlier passes split an access into pieces that lie no further from its pointer than this.
@@ -61,10 +60,8 @@ pub(super) struct Traced<'e> {
 
 pub(super) struct Descriptions<'e> {
     pub(super) lowering: &'e Lowering<'e>,
-    pub(super) ir: llvm::Body<'e>,
+    pub(super) ir: &'e llvm::Body<'e>,
     pub(super) accesses: Vec<Described<'e>>,
-    traced: RefCell<FxHashMap<Pointee<'e>, Rc<Traced<'e>>>>,
-    escaping: OnceCell<BTreeSet<Origin<'e>>>,
 }
 
 pub(super) fn operand_of(pointee: Pointee<'_>) -> Option<Operand<'_>> {
@@ -84,27 +81,27 @@ pub(super) fn access_mut(function: &mut Function, site: Site) -> &mut Access {
 
 impl<'e> Descriptions<'e> {
     pub(super) fn new(lowering: &'e Lowering<'e>, function: &Function) -> Self {
-        let metadata = Metadata::new(lowering.module, &lowering.header.metadata);
-        let ir =
-            llvm::Body::new(lowering.module, lowering.signature, metadata, function.pointer_bits);
-        let mut by_line = FxHashMap::<Line, _>::default();
-        for (position, block) in lowering.body.blocks.iter().enumerate() {
-            let label = if position == 0 { Some(ir.entry()) } else { block.ir_block };
-            by_line.extend(block.insts.iter().map(|inst| (inst.line, (inst, label))));
-        }
+        let ir = &lowering.ir.body;
         let (at_home, mut accesses) = (ir.accesses(), Vec::new());
-        for block in function.blocks.keys() {
-            let insts: Vec<_> = function.insts(block).collect();
-            for steps in insts.chunk_by(|(_, a), (_, b)| a.line == b.line) {
-                let Some(&(source, label)) = by_line.get(&steps[0].1.line) else { continue };
+        for (block, data) in &function.blocks {
+            let mut start = 0;
+            for steps in data.insts.chunk_by(|a, b| a.line == b.line) {
+                let first = Site { block, index: start };
+                start += steps.len() as u32;
+                let line = steps.iter().find(|it| it.access().is_some()).map(|it| it.line);
+                let Some((position, source)) = line.and_then(|it| lowering.body.inst_on(it)) else {
+                    continue;
+                };
+                let made_from = lowering.body.blocks[position].ir_block;
+                let label = if position == 0 { Some(ir.entry()) } else { made_from };
                 let is_opaque = lowering.masked.borrow().contains(&source.line);
                 for stores in [false, true] {
-                    let group = Group { function, steps, source, label, stores, is_opaque };
+                    let group = Group { function, first, steps, source, label, stores, is_opaque };
                     group.describe(&at_home, &mut accesses);
                 }
             }
         }
-        Self { lowering, ir, accesses, traced: RefCell::default(), escaping: OnceCell::new() }
+        Self { lowering, ir, accesses }
     }
 
     pub(super) fn pointer_bits(&self) -> u32 {
@@ -113,7 +110,7 @@ impl<'e> Descriptions<'e> {
 
     /// The origins that a pointer which was loaded, returned or made from an integer may have.
     pub(super) fn escaping(&self) -> &BTreeSet<Origin<'e>> {
-        self.escaping.get_or_init(|| self.ir.escaping())
+        self.lowering.ir.escaping()
     }
 
     pub(super) fn trace(&self, pointee: Pointee<'e>) -> Rc<Traced<'e>> {
@@ -127,7 +124,7 @@ impl<'e> Descriptions<'e> {
                     Operand::Value(_) => None,
                     Operand::Constant(text) => Some(self.lowering.module.fingerprint(text)),
                 };
-                let fingerprint = text::digest((self.lowering.fingerprint(), own));
+                let fingerprint = text::digest((self.lowering.ir.fingerprint(), own));
                 Traced { origins, pointer: pointer.into(), has_unread_step, fingerprint }
             }
             (None, Pointee::Pseudo(place)) => {
@@ -142,7 +139,13 @@ impl<'e> Descriptions<'e> {
             }
             _ => Traced::default(),
         };
-        self.traced.borrow_mut().entry(pointee).or_insert_with(|| trace().into()).clone()
+        self.lowering
+            .ir
+            .traced
+            .borrow_mut()
+            .entry(pointee)
+            .or_insert_with(|| trace().into())
+            .clone()
     }
 
     /// Whether it is a reduced test's `undef`, or comes from its `null`. To name that would say that
@@ -203,7 +206,8 @@ impl<'e> Descriptions<'e> {
 /// The loads, or the stores, among the steps of one instruction.
 struct Group<'g, 'e> {
     function: &'g Function,
-    steps: &'g [(Site, &'g pipeproof_ir::Inst)],
+    first: Site,
+    steps: &'g [pipeproof_ir::Inst],
     source: &'e Inst<'e>,
     label: Option<&'e str>,
     stores: bool,
@@ -212,17 +216,17 @@ struct Group<'g, 'e> {
 
 impl<'e> Group<'_, 'e> {
     fn describe(&self, at_home: &FxHashSet<(&str, &str)>, accesses: &mut Vec<Described<'e>>) {
-        let &Self { function, steps, source, label, stores, is_opaque } = self;
+        let &Self { function, first, steps, source, label, stores, is_opaque } = self;
         let is_piece = |inst: &pipeproof_ir::Inst| {
             inst.access().is_some() && matches!(inst.op, Op::Store(_)) == stores
         };
-        let pieces = || steps.iter().filter(|(_, inst)| is_piece(inst));
+        let pieces = || (first.index..).zip(steps).filter(|(_, inst)| is_piece(inst));
         if pieces().next().is_none() {
             return;
         }
         let is_own =
-            |it: &MemoryOperand| it.unread.is_none() && if stores { it.stores } else { it.loads };
-        let operands: Rc<[_]> = source.memory_operands().filter(is_own).collect();
+            |it: &&MemoryOperand| it.unread.is_none() && if stores { it.stores } else { it.loads };
+        let operands: Rc<[_]> = source.memory_operands().filter(is_own).cloned().collect();
         let values = pieces().filter_map(|(_, inst)| inst.accessed_value());
         let bytes: u64 = values.map(|value| u64::from(function.ty(value).bytes())).sum();
         let (has_stated_size, is_at_home) = match &*operands {
@@ -235,8 +239,8 @@ impl<'e> Group<'_, 'e> {
             ),
             _ => (false, false),
         };
-        accesses.extend(pieces().map(|&(site, _)| {
-            let operands = operands.clone();
+        accesses.extend(pieces().map(|(index, _)| {
+            let (site, operands) = (Site { index, ..first }, operands.clone());
             Described {
                 site,
                 source,

@@ -14,7 +14,7 @@ use crate::tables::{Description, Extent, Part};
 type Lower = fn(&Context, &mut Step);
 
 #[derive(Clone, Copy)]
-pub(super) enum Generic {
+enum Generic {
     Pseudo(Lower),
     Means(Meaning),
 }
@@ -37,7 +37,7 @@ const OPCODES: &[(&str, Generic)] = &[
     ("MEMBARRIER", Means(Meaning::Call)),
 ];
 
-pub(super) fn row(opcode: &str) -> Option<Generic> {
+fn row(opcode: &str) -> Option<Generic> {
     pattern::look_up(OPCODES, opcode)
 }
 

@@ -2,25 +2,20 @@
 
 use std::collections::VecDeque;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::Lowering;
-use crate::body::{Inst, RegisterName, SymbolName, Virtual};
+use crate::body::{Inst, Register, RegisterName, SymbolName};
 
 /// The most instructions that lie between a jump table's address and the jump.
 const TABLE_SEARCH: usize = 32;
 
+/// How the names start of the opcodes that give where an entry leads.
+const DESTINATION: &str = "JumpTableDest";
+
 pub(super) fn table_named(inst: &Inst) -> Option<u32> {
     inst.symbols().find_map(|symbol| match symbol.name {
         SymbolName::JumpTable(id) => Some(id),
-        _ => None,
-    })
-}
-
-/// The virtual registers that `inst` writes, or else those that it reads.
-fn virtuals(inst: &Inst, is_def: bool) -> impl Iterator<Item = Virtual> {
-    inst.registers().filter_map(move |register| match register.name {
-        RegisterName::Virtual(it) if register.is_def == is_def => Some(it),
         _ => None,
     })
 }
@@ -37,7 +32,7 @@ impl<'e> Lowering<'e> {
 
     fn may_read_table(&self, inst: &Inst) -> bool {
         self.rules[inst.opcode].description.is_some_and(|it| it.accesses_memory)
-            || self.body.opcodes[inst.opcode].starts_with("JumpTableDest")
+            || self.body.opcodes[inst.opcode].starts_with(DESTINATION)
     }
 
     /// The instructions that define what `inst` reads. A physical register is sought in this block.
@@ -69,53 +64,25 @@ impl<'e> Lowering<'e> {
         None
     }
 
-    /// Notes what is done to an entry before `jump` goes by it. Much that leaves a small index as it
-    /// is, such as an extension, changes the address or the distance that the entry really holds.
-    pub(super) fn check_way_to(&self, jump: &Inst, id: u32) {
-        let (mut pending, mut seen, mut way) = (vec![jump], FxHashSet::default(), Vec::new());
-        while let Some(inst) = pending.pop() {
-            let opcode = self.body.opcodes[inst.opcode];
-            let parts = Vec::from_iter(inst.registers().filter_map(|it| it.subregister));
-            let width = inst.registers().next().map(|it| self.bits(it));
-            let is_move = matches!(opcode, "COPY" | "PHI")
-                && parts.is_empty()
-                && inst.registers().all(|it| Some(self.bits(it)) == width);
-            if !is_move {
-                let numbers = inst.immediates().map(|it| it.to_string());
-                let words = numbers.chain(parts.into_iter().map(String::from));
-                way.push(words.fold(opcode.to_owned(), |text, word| format!("{text} {word}")));
-            }
-            if !self.may_read_table(inst) && table_named(inst).is_none() {
-                for producer in self.producers(inst).filter(|it| seen.insert(it.line)) {
-                    pending.push(producer);
-                }
-            }
-        }
-        self.remark(jump.line, format_args!("jump table {id} is followed by `{}`", way.join(", ")));
+    /// Whether `inst` reads what AArch64's opcode for an entry gives. That is lowered from the index
+    /// itself, and not from the table's bytes.
+    pub(super) fn reads_destination(&self, inst: &Inst) -> bool {
+        inst.registers().any(|register| match register.name {
+            RegisterName::Virtual(it) if !register.is_def => self.definitions[it]
+                .is_some_and(|it| self.body.opcodes[it.opcode].starts_with(DESTINATION)),
+            _ => false,
+        })
     }
 
-    /// Notes all that is done with the entries of the tables, which are not the indices that they are
-    /// taken to be. Only a move between virtual registers is free.
-    pub(super) fn check_uses_of_entries(&self) {
-        let (mut addresses, mut entries) = (FxHashSet::default(), FxHashSet::default());
-        let reads = |inst: &Inst, set: &FxHashSet<Virtual>| {
-            virtuals(inst, false).any(|it| set.contains(&it))
-        };
-        let mut has_grown = !self.header.jump_tables.is_empty();
-        while std::mem::take(&mut has_grown) {
-            for inst in self.body.insts() {
-                let has_address = table_named(inst).is_some() || reads(inst, &addresses);
-                let has_entry = has_address && self.may_read_table(inst) || reads(inst, &entries);
-                for result in virtuals(inst, true) {
-                    has_grown |= has_entry && entries.insert(result);
-                    has_grown |= has_address && addresses.insert(result);
-                }
-            }
-        }
-        for inst in self.body.insts().filter(|it| !entries.is_empty() && reads(it, &entries)) {
+    /// Only a jump may see such a result, which is not the address that it is lowered as.
+    pub(super) fn check_destinations(&self) {
+        for inst in self.body.insts().filter(|_| !self.header.jump_tables.is_empty()) {
             let opcode = self.body.opcodes[inst.opcode];
-            if !matches!(opcode, "COPY" | "PHI") || virtuals(inst, true).next().is_none() {
-                self.remark(inst.line, format_args!("{opcode} reads an entry of a jump table"));
+            let is_physical = |it: &Register| matches!(it.name, RegisterName::Physical(_));
+            if self.reads_destination(inst) && opcode != "BR"
+                || opcode.starts_with(DESTINATION) && inst.registers().any(is_physical)
+            {
+                self.doubt(inst.line, format_args!("{opcode} has an entry of a jump table"));
             }
         }
     }

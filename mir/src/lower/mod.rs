@@ -4,6 +4,7 @@ mod arguments;
 mod calls;
 mod choices;
 mod claims;
+mod classes;
 mod context;
 mod control;
 mod described;
@@ -22,6 +23,7 @@ mod registers;
 mod rules;
 mod runs;
 mod settled;
+mod shared;
 mod source;
 mod status;
 mod successors;
@@ -30,44 +32,38 @@ mod tags;
 mod unspecified;
 mod unwinding;
 
-use std::borrow::Cow;
 use std::cell::{Cell, OnceCell, RefCell};
 
 use cranelift_entity::{EntityRef, PrimaryMap};
-use pipeproof_ir::{Block, Cfg, Forwarding, Function, Line, Op, Prim, Terminator, Type, Value};
-use pipeproof_isa::{Emitter, Exits, Expr, Meaning, PhysicalRegister, Role, Spec, Step, UNMET_EXPECTATION, Wide};
+use pipeproof_ir::{
+    Block, Cfg, Forwarding, Function, Line, Name, Op, Prim, Terminator, Type, Value,
+};
+use pipeproof_isa::{
+    Emitter, Exits, Expr, Meaning, PhysicalRegister, Role, Spec, Step, UNMET_EXPECTATION, Wide,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use self::calls::Frame;
+use self::classes::VirtualClasses;
 use self::context::Context;
 use self::generic::Rule;
 use self::registers::{Preserved, RegisterFile};
 use self::runs::Length;
+use self::shared::IrFunction;
 use self::source::Caveats;
 use crate::body::{Body, Inst, Opcode, Physical, Symbol, Virtual};
 use crate::document::Document;
 use crate::header::Header;
 use crate::llvm::{self, Signature};
-use crate::tables::Class;
 use crate::{Lowered, Options, ReadError, pattern, text};
-
-/// The class of a virtual register.
-struct VirtualClass<'e> {
-    name: Cow<'e, str>,
-    bits: u32,
-    facts: Option<Class>,
-    /// Otherwise its width is a guess.
-    is_known: bool,
-    is_scalable: bool,
-    is_spilt_as_word: bool,
-}
 
 struct Lowering<'e> {
     name: &'e str,
     spec: &'static Spec,
     module: &'e llvm::Module<'e>,
     signature: &'e Signature<'e>,
+    ir: &'e IrFunction<'e>,
     header: &'e Header,
     body: &'e Body<'e>,
 
@@ -75,8 +71,10 @@ struct Lowering<'e> {
     physicals: PrimaryMap<Physical, PhysicalRegister>,
     /// The values that hold each virtual register. They come before all others.
     virtuals: PrimaryMap<Virtual, SmallVec<[Value; 2]>>,
-    classes: PrimaryMap<Virtual, VirtualClass<'e>>,
+    classes: VirtualClasses<'e>,
     definitions: PrimaryMap<Virtual, Option<&'e Inst<'e>>>,
+    /// The instructions that have a symbol among their operands.
+    with_symbol: Vec<&'e Inst<'e>>,
     /// The symbol of each instruction that has a label.
     labelled: FxHashMap<&'e str, &'e Symbol<'e>>,
     /// The physical registers whose values some instruction uses.
@@ -122,11 +120,14 @@ struct Lowering<'e> {
     arbitrary: Vec<Virtual>,
     is_reduced_test: bool,
     address_parts: RefCell<Vec<(Value, symbols::AddressPart)>>,
+    /// What the values in each physical register are called.
+    register_names: RefCell<FxHashMap<&'e str, Name>>,
     masks: RefCell<FxHashMap<&'e str, Preserved>>,
     /// Where a jump goes from past the end of its table.
     nowhere: OnceCell<Block>,
     usual_return: OnceCell<Option<String>>,
-    fingerprint: OnceCell<u64>,
+    /// The function that it is to be compared with has other instructions, however they are named.
+    is_changed: bool,
     caveats: RefCell<Caveats>,
     frame: Cell<Frame<'e>>,
     /// The position of the block being lowered, and the landing pads that it is yet to branch to.
@@ -134,19 +135,44 @@ struct Lowering<'e> {
     unwinds: RefCell<Vec<(Value, Block)>>,
 }
 
-pub(crate) fn function(
-    name: &str,
-    document: &Document,
-    body: &Body,
+/// A machine function that has been read.
+pub(crate) struct MachineFunction<'a> {
+    pub(crate) name: &'a str,
+    pub(crate) document: &'a Document<'a>,
+    pub(crate) header: Header,
+    pub(crate) body: Body<'a>,
+    pub(crate) spec: &'static Spec,
+}
+
+impl MachineFunction<'_> {
+    /// How many instructions it has, other than copies.
+    fn size(&self) -> usize {
+        self.body.insts().filter(|it| self.body.opcodes[it.opcode] != "COPY").count()
+    }
+}
+
+/// Lowers versions of one function, which have the same `module` and the same metadata of their own.
+pub(crate) fn versions<const N: usize>(
+    versions: &[MachineFunction; N],
     module: &llvm::Module,
-    spec: &'static Spec,
     options: &Options,
-) -> Result<Lowered, ReadError> {
-    let header = Header::read(document)?;
-    let signature = module.signature(name).unwrap_or_default();
-    let source =
-        prepare::Source { name, document, module, signature: &signature, header: &header, body };
-    let lowering = source.prepare(spec, options)?;
+) -> [Result<Lowered, ReadError>; N] {
+    let first = &versions[0];
+    let signature = module.signature(first.name).unwrap_or_default();
+    let ir = IrFunction::new(module, &signature, &first.header.metadata, first.spec.pointer_bits);
+    let is_changed = versions[1..].iter().any(|it| it.size() != first.size());
+    let lowerings =
+        versions.each_ref().map(|MachineFunction { name, document, header, body, spec }| {
+            prepare::Source { name, document, ir: &ir, header, body, is_changed }
+                .prepare(spec, options)
+        });
+    std::array::from_fn(|at| {
+        lower(lowerings[at].as_ref().map_err(Clone::clone)?, versions[at].document)
+    })
+}
+
+fn lower<'e>(lowering: &'e Lowering<'e>, document: &Document) -> Result<Lowered, ReadError> {
+    let body = lowering.body;
     lowering.receive_arguments();
     lowering.clear_float_status();
     lowering.receive_arbitrary();
@@ -163,11 +189,6 @@ pub(crate) fn function(
 impl<'e> Lowering<'e> {
     fn current(&self) -> Block {
         self.emitter.builder.borrow().current
-    }
-
-    /// Stands for all that a later pass can learn from the IR function.
-    fn fingerprint(&self) -> u64 {
-        *self.fingerprint.get_or_init(|| self.module.fingerprint_of_function(self.signature))
     }
 
     fn is_phi(&self, inst: &Inst) -> bool {
@@ -269,11 +290,7 @@ impl<'e> Lowering<'e> {
         let virtuals: usize = self.virtuals.values().map(|values| values.len()).sum();
         let stays = |value: Value| value.index() < virtuals;
         finish::prune(&mut builder.function, stays, self.signature.arguments.len());
-        let by_line = OnceCell::<FxHashMap<Line, &Inst>>::new();
-        let inst_on = |line| {
-            let all = by_line.get_or_init(|| self.body.insts().map(|it| (it.line, it)).collect());
-            all.get(&line).copied()
-        };
+        let inst_on = |line| self.body.inst_on(line).map(|(_, inst)| inst);
         let is_move = |line| {
             let rule = inst_on(line).map(|it| &self.rules[it.opcode]);
             rule.is_none_or(|it| it.is_generic && !it.is_assumed)

@@ -1,7 +1,7 @@
 //! Reads and writes the registers that operands name.
 
 use cranelift_entity::EntityRef;
-use pipeproof_ir::{Name, Op, Prim, Type, Value, ValueKind};
+use pipeproof_ir::{Op, Prim, Type, Value, ValueKind};
 use pipeproof_isa::{
     Bank, Destination, Outcome, PhysicalRegister, Role, Unit, join, piece_widths, slice, splice,
 };
@@ -145,8 +145,13 @@ impl<'e> Lowering<'e> {
 
     pub(super) fn write_fields(&self, register: &PhysicalRegister, pieces: &[Expr<'e>]) {
         let mut low = 0;
-        for field in register.fields.iter().filter(|_| register.role != Role::Zero) {
-            let Some(&part) = slice(pieces, low, field.bits).first() else { return };
+        let is_cut_alike =
+            pieces.iter().map(|it| it.bits()).eq(register.fields.iter().map(|it| it.bits));
+        for (at, field) in
+            register.fields.iter().enumerate().filter(|_| register.role != Role::Zero)
+        {
+            let cut = || slice(pieces, low, field.bits).first().copied();
+            let Some(part) = (if is_cut_alike { Some(pieces[at]) } else { cut() }) else { return };
             let whole = match &field.unit {
                 Unit::InBank(bank, _) if bank.merges && field.bits < bank.bits => {
                     self.read_unit(&field.unit).insert(field.low, part)
@@ -229,18 +234,21 @@ impl<'e> Lowering<'e> {
     /// Whether calls, returns or the frame depend on a register without having it as an operand.
     fn outlives(&self, name: &str, register: &PhysicalRegister) -> bool {
         let is_kept = |name: &str| {
+            let attributes = self.signature.attributes;
             [self.spec.linkage, self.spec.preserved].iter().any(|it| pattern::matches(it, name))
-                || self.signature.attributes.split([',', '"']).any(|feature| {
-                    feature.strip_prefix("+reserve").is_some_and(|it| it.ends_with(name))
-                })
+                || attributes.contains("+reserve")
+                    && attributes.split([',', '"']).any(|feature| {
+                        feature.strip_prefix("+reserve").is_some_and(|it| it.ends_with(name))
+                    })
         };
         register.role == Role::Linkage
             || is_kept(name)
             || register.fields.iter().any(|field| is_kept(&field.unit.name()[1..]))
     }
 
-    fn name_after(&self, register: &str, values: impl Iterator<Item = Value>) {
-        let name = Name::from(["$", register].concat());
+    fn name_after(&self, register: &'e str, values: impl Iterator<Item = Value>) {
+        let mut names = self.register_names.borrow_mut();
+        let name = names.entry(register).or_insert_with(|| format!("${register}").into());
         for value in values {
             let data = &mut self.emitter.builder.borrow_mut().function.values[value];
             data.name.get_or_insert_with(|| name.clone());

@@ -1,8 +1,8 @@
 //! Follows a register back through copies and phis, which the allocator may make no instructions of.
 
-use pipeproof_isa::Role;
+use pipeproof_isa::{Meaning, Role};
 
-use super::{Lowering, generic};
+use super::Lowering;
 use crate::body::{Inst, Register, RegisterName};
 
 /// The most copies and phis that a register is followed through.
@@ -53,16 +53,42 @@ impl<'e> Lowering<'e> {
         origins
     }
 
-    /// Whether coalescing may put the zero register in the place of `register`.
+    /// Whether a later pass may put the zero register in the place of `register`. It sees through
+    /// whatever becomes a move, as an `or` with that register does.
     pub(super) fn may_become_zero_register(&self, register: &Register) -> bool {
-        self.origins(register).iter().any(|it| matches!(it, Origin::ZeroRegister | Origin::Unknown))
+        let (mut pending, mut seen) = (vec![register], Vec::new());
+        while let Some(register) = pending.pop() {
+            let name = match register.name {
+                RegisterName::Virtual(it) => it,
+                _ if self.role(register) == Role::Zero || self.is_ever_set(register) => {
+                    return true;
+                }
+                RegisterName::Physical(_) => continue,
+            };
+            let Some(inst) = self.definitions[name].filter(|_| !seen.contains(&name)) else {
+                continue;
+            };
+            seen.push(name);
+            let inputs = || inst.registers().filter(|it| !it.is_def && !it.is_implicit);
+            let others = || inputs().filter(|it| self.role(it) != Role::Zero);
+            let reads_zero = others().count() < inputs().count();
+            if seen.len() > MAX_MOVES || reads_zero && others().next().is_none() {
+                return true;
+            } else if reads_zero || self.rules[inst.opcode].is_generic {
+                pending.extend(others());
+            }
+        }
+        false
     }
 
     /// Whether the bits above `register` are sure to be zero, as a `SUBREG_TO_REG` claims. They are
-    /// if an instruction of the target wrote it.
+    /// if an instruction of the target wrote it, and is known not to be one that llc erases.
     pub(super) fn is_cleared_above(&self, register: &Register) -> bool {
         let clears = |origin: &Origin| match origin {
-            Origin::Opcode(opcode, _) => generic::row(opcode).is_none(),
+            Origin::Opcode(_, inst) => {
+                let rule = &self.rules[inst.opcode];
+                !rule.is_generic && !matches!(rule.meaning, Meaning::Call)
+            }
             Origin::ZeroRegister => true,
             Origin::Resizing | Origin::Elsewhere | Origin::Undefined | Origin::Unknown => false,
         };

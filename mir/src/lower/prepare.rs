@@ -9,21 +9,20 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::registers::RegisterFile;
-use super::{Length, Lowering, Rule, VirtualClass};
+use super::{IrFunction, Length, Lowering, Rule, VirtualClasses};
 use crate::body::{Body, Inst, Operand, Register, RegisterName, SymbolName, Virtual, VirtualData};
 use crate::document::Document;
-use crate::header::{self, Header};
-use crate::llvm::{self, Signature};
-use crate::{Options, ReadError, pattern};
+use crate::header::Header;
+use crate::{Options, ReadError};
 
 /// All that the file says about one function.
 pub(super) struct Source<'e> {
     pub(super) name: &'e str,
     pub(super) document: &'e Document<'e>,
-    pub(super) module: &'e llvm::Module<'e>,
-    pub(super) signature: &'e Signature<'e>,
+    pub(super) ir: &'e IrFunction<'e>,
     pub(super) header: &'e Header,
     pub(super) body: &'e Body<'e>,
+    pub(super) is_changed: bool,
 }
 
 impl<'e> Source<'e> {
@@ -44,7 +43,7 @@ impl<'e> Source<'e> {
 
         let rules: PrimaryMap<_, _> =
             body.opcodes.values().map(|name| Rule::new(spec, name, options)).collect();
-        let length = Length::new(spec, self.signature, body, options);
+        let length = Length::new(spec, self.ir.signature, body, options);
         let mut physicals: PrimaryMap<_, _> =
             body.physicals.values().map(|it| PhysicalRegister::named(it, spec)).collect();
         let scalable_physicals =
@@ -54,11 +53,11 @@ impl<'e> Source<'e> {
         }
         let mut definitions: PrimaryMap<Virtual, _> = body.virtuals.keys().map(|_| None).collect();
         let (mut labelled, mut read_physicals) = (FxHashMap::default(), Vec::new());
-        let mut reenters = false;
+        let (mut reenters, mut with_symbol) = (false, Vec::<&Inst>::new());
         for inst in body.insts() {
             let rule: &Rule = &rules[inst.opcode];
             for operand in &inst.operands {
-                if !matches!(rule.meaning, Meaning::Phi) {
+                if !matches!(rule.meaning, Meaning::Phi) && operand.register().is_none() {
                     self.check_reference(inst, operand, &positions)?;
                     reenters |= matches!(operand, Operand::Block(to) if positions[to] == 0);
                 }
@@ -83,7 +82,10 @@ impl<'e> Source<'e> {
                         }
                     }
                     Operand::Symbol(ref symbol) => {
-                        labelled.extend(inst.label.map(|label| (label, symbol)))
+                        labelled.extend(inst.label.map(|label| (label, symbol)));
+                        if with_symbol.last().is_none_or(|last| last.line != inst.line) {
+                            with_symbol.push(inst);
+                        }
                     }
                     _ => {}
                 }
@@ -92,10 +94,10 @@ impl<'e> Source<'e> {
         let lists_entry = |block: &crate::body::Block| {
             block.successors.iter().flatten().any(|it| positions[it] == 0)
         };
-        let classes = self.classes(spec, length, &definitions)?;
+        let classes = VirtualClasses::new(&self, spec, length, &definitions)?;
         let is_arbitrary = |&(register, inst): &(Virtual, &Option<&Inst>)| {
-            inst.is_some_and(|inst| body.opcodes[inst.opcode] == "IMPLICIT_DEF")
-                && options.arbitrary.iter().any(|name| name == body.virtuals[register].name)
+            options.arbitrary.iter().any(|name| name == body.virtuals[register].name)
+                && inst.is_some_and(|inst| body.opcodes[inst.opcode] == "IMPLICIT_DEF")
         };
         let arbitrary: Vec<_> = definitions.iter().filter(is_arbitrary).map(|it| it.0).collect();
         let virtuals = self.virtuals(&mut builder, &classes, &definitions, options);
@@ -111,8 +113,9 @@ impl<'e> Source<'e> {
         let mut lowering = Lowering {
             name: self.name,
             spec,
-            module: self.module,
-            signature: self.signature,
+            module: self.ir.module,
+            ir: self.ir,
+            signature: self.ir.signature,
             header: self.header,
             body,
             rules,
@@ -121,15 +124,13 @@ impl<'e> Source<'e> {
             arbitrary,
             is_reduced_test: options.is_reduced_test,
             definitions,
+            with_symbol,
             labelled,
             classes,
             read_physicals,
             set_physicals: OnceCell::new(),
             written_roots: OnceCell::new(),
-            unwind_labels: body
-                .insts()
-                .filter(|it| body.opcodes[it.opcode] == "EH_LABEL")
-                .collect(),
+            unwind_labels: body.insts_like("EH_LABEL").collect(),
             unencodable: FxHashSet::default(),
             sealed: RefCell::default(),
             status_matters: false,
@@ -154,10 +155,11 @@ impl<'e> Source<'e> {
             position: Cell::new(0),
             unwinds: RefCell::default(),
             address_parts: RefCell::default(),
+            register_names: RefCell::default(),
             masks: RefCell::default(),
             nowhere: OnceCell::new(),
             usual_return: OnceCell::new(),
-            fingerprint: OnceCell::new(),
+            is_changed: self.is_changed,
             caveats: RefCell::default(),
             frame: Cell::new(None),
         };
@@ -250,65 +252,10 @@ impl<'e> Source<'e> {
         }
     }
 
-    fn classes(
-        &self,
-        spec: &Spec,
-        length: Length,
-        definitions: &PrimaryMap<Virtual, Option<&Inst>>,
-    ) -> Result<PrimaryMap<Virtual, VirtualClass<'e>>, ReadError> {
-        let mut listed = header::register_classes(self.document)?;
-        let (mut known, mut classes) = (
-            FxHashMap::default(),
-            PrimaryMap::<_, VirtualClass>::with_capacity(self.body.virtuals.len()),
-        );
-        for (register, data) in &self.body.virtuals {
-            let fault =
-                |cause: &str| Err(ReadError::new(data.line, format!("%{} {cause}", data.name)));
-            let in_table = data.name.parse().ok().and_then(|id| listed.remove(&id));
-            let name = match (data.class, in_table.filter(|it| it != "_")) {
-                (Some(own), Some(other)) if own != other => return fault("is given two classes"),
-                (Some(own), _) => own.into(),
-                (None, Some(listed)) => listed,
-                // Nothing defines it, which is for the check of the lowered function to report.
-                (None, None) if definitions[register].is_none() => "".into(),
-                (None, None) => return fault("has no register class"),
-            };
-            if name == "_" {
-                return Err(ReadError::new(data.line, "this is MIR from within GlobalISel"));
-            }
-            let describe = || {
-                let scalable = spec.scalable_bits(&name, length.spelt_out);
-                let bits = scalable.or_else(|| spec.class_bits(&name, self.signature.attributes));
-                let is_word = pattern::matches(spec.spilt_as_words, &name);
-                (bits, spec.class(&name), scalable.is_some(), is_word)
-            };
-            let (bits, facts, is_scalable, is_spilt_as_word) =
-                *known.entry(name.clone()).or_insert_with(describe);
-            classes.push(VirtualClass {
-                name,
-                bits: bits.unwrap_or(spec.pointer_bits),
-                facts,
-                is_known: bits.is_some(),
-                is_scalable,
-                is_spilt_as_word,
-            });
-        }
-        let unused = listed
-            .into_values()
-            .filter(|name| !known.contains_key(name) && spec.class_bits(name, "").is_none());
-        match unused.filter(|name| name != "_").min() {
-            Some(name) if classes.values().all(|it| it.is_known) => Err(ReadError::new(
-                self.document.line,
-                format!("`{name}` is not a register class of {}", spec.target),
-            )),
-            _ => Ok(classes),
-        }
-    }
-
     fn virtuals(
         &self,
         builder: &mut Builder,
-        classes: &PrimaryMap<Virtual, VirtualClass>,
+        classes: &VirtualClasses,
         definitions: &PrimaryMap<Virtual, Option<&Inst>>,
         options: &Options,
     ) -> PrimaryMap<Virtual, SmallVec<[Value; 2]>> {

@@ -26,10 +26,8 @@ impl Length {
             let mentions = |text: &str| {
                 scalable.length_words.iter().any(|it| text.to_ascii_lowercase().contains(it))
             };
-            let assembly =
-                body.insts().filter(|it| body.opcodes[it.opcode].starts_with("INLINEASM"));
             body.opcodes.values().any(|it| pattern::matches(scalable.length_changes, it))
-                || (assembly.flat_map(Inst::symbols))
+                || (body.insts_like("INLINEASM*").flat_map(Inst::symbols))
                     .any(|it| matches!(it.name, SymbolName::Global(text) if mentions(text)))
         });
         let stated = || spec.scalable?.only_length(&signature.vscale()?);
@@ -52,10 +50,12 @@ impl<'e> Lowering<'e> {
         }
     }
 
+    pub(super) fn has_scalable_registers(&self) -> bool {
+        self.classes.distinct.iter().any(|it| it.is_scalable) || !self.scalable_physicals.is_empty()
+    }
+
     pub(super) fn describe(&self, function: Function) -> Lowered {
-        let is_scalable = self.has_asked_length.get()
-            || self.classes.values().any(|it| it.is_scalable)
-            || !self.scalable_physicals.is_empty();
+        let is_scalable = self.has_asked_length.get() || self.has_scalable_registers();
         let scalable = self.spec.scalable.filter(|_| is_scalable && !self.length.changes);
         let lengths =
             scalable.map(|it| it.lengths(self.signature.vscale(), self.signature.attributes));

@@ -42,8 +42,10 @@ impl<'e> Classes<'e> {
             let class = scopes.class(lists, |_| true)?;
             Some((lists, class.name(), class))
         };
-        let scoped: Vec<_> =
-            first_few(operands.iter().filter_map(lists)).into_iter().filter_map(read).collect();
+        let scoped: Vec<_> = first_few(operands.iter().copied().filter_map(lists))
+            .into_iter()
+            .filter_map(read)
+            .collect();
         Self {
             types: tabulate(&types, |a, b| metadata.types_apart(a, b)),
             scopes: tabulate(&scoped, |a, b| Some(scopes.apart(a, b).is_some())),

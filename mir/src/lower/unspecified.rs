@@ -61,7 +61,8 @@ fn has_algebra(op: &Op) -> bool {
 
 /// The lines of the instructions that leave such lanes.
 fn sources(lowering: &Lowering) -> FxHashSet<Line> {
-    let Some(scalable) = lowering.spec.scalable else {
+    let Some(scalable) = lowering.spec.scalable.filter(|_| lowering.has_scalable_registers())
+    else {
         return FxHashSet::default();
     };
     let leaves = |inst: &&body::Inst| {

@@ -48,7 +48,8 @@ pub(super) static SPEC: Spec = Spec {
         {LD,ST}P{W,X,S,D,Q,SW}{i,pre,post} ADRP MOVaddr LOADgot F{ADD,SUB,MUL,DIV}{S,D}rr \
         F{MOV,NEG,ABS}{S,D}r FMOV{WS,SW,XD,DX}r {ADD,SUB,AND,ORR,EOR,MUL}v#i# \
         LD1Onev#?{,_POST} INSvi#{gpr,lane} DUPi# DUPv#i#{gpr,lane} UMOVvi#",
-    extensions: &[("*v#* DUPi# INSvi* UMOVvi#", "NEON")],
+    // Some opcodes of one lane run where the rest of NEON does not, as in streaming mode.
+    extensions: &[("*v{2,4,8,16}?* {ADD,SUB}v1i64 LD1Onev1d* DUPi# INSvi* UMOVvi#", "NEON")],
     frame_bases: &[("ADDXri {LD,ST}R*ui {LD,ST}UR*i", 1), ("{LD,ST}P?i", 2)],
     moves: &["gpr64all fpr64", "gpr32all fpr32", "gpr64all ccr"],
     alignment: |opcode, bytes, attributes| {

@@ -27,6 +27,11 @@ static FLAGS: Bank = Bank::new("cpsr.", 4, 1);
 static GE_FLAGS: Bank = Bank::new("ge.", 4, 1);
 static FLOAT_FLAGS: Bank = Bank::new("fpscr_nzcv.", 4, 1);
 
+/// The usual opcodes that neither Armv6-M nor the baseline of Armv8-M has.
+const WIDE: &str = "t2Bcc t2MOV{i,r,CCr,CCi} t2MVN? t2{ADD,SUB,RSB,ADC,SBC,AND,ORR,ORN,EOR,BIC}r* \
+    t2{CMP,CMN,CMNz,TST,TEQ,LSL,LSR,ASR,ROR}r? t2M{UL,LA,LS} t2{S,U}{XTB,XTH,BFX,MULL,MLAL} \
+    t2{LD,ST}R{S,}{B,H,D,}{i12,i8,s,_PRE,_POST}";
+
 static TABLES: Tables = Tables::new(include_str!("../../../tables/thumb.txt"));
 
 pub(super) static SPEC: Spec = Spec {
@@ -48,7 +53,11 @@ pub(super) static SPEC: Spec = Spec {
         t2{ADD,SUB,RSB,ADC,SBC,AND,ORR,ORN,EOR,BIC}{ri,ri12,rr,rs} t2{CMP,CMN,CMNz,TST,TEQ}r{i,r,s} \
         t2{LSL,LSR,ASR,ROR}r{i,r} t2M{UL,LA,LS} t2{S,U}{XTB,XTH,BFX,MULL,MLAL} \
         t2{LD,ST}R{S,}{B,H,}{i12,i8,s,_PRE,_POST} t2{LD,ST}RDi8 t2LDRD_{PRE,POST}",
-    extensions: &[("t2*", "Thumb-2")],
+    extensions: &[
+        (WIDE, "Thumb-2"),
+        (WIDE, "some of Thumb-2"),
+        ("t2B t2MOV{i16,Ti16,i32imm}", "some of Thumb-2"),
+    ],
     frame_bases: &[("t2ADDri t2{LD,ST}R*i12 V{LD,ST}R{S,D}", 1)],
     moves: &[],
     alignment,
@@ -110,9 +119,9 @@ fn register(letters: &str, number: Option<u32>, suffix: &str) -> Option<Register
 
 fn alignment(opcode: &str, bytes: u32, attributes: &str) -> u32 {
     let by_opcode =
-        [("MVE_V{LD,ST}RB*", 1), ("MVE_V{LD,ST}RH*", 2), ("t2{LD,ST}{RD,M}* {,MVE_}V*", 4)];
+        &[("MVE_V{LD,ST}RB*", 1), ("MVE_V{LD,ST}RH*", 2), ("t2{LD,ST}{RD,M}* {,MVE_}V*", 4)];
     let plain = if attributes.contains("+strict-align") { bytes } else { 1 };
-    pattern::look_up(&by_opcode, opcode).unwrap_or(plain).min(bytes)
+    pattern::look_up(by_opcode, opcode).unwrap_or(plain).min(bytes)
 }
 
 /// Takes off the operands that end most instructions: a condition with the register that it

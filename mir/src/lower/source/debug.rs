@@ -1,13 +1,10 @@
 //! Debug information changes no result, but llc has to read it.
 
-use std::cell::LazyCell;
+use rustc_hash::FxHashMap;
 
-use rustc_hash::{FxHashMap, FxHashSet};
-
-use crate::document::Document;
 use crate::header::StackObject;
 use crate::lower::Lowering;
-use crate::{header, pattern, text};
+use crate::{pattern, text};
 
 /// The words of an operand that is neither a register, a number nor a node.
 const CONSTANTS: &str = "half bfloat float double fp128 ppc_fp128 i# dbg-instr-ref";
@@ -23,12 +20,7 @@ fn node_kind(opcode: &str, position: usize) -> Option<&'static str> {
 }
 
 impl Lowering<'_> {
-    pub(super) fn check_debug_information(&self, document: &Document) {
-        let virtuals = LazyCell::new(|| {
-            let listed = header::register_classes(document).unwrap_or_default().into_keys();
-            let named = self.body.virtuals.values().map(|it| it.name.to_owned());
-            FxHashSet::from_iter(named.chain(listed.map(|it| it.to_string())))
-        });
+    pub(super) fn check_debug_information(&self) {
         for &(line, text) in &self.body.debug {
             let (opcode, list) =
                 if text.starts_with("DBG_") { text::word(text) } else { ("", text) };
@@ -41,7 +33,7 @@ impl Lowering<'_> {
                         operands += 1;
                         match node_kind(opcode, operands - 1) {
                             Some(kind) => self.is_node(item, kind),
-                            None => self.is_debug_operand(item, &virtuals),
+                            None => self.is_debug_operand(item),
                         }
                     }
                 };
@@ -61,12 +53,18 @@ impl Lowering<'_> {
     }
 
     /// Whether `item` is a node of this kind, or the name of one.
-    fn is_node(&self, item: &str, kind: &str) -> bool {
+    pub(super) fn is_node(&self, item: &str, kind: &str) -> bool {
         let node = self.module.node(item).unwrap_or(item);
         node.trim_start_matches("distinct ").starts_with(kind)
     }
 
-    fn is_debug_operand(&self, item: &str, virtuals: &FxHashSet<String>) -> bool {
+    /// Whether the body or the table of registers gives `%name` a class.
+    pub(super) fn has_virtual(&self, name: &str) -> bool {
+        self.body.named.contains_key(name)
+            || name.parse().is_ok_and(|id| self.classes.unnamed.contains(&id))
+    }
+
+    fn is_debug_operand(&self, item: &str) -> bool {
         let item = item.trim_start_matches("debug-use ").trim_start_matches("undef ");
         let (name, rest) = text::span(item.get(1..).unwrap_or_default(), |it| {
             it.is_ascii_alphanumeric() || it == b'_'
@@ -74,12 +72,12 @@ impl Lowering<'_> {
         match item.as_bytes().first() {
             Some(b'$') => name == "noreg" || self.spec.tables.has_physical(name),
             Some(b'%') if name == "stack" => has_object(&self.header.stack, rest),
-            Some(b'%') if name == "fixed" => {
-                rest.strip_prefix("-stack").is_some_and(|it| has_object(&self.header.fixed_stack, it))
-            }
+            Some(b'%') if name == "fixed" => rest
+                .strip_prefix("-stack")
+                .is_some_and(|it| has_object(&self.header.fixed_stack, it)),
             Some(b'%') => match rest.split_once(':') {
                 Some((_, class)) => self.spec.class(class).is_some(),
-                None => virtuals.contains(name),
+                None => self.has_virtual(name),
             },
             _ => {
                 item == "_"

@@ -13,19 +13,16 @@ use super::operands::{Form, is_in_frame};
 use crate::body::{Inst, Opcode, Operand, Register, RegisterName, SymbolName};
 use crate::lower::Lowering;
 use crate::pattern;
-use crate::tables::Description;
+use crate::tables::{Class, Description};
 
 /// The opcodes that become moves, or nothing.
 const MOVES: &str = "COPY PHI IMPLICIT_DEF REG_SEQUENCE {INSERT,EXTRACT}_SUBREG SUBREG_TO_REG";
 
-/// The register files that AArch64 and RISC-V can move integers to, and how the names of their
-/// classes start.
-const FILES: [(&str, &[&str]); 4] = [
-    ("fpr32", &["fpr32"]),
-    ("fpr64", &["fpr64"]),
-    ("fpr128", &["fpr128", "qq", "dd", "zpr"]),
-    ("zpr", &["zpr", "ppr", "pnr"]),
-];
+/// The widest classes of the registers that every processor has.
+const COMMON_FILES: &str = "gpr{,all,32all,64all,withapsr,withzr} intregs doubleregs predregs gprc{,_nor0} g8rc_nox0 cr{,bit}rc";
+
+/// Those that a processor has only if it has AArch64's plain vectors.
+const MADE_OF_FPR128: &str = "qq* dd* zpr*";
 
 /// The zero registers that llc can move from.
 const MOVABLE_ZEROS: [&str; 3] = ["wzr", "xzr", "x0"];
@@ -48,12 +45,13 @@ enum Part<'e> {
 impl<'e> Lowering<'e> {
     /// A move is all that it takes to use registers that the processor lacks, or has too few of.
     pub(super) fn check_classes(&self) {
-        let mut seen = FxHashSet::default();
-        for (register, class) in self.classes.iter().filter(|it| seen.insert(&it.1.name)) {
-            let (name, line) = (&class.name, self.body.virtuals[register].line);
-            let holds_it =
-                |(_, starts): &&(_, &[&str])| starts.iter().any(|it| name.starts_with(it));
-            for (file, _) in FILES.iter().filter(holds_it) {
+        for class in &self.classes.distinct {
+            let (name, line) = (&class.name, class.line);
+            let file = class.facts.and_then(Class::widest);
+            let part = file.filter(|it| pattern::matches(MADE_OF_FPR128, it)).map(|_| "fpr128");
+            for file in
+                file.into_iter().chain(part).filter(|it| !pattern::matches(COMMON_FILES, it))
+            {
                 self.remark(line, format_args!("there is a {file}, which not every processor has"));
             }
             if class.facts.is_some_and(|it| it.is_scarce) {
@@ -78,7 +76,8 @@ impl<'e> Lowering<'e> {
                     let cause = format_args!("there is {opcode}, which not every processor has");
                     self.remark(inst.line, cause);
                 }
-                if let Some(extension) = pattern::look_up(self.spec.extensions, opcode) {
+                let needs = |it: &&(_, _)| pattern::matches(it.0, opcode);
+                for (_, extension) in self.spec.extensions.iter().filter(needs) {
                     let cause = format_args!("there is {extension}, which not every processor has");
                     self.remark(inst.line, cause);
                 }

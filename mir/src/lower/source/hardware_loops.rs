@@ -15,31 +15,32 @@ const MAX_STEPS: usize = 32;
 /// The branches that change a counter.
 const COUNTING: &str = "BD{N,}Z{8,} ENDLOOP#";
 
+/// What counts down a low-overhead loop of Thumb.
+const DECREMENTS: &str = "t2Loop{,End}Dec*";
+
 fn inputs<'i>(inst: &'i Inst) -> impl Iterator<Item = &'i Register<'i>> {
     inst.registers().filter(|it| !it.is_def)
 }
 
 impl<'e> Lowering<'e> {
     pub(super) fn check_hardware_loops(&self) {
-        for (position, block) in self.body.blocks.iter().enumerate() {
-            for inst in block.insts.iter().filter(|it| it.blocks().next().is_some()) {
-                let opcode = self.body.opcodes[inst.opcode];
-                // llc deletes such a branch, and what it does to the counter.
-                if pattern::matches(COUNTING, opcode)
-                    && (self.ways_meet(position) || self.is_count_read_on_each_way(inst, position))
-                {
-                    self.doubt(inst.line, format_args!("both ways from {opcode} meet"));
-                }
-                if opcode.starts_with("J2_loop") && !inst.blocks().all(|it| self.keeps_label(it)) {
-                    self.doubt(
-                        inst.line,
-                        format_args!("{opcode} names a block that may be removed"),
-                    );
-                }
+        for inst in self.body.insts_like(COUNTING).filter(|it| it.blocks().next().is_some()) {
+            let (opcode, position) = (self.body.opcodes[inst.opcode], self.body.home(inst));
+            // llc deletes such a branch, and what it does to the counter.
+            if self.ways_meet(position) || self.is_count_read_on_each_way(inst, position) {
+                self.doubt(inst.line, format_args!("both ways from {opcode} meet"));
             }
         }
-        self.check_low_overhead_loops();
-        self.check_tail_predication();
+        for inst in self.body.insts_like("J2_loop*") {
+            if !inst.blocks().all(|it| self.keeps_label(it)) {
+                let opcode = self.body.opcodes[inst.opcode];
+                self.doubt(inst.line, format_args!("{opcode} names a block that may be removed"));
+            }
+        }
+        if self.body.insts_like(DECREMENTS).next().is_some() {
+            self.check_low_overhead_loops();
+            self.check_tail_predication();
+        }
     }
 
     /// Whether the successors of a block may lead to one place, with no choice on the way.
@@ -66,7 +67,7 @@ impl<'e> Lowering<'e> {
     }
 
     fn is_decrement(&self, inst: &Inst) -> bool {
-        pattern::matches("t2Loop{,End}Dec*", self.body.opcodes[inst.opcode])
+        pattern::matches(DECREMENTS, self.body.opcodes[inst.opcode])
     }
 
     /// Thumb's loop instructions are lowered as arithmetic, which is what llc turns them into if it

@@ -16,6 +16,11 @@ const MAX_COPIES: usize = 32;
 
 /// A word that is not understood may hide a register. So `keeps_names` leaves all as they are.
 pub(super) fn write(lowering: &Lowering, document: &Document, keeps_names: bool) -> String {
+    // No renaming can make it the other function, so its own words will do.
+    if lowering.is_changed {
+        let module = lowering.module.exact_digest().to_string();
+        return document.entries().map(|(_, entry)| entry.text).chain([&*module]).collect();
+    }
     let mut listing = Listing {
         lowering,
         keeps_names,
@@ -64,7 +69,7 @@ impl<'a> Listing<'_, 'a> {
                 .into_iter()
                 .flat_map(str::split_ascii_whitespace)
                 .try_for_each(|it| self.text.write_str(it))?;
-            let digests = (lowering.fingerprint(), lowering.module.shared_digest());
+            let digests = (lowering.ir.fingerprint(), lowering.module.shared_digest());
             write!(self.text, "{digests:?}")?;
         }
         Ok(())

@@ -5,6 +5,7 @@
 //! excused by a like one anywhere in BEFORE. So it is only for what llc itself writes, and its words
 //! must settle all that llc makes of it.
 
+mod assembly;
 mod debug;
 mod forms;
 mod hardware_loops;
@@ -19,7 +20,7 @@ mod structure;
 
 use std::fmt::{Arguments, Write};
 
-use pipeproof_ir::{Caveat, CaveatKind, Line, Source};
+use pipeproof_ir::{Caveat, CaveatKind, Line, Name, Source};
 use rustc_hash::FxHashSet;
 
 use super::Lowering;
@@ -31,7 +32,7 @@ use crate::text;
 #[derive(Default)]
 pub(super) struct Caveats {
     list: Vec<Caveat>,
-    keys: FxHashSet<String>,
+    keys: FxHashSet<Name>,
     /// Most keys have been seen before, and need no string of their own.
     scratch: String,
     /// Each place that has a doubt.
@@ -41,22 +42,24 @@ pub(super) struct Caveats {
 impl Caveats {
     /// Adds a caveat whose words name no virtual register, so that they can be its key.
     pub(super) fn add(&mut self, kind: CaveatKind, line: Line, cause: Arguments) {
-        self.add_as(kind, line, cause, cause);
+        if let Some(key) = self.new_key(cause) {
+            self.list.push(Caveat::new(kind, key, line));
+        }
     }
 
     fn add_as(&mut self, kind: CaveatKind, line: Line, key: Arguments, cause: Arguments) {
+        if let Some(key) = self.new_key(key) {
+            self.list.push(Caveat { kind, key, cause: cause.to_string().into(), line });
+        }
+    }
+
+    fn new_key(&mut self, words: Arguments) -> Option<Name> {
         self.scratch.clear();
         // Writing to a string cannot fail.
-        _ = self.scratch.write_fmt(key);
-        if !self.keys.contains(&self.scratch) {
-            self.keys.insert(self.scratch.clone());
-            self.list.push(Caveat {
-                kind,
-                key: self.scratch.clone(),
-                cause: cause.to_string(),
-                line,
-            });
-        }
+        _ = self.scratch.write_fmt(words);
+        let key = (!self.keys.contains(&*self.scratch)).then(|| Name::from(&*self.scratch))?;
+        self.keys.insert(key.clone());
+        Some(key)
     }
 }
 
@@ -73,7 +76,7 @@ impl Lowering<'_> {
     }
 
     /// A remark if it `is_routine`, and otherwise a doubt.
-    fn doubt_unless(&self, is_routine: bool, line: Line, cause: Arguments) {
+    pub(super) fn doubt_unless(&self, is_routine: bool, line: Line, cause: Arguments) {
         if is_routine { self.remark(line, cause) } else { self.doubt(line, cause) }
     }
 
@@ -98,26 +101,17 @@ impl Lowering<'_> {
         for (line, text) in &self.body.unchecked {
             self.remark(*line, format_args!("there is `{text}`"));
         }
-        for (register, class) in
-            self.classes.iter().filter(|(_, it)| !it.is_known && !it.name.is_empty())
-        {
-            self.unread(self.body.virtuals[register].line, &class.name);
-        }
-        // The targets look for a feature's name, and llc lets the last mention decide.
-        let features = || self.signature.attributes.split([',', '"']);
-        for dropped in features().filter_map(|it| it.strip_prefix('-')) {
-            if features().any(|it| it.strip_prefix('+') == Some(dropped)) {
-                let cause = format_args!("the feature {dropped} is both on and off");
-                self.caveats.borrow_mut().add(CaveatKind::Unread, 0, cause);
-            }
+        for class in self.classes.distinct.iter().filter(|it| !it.is_known && !it.name.is_empty()) {
+            self.unread(class.line, &class.name);
         }
         self.check_settings(document);
-        self.check_debug_information(document);
+        self.check_debug_information();
         self.check_structure();
+        self.check_assembly();
         self.check_hardware_loops();
         self.check_unannounced();
         self.check_relaxation();
-        self.check_uses_of_entries();
+        self.check_destinations();
         self.check_liveness(document);
         let unencodable = self.body.insts().filter(|inst| !self.check_operands(inst));
         let unencodable = unencodable.map(|inst| inst.line).collect();
@@ -135,8 +129,8 @@ impl Lowering<'_> {
             let function = text::digest(&listing);
             caveats.extend(doubts.into_iter().map(|(line, cause)| Caveat {
                 kind: CaveatKind::Unchecked,
-                key: format!("{cause} at {:?} of {function}", self.place_of(line)),
-                cause: format!("{cause} at this place"),
+                key: format!("{cause} at {:?} of {function}", self.place_of(line)).into(),
+                cause: format!("{cause} at this place").into(),
                 line,
             }));
         }

@@ -6,8 +6,7 @@ use pipeproof_ir::CaveatKind;
 use pipeproof_isa::{Meaning, Role};
 
 use crate::body::{Inst, Operand, Pointee, Register, RegisterName, Symbol, SymbolName};
-use crate::lower::origins::Origin;
-use crate::lower::{Lowering, generic};
+use crate::lower::Lowering;
 use crate::pattern;
 use crate::tables::{Class, Description, Range, Slot, SlotKind};
 
@@ -98,21 +97,9 @@ impl<'e> Lowering<'e> {
             let cause = format_args!("there is `{opcode} {}`", forms.join(", "));
             self.doubt_unless(is_read, inst.line, cause);
         }
-        // No `early-clobber` keeps its base apart from what it stores.
+        // llc makes these only after allocation, so no `early-clobber` keeps their base apart.
         if matches!(opcode, "t2STRD_PRE" | "t2STRD_POST") {
-            let inputs = inst.registers().filter(|it| !it.is_def).take(3);
-            // A part of a register, an argument and the like have no line, and so may be any other.
-            let line = |origin| match origin {
-                Origin::Opcode(opcode, inst) if generic::row(opcode).is_none() => Some(inst.line),
-                _ => None,
-            };
-            let sources = |it| Vec::from_iter(self.origins(it).into_iter().map(line));
-            let shares = |(base, stored): (&Vec<_>, &[Vec<_>])| {
-                stored.iter().flatten().any(|it| base.contains(it))
-            };
-            if Vec::from_iter(inputs.map(sources)).split_last().is_none_or(shares) {
-                self.doubt(inst.line, format_args!("{opcode} may store its own base"));
-            }
+            self.doubt(inst.line, format_args!("{opcode} may store its own base"));
         }
         if opcode == "LOAD_STACK_GUARD" {
             self.setting(inst.line, format_args!("the stack guard is `{}`", inst.memory));

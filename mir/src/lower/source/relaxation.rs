@@ -27,7 +27,7 @@ fn as_virtual(register: &Register) -> Option<Virtual> {
 impl<'e> Lowering<'e> {
     pub(super) fn check_relaxation(&self) {
         self.check_high_parts();
-        for inst in self.body.insts().filter(|it| self.has_part(it, &LOW)) {
+        for inst in self.with_symbol.iter().filter(|it| self.has_part(it, &LOW)) {
             let base = inst.registers().filter(|it| !it.is_def && !it.is_implicit).last();
             for origin in base.into_iter().flat_map(|it| self.origins(it)) {
                 let (source, is_paired) = match origin {
@@ -49,7 +49,7 @@ impl<'e> Lowering<'e> {
     /// Notes each instruction that reads a high part, past any moves between virtual registers.
     fn check_high_parts(&self) {
         let is_high = |it: &&Inst| self.has_part(it, &HIGH) && it.symbols().count() == 1;
-        let highs = Vec::from_iter(self.body.insts().filter(is_high));
+        let highs = Vec::from_iter(self.with_symbol.iter().copied().filter(is_high));
         if highs.is_empty() {
             return;
         }

@@ -3,11 +3,13 @@
 
 use std::borrow::Cow;
 
-use pipeproof_ir::{CaveatKind, Digest};
-use rustc_hash::FxHashSet;
+use pipeproof_ir::{Caveat, CaveatKind, Digest};
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::Caveats;
 use crate::body::SymbolName;
 use crate::document::{Document, Excerpt};
+use crate::header::PoolEntry;
 use crate::llvm::FROM_FLAGS;
 use crate::lower::Lowering;
 use crate::{pattern, text};
@@ -24,21 +26,11 @@ const ACCOUNTED_FOR: [&str; 8] = [
     "noVRegs",
 ];
 
-/// The keys that only a debugger or a linker reads, or that llc works out again from the others.
-const WITHOUT_EFFECT: [&str; 10] = [
-    "callSites",
-    "calledGlobals",
-    "debugValueSubstitutions",
-    "debugInstrRef",
-    "tracksDebugUserValues",
-    "debug-info-variable",
-    "debug-info-expression",
-    "debug-info-location",
-    "virtual-reg",
-    "maxAlignment",
-];
+/// The tables that only a debugger or a linker reads, and whose rows name places in the body.
+const NOTES: [&str; 3] = ["callSites", "calledGlobals", "debugValueSubstitutions"];
 
-const MAX_USUAL_ALIGNMENT: u64 = 4096;
+/// The keys that say how debug information is kept.
+const DEBUG_SWITCHES: [&str; 2] = ["debugInstrRef", "tracksDebugUserValues"];
 
 /// The values that a key has when it is left out, as `-simplify-mir` and people do.
 fn is_default(key: &str, value: &str) -> bool {
@@ -103,13 +95,17 @@ impl Lowering<'_> {
 
     pub(super) fn check_settings(&self, document: &Document) {
         for (key, entry) in document.entries() {
-            // A function's own alignment moves its code, and no more.
-            if !ACCOUNTED_FOR.contains(&key) && !WITHOUT_EFFECT.contains(&key) && key != "alignment"
-            {
+            if NOTES.contains(&key) {
+                self.check_notes(key, entry);
+            } else if DEBUG_SWITCHES.contains(&key) {
+                if !matches!(document.value(key), Some("true" | "false")) {
+                    self.remark(entry.line, format_args!("`{key}` is neither true nor false"));
+                }
+            } else if !ACCOUNTED_FOR.contains(&key) {
                 self.check_entry(key, entry);
             }
         }
-        self.check_alignments(document);
+        self.check_tables(document);
         // An empty list of these is not the same as none.
         if let Some(entry) = document.entry("calleeSavedRegisters") {
             self.setting(entry.line, format_args!("`calleeSavedRegisters` is given"));
@@ -140,15 +136,44 @@ impl Lowering<'_> {
         self.check_symbols();
     }
 
-    /// A usual alignment of the function or its frame only moves them.
-    fn check_alignments(&self, document: &Document) {
-        let frame = document.value("frameInfo").and_then(|it| it.split_once("maxAlignment:"));
-        let values = [document.value("alignment"), frame.map(|it| it.1.trim_ascii_start())];
-        for value in values.into_iter().flatten().map(|it| text::name(it).0) {
-            let is_usual = |it: u64| it <= MAX_USUAL_ALIGNMENT && it.count_ones() <= 1;
-            if !value.parse().is_ok_and(is_usual) {
-                self.remark(document.line, format_args!("there is an alignment of {value}"));
+    /// A pipeliner adds no row to these.
+    fn check_notes(&self, key: &str, entry: Excerpt) {
+        let lines = text::lines(entry.text).map(|(_, line)| line.trim_ascii());
+        let text: String = lines.filter(|line| !line.starts_with('#')).collect();
+        let mut rows = FxHashMap::<_, u32>::default();
+        for row in text.split("- {").filter(|it| it.contains(['{', '}', '-'])) {
+            let row = without_numbers(&String::from_iter(row.split_ascii_whitespace()));
+            let count = rows.entry(row.clone()).or_default();
+            *count += 1;
+            self.remark(entry.line, format_args!("`{key}` has `{row}` (number {count})"));
+        }
+    }
+
+    /// llc reads each constant and each node, whether or not the body names it.
+    fn check_tables(&self, document: &Document) {
+        for PoolEntry { value, alignment, remarks } in self.header.constants.values() {
+            self.remark(document.line, format_args!("{value} is aligned to {alignment}{remarks}"));
+        }
+        for node in self.header.metadata.iter().filter(|it| !self.ir.body.metadata.can_read(it)) {
+            self.remark(document.line, format_args!("there is the metadata `{node}`"));
+        }
+    }
+
+    /// Whether a field that has no bearing on the code is one that llc can read.
+    fn is_idle(&self, name: &str, value: &str) -> bool {
+        let value = value.trim_matches('\'');
+        match name {
+            "virtual-reg" => value.strip_prefix('%').is_some_and(|it| self.has_virtual(it)),
+            "debug-info-variable" => self.is_node(value, "!DILocalVariable("),
+            "debug-info-expression" => self.is_node(value, "!DIExpression("),
+            "debug-info-location" => self.is_node(value, "!DILocation("),
+            // llc raises it to that of each object.
+            "maxAlignment" => {
+                let objects = self.header.stack.values().map(|it| it.alignment);
+                let least = objects.max().unwrap_or(1);
+                value.parse().is_ok_and(|it: u64| it <= least && it.count_ones() <= 1)
             }
+            _ => false,
         }
     }
 
@@ -167,9 +192,8 @@ impl Lowering<'_> {
                 let (name, value) = field.split_once(':').unwrap_or(("", field));
                 (name.trim_ascii(), value.trim_ascii())
             });
-            let said = fields.filter(|&(name, value)| {
-                !is_default(name, value) && !WITHOUT_EFFECT.contains(&name)
-            });
+            let said = fields
+                .filter(|&(name, value)| !is_default(name, value) && !self.is_idle(name, value));
             if let Some(row) = rows.last_mut() {
                 row.extend(said);
             }
@@ -182,35 +206,50 @@ impl Lowering<'_> {
         }
     }
 
-    fn check_module(&self, document: &Document) {
-        let (line, signature) = (document.line, self.signature);
-        let required = |cause: std::fmt::Arguments| {
-            self.caveats.borrow_mut().add(CaveatKind::Required, line, cause)
-        };
-        self.setting(line, format_args!("the target is {}", self.spec.target));
+    /// What the module and the heading of the IR function say.
+    fn settings_of_ir(&self) -> Caveats {
+        use CaveatKind::{Required, Setting, Unread};
+        let (signature, mut caveats) = (self.signature, Caveats::default());
+        let mut add = |kind, cause: std::fmt::Arguments| caveats.add(kind, 0, cause);
+        // The targets look for a feature's name, and llc lets the last mention decide.
+        let features = || signature.attributes.split([',', '"']);
+        for dropped in features().filter_map(|it| it.strip_prefix('-')) {
+            if features().any(|it| it.strip_prefix('+') == Some(dropped)) {
+                add(Unread, format_args!("the feature {dropped} is both on and off"));
+            }
+        }
+        add(Setting, format_args!("the target is {}", self.spec.target));
         for (what, stated) in
             [("triple", self.module.triple), ("data layout", self.module.data_layout)]
         {
             if let Some(stated) = stated {
                 // llc fills in the parts of a triple that are left out.
-                required(format_args!("the {what} is {}", stated.text.replace("-unknown", "")));
+                let text = stated.text.replace("-unknown", "");
+                add(Required, format_args!("the {what} is {text}"));
             }
         }
         if let Some(convention) = signature.convention {
-            self.setting(line, format_args!("the calling convention is {convention}"));
+            add(Setting, format_args!("the calling convention is {convention}"));
         }
         for word in signature.interface().chain(self.module.directives().map(String::from)) {
-            self.setting(line, format_args!("the IR has `{word}`"));
+            add(Setting, format_args!("the IR has `{word}`"));
         }
         for attribute in signature.function_attributes() {
             if pattern::matches(FROM_FLAGS, attribute) {
-                required(format_args!("the function is {attribute}"));
+                add(Required, format_args!("the function is {attribute}"));
             } else {
-                self.setting(line, format_args!("the function is `{attribute}`"));
+                add(Setting, format_args!("the function is `{attribute}`"));
             }
         }
-        let is_unread = signature.is_unread
-            || self.module.has_function(self.name) && self.module.signature(self.name).is_none();
+        caveats
+    }
+
+    fn check_module(&self, document: &Document) {
+        let (line, signature) = (document.line, self.signature);
+        let settings = self.ir.settings.get_or_init(|| self.settings_of_ir()).list.iter();
+        self.caveats.borrow_mut().list.extend(settings.map(|it| Caveat { line, ..it.clone() }));
+        let is_unread =
+            signature.is_unread || self.module.has_function(self.name) && signature.is_missing();
         if let Some(line) = self.module.unread.map(|it| it.line).or(is_unread.then_some(line)) {
             let cause = "the IR module has a line that is not one definition in a spelling that pipeproof knows";
             let key = format_args!("{}", self.module.fingerprint_of_text());
@@ -226,29 +265,17 @@ impl Lowering<'_> {
     /// An object is lowered with its name, its size and perhaps its bytes. The rest is here.
     fn check_symbols(&self) {
         let mut seen = FxHashSet::default();
-        for inst in self.body.insts() {
+        for inst in &self.with_symbol {
             for symbol in inst.symbols() {
-                match symbol.name {
-                    SymbolName::Global(name) if seen.insert(name) => {
-                        let digest = self.module.fingerprint(&format!("@\"{name}\""));
-                        let (key, cause) = (
-                            format_args!("@{name} {digest}"),
-                            format_args!("@{name} is defined as it is there"),
-                        );
-                        self.caveats.borrow_mut().add_as(
-                            CaveatKind::Unchecked,
-                            inst.line,
-                            key,
-                            cause,
-                        );
-                    }
-                    SymbolName::Constant(id) => {
-                        let Some(entry) = self.header.constants.get(&id) else { continue };
-                        let cause =
-                            format_args!("{} is aligned to {}", entry.value, entry.alignment);
-                        self.remark(inst.line, cause);
-                    }
-                    _ => {}
+                if let SymbolName::Global(name) = symbol.name
+                    && seen.insert(name)
+                {
+                    let digest = self.module.fingerprint(&format!("@\"{name}\""));
+                    let (key, cause) = (
+                        format_args!("@{name} {digest}"),
+                        format_args!("@{name} is defined as it is there"),
+                    );
+                    self.caveats.borrow_mut().add_as(CaveatKind::Unchecked, inst.line, key, cause);
                 }
             }
         }

@@ -25,13 +25,13 @@ type Heirs<'e> = FxHashMap<Virtual, Vec<(Virtual, &'e Inst<'e>)>>;
 
 impl<'e> Lowering<'e> {
     pub(super) fn check_singles(&self) {
-        if self.spec.spilt_as_singles.is_empty() {
+        if !self.classes.distinct.iter().any(|it| it.is_spilt_as_single) {
             return;
         }
         let (mut pending, heirs) = self.sources_of_singles();
         let mut seen = FxHashSet::default();
         while let Some((register, inst, source)) = pending.pop() {
-            if self.is_spilt_as_single(register) {
+            if self.classes[register].is_spilt_as_single {
                 let cause = format_args!("{source} may be spilled as a float");
                 // A phi has no place for a barrier.
                 self.doubt_unless(!self.is_phi(inst), inst.line, cause);
@@ -43,15 +43,11 @@ impl<'e> Lowering<'e> {
         }
     }
 
-    fn is_spilt_as_single(&self, register: Virtual) -> bool {
-        pattern::matches(self.spec.spilt_as_singles, &self.classes[register].name)
-    }
-
     /// Goes back from the classes of floats. Gives each register that may get a double from outside
     /// them, with its definition and the source in words, and for each register those that it goes to.
     fn sources_of_singles(&self) -> (Vec<(Virtual, &'e Inst<'e>, String)>, Heirs<'e>) {
         let (mut doubles, mut heirs) = (Vec::new(), Heirs::default());
-        let singles = self.body.virtuals.keys().filter(|&it| self.is_spilt_as_single(it));
+        let singles = self.body.virtuals.keys().filter(|&it| self.classes[it].is_spilt_as_single);
         let mut pending = Vec::from_iter(singles);
         let mut seen = FxHashSet::from_iter(pending.iter().copied());
         while let Some(register) = pending.pop() {

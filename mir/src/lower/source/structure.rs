@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 use crate::body::{self, Block, DELETED_BLOCK, Inst, Operand, RegisterName, SymbolName, Virtual};
 use crate::lower::Lowering;
 use crate::lower::jump_tables::table_named;
+use crate::tables::Description;
 use crate::{pattern, text};
 
 /// LLVM marks these as unique, and yet turns each that it cannot pair into plain arithmetic.
@@ -19,9 +20,7 @@ const ROLES: &str = "ehfunclet-entry ehscope-entry";
 impl<'e> Lowering<'e> {
     pub(super) fn check_structure(&self) {
         // llc takes these to jump always, whatever their predicate says.
-        for inst in
-            self.body.insts().filter(|it| matches!(self.body.opcodes[it.opcode], "tB" | "t2B"))
-        {
+        for inst in self.body.insts_like("tB t2B") {
             if inst.immediates().any(|condition| condition != 14) {
                 self.doubt(inst.line, format_args!("an unconditional branch has a condition"));
             }
@@ -49,26 +48,15 @@ impl<'e> Lowering<'e> {
         let mut copies = FxHashMap::<_, u32>::default();
         for inst in self.body.insts() {
             let (opcode, rule) = (self.body.opcodes[inst.opcode], &self.rules[inst.opcode]);
-            let unique = match inst.symbols().next().map(|it| it.name) {
-                Some(SymbolName::Global(text)) if self.is_assembly(inst) => {
-                    may_define_label(text).then_some(text)
-                }
+            let is_unique = |it: &Description| match it.is_terminator {
                 // Thumb's table follows its jump, under one label.
-                _ if table_named(inst).is_some() && self.header.jump_table_kind == "inline" => {
-                    rule.description.filter(|it| it.is_terminator).map(|_| opcode)
-                }
-                _ => rule
-                    .description
-                    .filter(|it| it.is_unique && !it.is_terminator)
-                    .filter(|_| !pattern::matches(COPIED_WITH_LOOPS, opcode))
-                    .map(|_| opcode),
+                true => self.header.jump_table_kind == "inline" && table_named(inst).is_some(),
+                false => it.is_unique && !pattern::matches(COPIED_WITH_LOOPS, opcode),
             };
-            if let Some(unique) = unique {
-                let count = *copies
-                    .entry((unique, table_named(inst)))
-                    .and_modify(|it| *it += 1)
-                    .or_insert(1);
-                let cause = format_args!("there is copy {count} of `{unique}`, which is unique");
+            if rule.description.is_some_and(is_unique) {
+                let count = copies.entry((opcode, table_named(inst))).or_default();
+                *count += 1;
+                let cause = format_args!("there is copy {count} of `{opcode}`, which is unique");
                 self.remark(inst.line, cause);
             }
         }
@@ -184,7 +172,6 @@ impl<'e> Lowering<'e> {
     pub(in crate::lower) fn check_dominance(&self, cfg: &Cfg) {
         let (blocks, exits) = (&self.body.blocks, self.early_exits(cfg));
         let is_above = |a: usize, b: usize| cfg.dominates(self.starts[a], self.starts[b]);
-        let home = |inst: &Inst| blocks.partition_point(|block| block.line < inst.line) - 1;
         for (position, inst) in
             blocks.iter().enumerate().flat_map(|(at, it)| it.insts.iter().map(move |it| (at, it)))
         {
@@ -201,7 +188,9 @@ impl<'e> Lowering<'e> {
                 };
                 let user = user.filter(|&it| cfg.position(self.starts[it]).is_some());
                 let Some((definition, user)) = self.definitions[name].zip(user) else { continue };
-                let (home, phi) = (home(definition), is_phi.then_some(position));
+                let is_local = (blocks[user].line..inst.line).contains(&definition.line);
+                let home = if is_local && !is_phi { user } else { self.body.home(definition) };
+                let phi = is_phi.then_some(position);
                 let dominates = match home == user {
                     true => is_phi || definition.line < inst.line,
                     false => cfg.position(self.starts[home]).is_some() && is_above(home, user),
@@ -278,14 +267,6 @@ fn repeats_itself(phi: &Inst) -> bool {
     let mut inputs = FxHashMap::default();
     let values = phi.registers().skip(1).map(|it| (it.name, it.subregister, it.is_undef));
     phi.blocks().zip(values).all(|(from, value)| *inputs.entry(from).or_insert(value) == value)
-}
-
-/// A colon in assembly is part of an operand, as in `${0:w}`, or else it may end a label.
-fn may_define_label(assembly: &str) -> bool {
-    let mut parts = assembly.split("${");
-    let first = parts.next().into_iter();
-    let rest = parts.map(|it| it.split_once('}').map_or(it, |(_, after)| after));
-    first.chain(rest).any(|text| text.contains(':'))
 }
 
 fn labels_named<'e>(inst: &'e Inst<'e>) -> impl Iterator<Item = &'e str> {

@@ -1,0 +1,47 @@
+//! What is known of the IR function. Where BEFORE and AFTER have the same one, it is worked out once.
+
+use std::cell::{OnceCell, RefCell};
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+
+use super::described::Traced;
+use super::source::Caveats;
+use crate::body::Pointee;
+use crate::llvm::{self, Metadata, Origin, Signature};
+
+pub(super) struct IrFunction<'e> {
+    pub(super) module: &'e llvm::Module<'e>,
+    pub(super) signature: &'e Signature<'e>,
+    pub(super) body: llvm::Body<'e>,
+    pub(super) traced: RefCell<FxHashMap<Pointee<'e>, Rc<Traced<'e>>>>,
+    /// What the module and the function's heading say. They are on line 0.
+    pub(super) settings: OnceCell<Caveats>,
+    escaping: OnceCell<BTreeSet<Origin<'e>>>,
+    fingerprint: OnceCell<u64>,
+}
+
+impl<'e> IrFunction<'e> {
+    /// `nodes` are the entries of `machineMetadataNodes`.
+    pub(super) fn new(
+        module: &'e llvm::Module<'e>,
+        signature: &'e Signature<'e>,
+        nodes: &'e [String],
+        pointer_bits: u32,
+    ) -> Self {
+        let body = llvm::Body::new(module, signature, Metadata::new(module, nodes), pointer_bits);
+        let (traced, settings, escaping, fingerprint) = <_>::default();
+        Self { module, signature, body, traced, settings, escaping, fingerprint }
+    }
+
+    /// The origins that a pointer which was loaded, returned or made from an integer may have.
+    pub(super) fn escaping(&self) -> &BTreeSet<Origin<'e>> {
+        self.escaping.get_or_init(|| self.body.escaping())
+    }
+
+    /// Stands for all that a later pass can learn from it.
+    pub(super) fn fingerprint(&self) -> u64 {
+        *self.fingerprint.get_or_init(|| self.module.fingerprint_of_function(self.signature))
+    }
+}
