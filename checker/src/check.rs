@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use pipeproof_ir::{AliasFact, Analysis, Function, compare_sources, straightened, verify};
+use pipeproof_ir::{AliasFact, Analysis, Function, compare_sources, straightened};
 
 use crate::bounds::is_in_bounds;
 use crate::certificate::{Certificate, VERSION};
@@ -56,14 +56,16 @@ pub fn check_with(
     if certificate.version != VERSION {
         return Err(Rejection::Version(certificate.version));
     }
-    verify(before).and_then(|()| verify(after))?;
+    let originals = Analysis::verified(before)?.zip(Analysis::verified(after)?);
     compare_sources(before, after)?;
     if before.pointer_bits != after.pointer_bits {
         return Err(Rejection::PointerWidths);
     }
     let straight = certificate.straightened.then(|| straightened(before, after));
-    let [before, after] = straight.as_ref().map_or([before, after], <[_; 2]>::each_ref);
-    let (before, after) = (Analysis::new(before), Analysis::new(after));
+    let (before, after) = match &straight {
+        Some([before, after]) => (Analysis::new(before), Analysis::new(after)),
+        None => originals.ok_or(Rejection::Malformed)?,
+    };
     let solver = Z3::new(settings.budget);
     let logic = Logic::new(&solver, settings.confirms || settings.keeps_obligations);
     let pair = Pair::new(&before, &after, logic);

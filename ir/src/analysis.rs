@@ -2,7 +2,10 @@
 
 use cranelift_entity::SecondaryMap;
 
-use crate::{Block, Cfg, Definitions, Function, Inst, Loop, Loops, Value, undefined_bits};
+use crate::verify::verified;
+use crate::{
+    Block, Cfg, Definitions, Function, IllFormed, Inst, Loop, Loops, Value, undefined_bits,
+};
 
 /// A well-formed function, with the analyses that nearly every question about it needs.
 pub struct Analysis<'f> {
@@ -24,13 +27,23 @@ impl<'f> Analysis<'f> {
     /// `function` must have passed `verify`.
     pub fn new(function: &'f Function) -> Self {
         let cfg = Cfg::new(function);
-        let (definitions, loops) = (Definitions::new(function, &cfg), Loops::new(&cfg));
+        Self::complete(function, Definitions::new(function, &cfg), cfg)
+    }
+
+    /// Does what `verify` does, and then analyses `function`, unless its loops are nested past
+    /// [`Loops::MAX_DEPTH`].
+    pub fn verified(function: &'f Function) -> Result<Option<Self>, IllFormed> {
+        let (definitions, cfg) = verified(function)?;
+        Ok((!Loops::are_too_deep(function)).then(|| Self::complete(function, definitions, cfg)))
+    }
+
+    fn complete(function: &'f Function, definitions: Definitions, cfg: Cfg) -> Self {
+        let loops = Loops::new(&cfg);
         let (slots, undefined) = (function.table_of_values(), undefined_bits(function, &cfg));
         let mut this = Self { function, cfg, definitions, loops, slots, undefined };
         for &block in this.cfg.order() {
-            for (slot, value) in (0..).zip(function.defined_in(block)) {
-                this.slots[value] = slot;
-            }
+            let number = |(slot, value)| this.slots[value] = slot as u32;
+            function.defined_in(block).enumerate().for_each(number);
         }
         this
     }

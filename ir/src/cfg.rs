@@ -1,9 +1,7 @@
 //! The reachable part of the control-flow graph, and dominance in it.
 
-use cranelift_entity::{EntityRef, SecondaryMap};
-use petgraph::algo::dominators;
-use petgraph::graph::{DiGraph, NodeIndex};
-use petgraph::visit::{DfsPostOrder, Walker};
+use cranelift_entity::SecondaryMap;
+use smallvec::SmallVec;
 
 use crate::{Block, Function};
 
@@ -17,7 +15,7 @@ pub struct Cfg {
 #[derive(Clone, Debug, Default)]
 struct Node {
     position: Option<u32>,
-    predecessors: Vec<Block>,
+    predecessors: SmallVec<[Block; 4]>,
     dominator: Option<Block>,
     /// The interval of its subtree in a preorder walk of the dominator tree.
     first: u32,
@@ -27,28 +25,10 @@ struct Node {
 impl Cfg {
     /// Analyses a function that has an entry, and whose terminators name its own blocks.
     pub fn new(function: &Function) -> Self {
-        let mut graph =
-            DiGraph::<(), ()>::with_capacity(function.blocks.len(), 2 * function.blocks.len());
-        let node = |block: Block| NodeIndex::new(block.index());
-        for _ in function.blocks.keys() {
-            graph.add_node(());
-        }
-        for (block, data) in &function.blocks {
-            for successor in data.terminator.successors() {
-                graph.add_edge(node(block), node(successor), ());
-            }
-        }
-        let entry = node(function.entry());
-        let post_order = DfsPostOrder::new(&graph, entry).iter(&graph);
-        let mut order: Vec<Block> = post_order.map(|node| Block::new(node.index())).collect();
-        order.reverse();
-
-        let tree = dominators::simple_fast(&graph, entry);
+        let order = reverse_postorder(function);
         let mut nodes = SecondaryMap::<Block, Node>::new();
         nodes.resize(function.blocks.len());
         for (position, &block) in (0..).zip(&order) {
-            let dominator = tree.immediate_dominator(node(block));
-            nodes[block].dominator = dominator.map(|node| Block::new(node.index()));
             nodes[block].position = Some(position);
             for successor in function.blocks[block].terminator.successors() {
                 let predecessors = &mut nodes[successor].predecessors;
@@ -57,6 +37,7 @@ impl Cfg {
                 }
             }
         }
+        find_dominators(&order, &mut nodes);
         number_dominator_tree(&order, &mut nodes);
         Self { order, nodes }
     }
@@ -93,6 +74,48 @@ impl Cfg {
     }
 }
 
+/// By a depth-first search that takes each block's successors in order.
+fn reverse_postorder(function: &Function) -> Vec<Block> {
+    let count = function.blocks.len();
+    let (mut order, mut path) = (Vec::with_capacity(count), Vec::with_capacity(count));
+    let mut is_seen = SecondaryMap::<Block, bool>::new();
+    is_seen.resize(count);
+    let mut next = Some(function.entry());
+    loop {
+        if let Some(block) = next {
+            is_seen[block] = true;
+            path.push((block, function.blocks[block].terminator.successors().into_iter()));
+        }
+        let Some((_, successors)) = path.last_mut() else { break };
+        next = successors.find(|&successor| !is_seen[successor]);
+        if next.is_none() {
+            order.extend(path.pop().map(|(block, _)| block));
+        }
+    }
+    order.reverse();
+    order
+}
+
+/// Cooper, Harvey and Kennedy's iteration: a block's dominator is the nearest that its predecessors
+/// share, of those that have been reached so far.
+fn find_dominators(order: &[Block], nodes: &mut SecondaryMap<Block, Node>) {
+    let mut has_changed = true;
+    while std::mem::take(&mut has_changed) {
+        for &block in &order[1..] {
+            let is_reached = |&from: &Block| from == order[0] || nodes[from].dominator.is_some();
+            let shared = |mut a: Block, mut b: Block| {
+                while a != b {
+                    let later = if nodes[a].position > nodes[b].position { &mut a } else { &mut b };
+                    *later = nodes[*later].dominator.expect("only the entry has none");
+                }
+                a
+            };
+            let found = nodes[block].predecessors.iter().copied().filter(is_reached).reduce(shared);
+            has_changed |= std::mem::replace(&mut nodes[block].dominator, found) != found;
+        }
+    }
+}
+
 fn number_dominator_tree(order: &[Block], nodes: &mut SecondaryMap<Block, Node>) {
     for &block in order.iter().rev() {
         nodes[block].size += 1;
@@ -100,7 +123,7 @@ fn number_dominator_tree(order: &[Block], nodes: &mut SecondaryMap<Block, Node>)
             nodes[parent].size += nodes[block].size;
         }
     }
-    let mut taken = SecondaryMap::<Block, u32>::new();
+    let mut taken = SecondaryMap::<Block, u32>::with_capacity(nodes.capacity());
     for &block in order {
         if let Some(parent) = nodes[block].dominator {
             nodes[block].first = nodes[parent].first + 1 + taken[parent];

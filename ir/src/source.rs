@@ -3,6 +3,8 @@
 //! A reader drops nothing. Whatever has no place in the lowered function is a [`Caveat`], and a pair
 //! whose caveats do not agree has no proof.
 
+use std::cell::LazyCell;
+
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
@@ -94,8 +96,11 @@ impl Function {
 impl Source {
     /// Those of `other`'s caveats that this does not have.
     fn lacking<'a>(&self, other: &'a Self) -> impl Iterator<Item = &'a Caveat> {
-        let own: FxHashSet<&str> = self.caveats.iter().map(|it| &*it.key).collect();
-        other.caveats.iter().filter(move |it| !own.contains(&*it.key))
+        let keys = || self.caveats.iter().map(|it| &*it.key);
+        // The two lists are usually the same, and then no set is needed.
+        let shared = keys().zip(&other.caveats).take_while(|(key, it)| **key == *it.key).count();
+        let own = LazyCell::new(move || keys().collect::<FxHashSet<_>>());
+        other.caveats[shared..].iter().filter(move |it| !own.contains(&*it.key))
     }
 
     fn first(&self, kind: CaveatKind) -> Option<&Caveat> {

@@ -1,7 +1,6 @@
 //! The check that a function is well-formed.
 
 use rustc_hash::FxHashSet;
-use smallvec::SmallVec;
 
 use crate::{
     Block, Cfg, Definition, Definitions, Function, Inst, Line, Op, Terminator, Type, Value,
@@ -29,6 +28,11 @@ fn fault<T>(line: Line, cause: impl Into<String>) -> Result<T, IllFormed> {
 /// Checks that widths agree, and that each value has one definition, which dominates its uses.
 /// Blocks that the entry cannot reach are not looked at, nor are the phi inputs from them.
 pub fn verify(function: &Function) -> Result<(), IllFormed> {
+    verified(function).map(drop)
+}
+
+/// The same, with the analyses that it takes.
+pub(crate) fn verified(function: &Function) -> Result<(Definitions, Cfg), IllFormed> {
     if function.blocks.is_empty() {
         return fault(function.line, "the function has no blocks");
     }
@@ -58,7 +62,8 @@ pub fn verify(function: &Function) -> Result<(), IllFormed> {
     }
     let verifier = Verifier { function, definitions: Definitions::new(function, &cfg), cfg };
     verifier.single_definitions()?;
-    verifier.cfg.order().iter().try_for_each(|&block| verifier.block(block))
+    verifier.cfg.order().iter().try_for_each(|&block| verifier.block(block))?;
+    Ok((verifier.definitions, verifier.cfg))
 }
 
 struct Verifier<'f> {
@@ -92,8 +97,8 @@ impl Verifier<'_> {
             return self.blame(self.line(definition), value, "is defined twice");
         }
         for (value, data) in &self.function.values {
-            if let Some(definition) = self.definitions.of(value)
-                && data.kind != ValueKind::Variable
+            if data.kind != ValueKind::Variable
+                && let Some(definition) = self.definitions.of(value)
             {
                 return self.blame(self.line(definition), value, "cannot be assigned to");
             }
@@ -161,10 +166,10 @@ impl Verifier<'_> {
         index: u32,
         line: Line,
     ) -> Result<(), IllFormed> {
-        if self.function.values[value].kind != ValueKind::Variable {
-            return Ok(());
-        }
         let Some(definition) = self.definitions.of(value) else {
+            if self.function.values[value].kind != ValueKind::Variable {
+                return Ok(());
+            }
             return self.blame(line, value, "is used, but no reachable instruction defines it");
         };
         let dominates = match definition {
@@ -192,21 +197,18 @@ impl Verifier<'_> {
     }
 
     fn widths(&self, inst: &Inst) -> Result<(), IllFormed> {
-        let widths = |values: &[Value]| {
-            let mut widths = SmallVec::<[u32; 4]>::new();
-            values.iter().for_each(|&value| widths.push(self.function.bits(value)));
-            widths
+        let bits = |value| self.function.bits(value);
+        let accessible = |address, value| {
+            bits(address) == self.function.pointer_bits && bits(value).is_multiple_of(8)
         };
-        let (args, results) = (widths(&inst.args), widths(&inst.results));
-        let accessible = |address: u32, value: u32| {
-            address == self.function.pointer_bits && value.is_multiple_of(8)
-        };
-        let fits = match (&inst.op, &args[..], &results[..]) {
-            (Op::Prim(prim), args, &[result]) => prim.accepts(args, result),
+        let fits = match (&inst.op, &inst.args[..], &inst.results[..]) {
+            (Op::Prim(prim), &[a], &[to]) => prim.accepts(&[bits(a)], bits(to)),
+            (Op::Prim(prim), &[a, b], &[to]) => prim.accepts(&[a, b].map(bits), bits(to)),
+            (Op::Prim(prim), &[a, b, c], &[to]) => prim.accepts(&[a, b, c].map(bits), bits(to)),
             (Op::Opaque(_), _, [_]) | (Op::Call(_) | Op::Effect(_), _, _) => true,
-            (Op::Load(_), &[address] | &[address, 1], &[value])
-            | (Op::Store(_), &[address, value] | &[address, value, 1], []) => {
-                accessible(address, value)
+            (Op::Load(_), &[address] | &[address, _], &[value])
+            | (Op::Store(_), &[address, value] | &[address, value, _], []) => {
+                accessible(address, value) && inst.guard().is_none_or(|guard| bits(guard) == 1)
             }
             _ => false,
         };

@@ -207,7 +207,7 @@ fn the_time_limit_holds_in_reading_and_leaves_no_child() {
 #[test]
 fn the_time_limit_holds_in_unrolling_and_vectorising() {
     let mut text = "func @f(%x: ptr, %n: i32) ptr32 {\njump l0\n".to_owned();
-    for l in 0..1500_u32 {
+    for l in 0..4000_u32 {
         let from = l.checked_sub(1).map_or("entry".into(), |it| format!("l{it}"));
         let _ = writeln!(
             text,
@@ -219,7 +219,7 @@ fn the_time_limit_holds_in_unrolling_and_vectorising() {
         );
     }
     let bench = Bench::new();
-    bench.write("f.loop", text + "l1500:\nret %t1499\n}\n");
+    bench.write("f.loop", text + "l4000:\nret %t3999\n}\n");
     for command in ["unroll", "vectorize"] {
         let ended = bench.run(&format!("{command} f.loop -o g.loop --timeout 3"));
         ended.expect(3, "the time limit was reached while it was being transformed");

@@ -1,8 +1,8 @@
 //! The route from two functions to a verdict.
 
 use pipeproof_ir::{
-    Analysis, CaveatKind, Discrepancy, Function, IllFormed, Loops, compare_sources,
-    staged_accesses, straightened, verify,
+    Analysis, CaveatKind, Discrepancy, Function, IllFormed, compare_sources, staged_accesses,
+    straightened,
 };
 use pipeproof_solver::{Budget, solver_version};
 
@@ -41,23 +41,22 @@ pub fn validate_with(
         let unknown = Verdict::Unknown(Unknown::Unlowered(unread.clone()));
         return if may_be_unchanged { Verdict::Unchanged } else { unknown };
     }
-    if let Err(fault) = verify(before) {
-        return Verdict::BeforeIllFormed(fault);
-    }
+    let analysed = match Analysis::verified(before) {
+        Ok(analysed) => analysed,
+        Err(fault) => return Verdict::BeforeIllFormed(fault),
+    };
     if let Some(Discrepancy { kind: CaveatKind::IllFormed, cause, line }) = discrepancy {
         let fault = IllFormed { line, operand: None, cause, unlocated: None };
         return Verdict::Refuted(Refutation::IllFormed(fault));
     }
-    if let Err(fault) = verify(after) {
-        return Verdict::Refuted(Refutation::IllFormed(fault));
-    }
+    let analysed = match Analysis::verified(after) {
+        Ok(after) => analysed.zip(after),
+        Err(fault) => return Verdict::Refuted(Refutation::IllFormed(fault)),
+    };
     if before.pointer_bits != after.pointer_bits {
         return Verdict::Unknown(Unknown::PointerWidths);
     }
-    if [before, after].into_iter().any(Loops::are_too_deep) {
-        return Verdict::Unknown(Unknown::TooDeep);
-    }
-    let (before, after) = (Analysis::new(before), Analysis::new(after));
+    let Some((before, after)) = analysed else { return Verdict::Unknown(Unknown::TooDeep) };
     if may_be_unchanged && renaming::exists(&before, &after) {
         return Verdict::Unchanged;
     }

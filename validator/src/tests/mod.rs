@@ -5,6 +5,7 @@
 
 mod claims;
 mod damage;
+mod dominators;
 mod facts;
 mod memory;
 mod obligations;
