@@ -23,6 +23,9 @@ struct Path<'p> {
     arrival: Option<&'p Invariant>,
 }
 
+/// The paths that have yet to end, with the next on top.
+type Open<'p> = Vec<Box<Path<'p>>>;
+
 impl From<Unmet> for Rejection {
     fn from(unmet: Unmet) -> Self {
         Unproved(unmet.rule, unmet.line)
@@ -44,7 +47,7 @@ pub(crate) fn replay<'p>(
         let mut window = window.ok_or(Malformed)?;
         check_reloads(&window, reloads, pair.after.function.blocks[block].line)?;
         let walk = Walk::new(&mut window, block, invariant).ok_or(Malformed)?;
-        let mut open = vec![Path { walk, window, arrival: None }];
+        let mut open = vec![Box::new(Path { walk, window, arrival: None })];
         for step in steps {
             let path = open.pop().ok_or(Malformed)?;
             let line = pair.after.function.blocks[path.walk.block].line;
@@ -76,11 +79,11 @@ fn require(condition: bool, otherwise: Rejection) -> Outcome {
 impl<'p> Path<'p> {
     /// Takes `step`, and pushes the paths that go on from it, with the first on top.
     fn take(
-        mut self,
+        mut self: Box<Self>,
         step: &Step,
         certificate: &'p Certificate,
         source: &Invariant,
-        open: &mut Vec<Self>,
+        open: &mut Open<'p>,
     ) -> Outcome {
         let pair = self.window.pair;
         let (terms, data) = (pair.terms(), &pair.after.function.blocks[self.walk.block]);
@@ -142,20 +145,20 @@ impl<'p> Path<'p> {
     }
 
     /// Goes on with `condition`, and leaves open a path with its opposite.
-    fn split(&mut self, condition: Term, open: &mut Vec<Self>) -> Outcome {
+    fn split(&mut self, condition: Term, open: &mut Open<'p>) -> Outcome {
         let (terms, mut other) = (self.window.pair.terms(), self.clone());
         require(terms.bits(condition) == 1, Malformed)?;
         self.window.facts.assume(terms, condition);
         other.window.facts.assume(terms, terms.not(condition));
-        open.push(other);
+        open.push(Box::new(other));
         Ok(())
     }
 
     fn branch(
-        self,
+        self: Box<Self>,
         taken: &[Block],
-        certificate: &'p Certificate,
-        open: &mut Vec<Self>,
+        whole: &'p Certificate,
+        open: &mut Open<'p>,
     ) -> Outcome {
         let (pair, facts) = (self.window.pair, &self.window.facts);
         let line = pair.after.function.blocks[self.walk.block].terminator_line;
@@ -171,7 +174,7 @@ impl<'p> Path<'p> {
         for (mut path, (block, condition)) in paths.zip(kept.into_iter().rev()) {
             path.window.facts.assume(pair.terms(), condition);
             path.walk.enter(block);
-            path.arrival = certificate.cuts.get(&block).map(|(invariant, _)| invariant);
+            path.arrival = whole.cuts.get(&block).map(|(invariant, _)| invariant);
             open.push(path);
         }
         Ok(())

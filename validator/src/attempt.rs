@@ -20,17 +20,32 @@ pub(crate) enum Outcome<'p> {
     Failed(Vec<Failure<'p>>),
 }
 
-/// The only place that answers [`Verdict::Proved`], which it does of `before` and `after`. The search
-/// is in `pair`, which may be their straightened form.
+/// An attempt on `originals`. The search is in `pair`, which may be their straightened form.
 pub(crate) fn attempt<'p>(
     pair: &'p Pair<'p>,
-    [before, after]: [&Function; 2],
+    originals: [&Function; 2],
     options: &Options,
 ) -> Outcome<'p> {
     let _span =
         tracing::debug_span!("attempt", solver = pair.uses_solver(), thorough = pair.is_thorough())
             .entered();
     let mut guesser = Guesser::new(pair);
+    match prove(&mut guesser, originals, options) {
+        // An invariant that a trip keeps may still be too weak for what comes after the loop.
+        Outcome::Failed(_) if guesser.has_hoped => {
+            prove(&mut Guesser::wary(pair), originals, options)
+        }
+        outcome => outcome,
+    }
+}
+
+/// The only place that answers [`Verdict::Proved`], which it does of `before` and `after`.
+fn prove<'p>(
+    guesser: &mut Guesser<'p>,
+    [before, after]: [&Function; 2],
+    options: &Options,
+) -> Outcome<'p> {
+    let pair = guesser.pair;
     let found = guesser.guess().and_then(|(guess, trodden)| {
         Ok((certify(pair, &guess.cuts, &guess.laps, trodden)?, guess))
     });
@@ -48,6 +63,6 @@ pub(crate) fn attempt<'p>(
     decided.map(Outcome::Decided).unwrap_or_else(|last| {
         debug!("no proof: {}", describe_failure(pair, &last));
         let earlier = if last.is_irrefutable { 0 } else { 2 };
-        Outcome::Failed(guesser.failures.into_iter().take(earlier).chain([last]).collect())
+        Outcome::Failed(guesser.failures.drain(..).take(earlier).chain([last]).collect())
     })
 }

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::ranges::Ranges;
 use crate::stack::with_stack;
-use crate::term::{Id, Term, Terms};
+use crate::term::{Id, Store, Term, Terms};
 
 /// How many nodes of one condition are looked at before it is left to the solver.
 const MAX_STEPS: u32 = 1024;
@@ -22,7 +22,7 @@ pub struct Facts {
     /// For each sum that has been compared with a constant, the values that it may still have.
     ranges: FxHashMap<Id, Ranges>,
     /// Pairs of which the first is at most the second, by `Ult` or by `Slt`.
-    orders: Vec<(Relation, Term, Term)>,
+    orders: Vec<(Relation, Id, Id)>,
     /// Indefinite conditions that some occurrence has made true. Another may still make them false.
     chosen: Vec<Term>,
     contradictory: bool,
@@ -81,6 +81,7 @@ impl Facts {
         self.conditions.push(condition);
         let mut pending = vec![(condition.normal, true)];
         while let Some((id, outcome)) = pending.pop() {
+            let (id, outcome) = terms.graph().as_not(id).map_or((id, outcome), |it| (it, !outcome));
             // A conjunction is evaluated part by part as it is learnt, and once is enough.
             let is_split = outcome && matches!(terms.graph().as_prim(id), Some((Prim::And, _)));
             let evaluate = || self.evaluate(terms, id, &mut { MAX_STEPS });
@@ -93,15 +94,12 @@ impl Facts {
 
     /// Notes that the undecided `id` has `outcome`, and queues what that implies of its operands.
     fn learn(&mut self, terms: &Terms, id: Id, outcome: bool, implied: &mut Vec<(Id, bool)>) {
-        if let Some(inner) = terms.graph().as_not(id) {
-            return implied.push((inner, !outcome));
-        }
         self.literals.insert(id, outcome);
         let shape = terms.graph().as_prim(id);
         if let Some((Prim::Compare(relation @ (Relation::Ult | Relation::Slt)), [a, b, _])) = shape
         {
             let (low, high) = if outcome { (a, b) } else { (b, a) };
-            self.orders.push((relation, low.into(), high.into()));
+            self.orders.push((relation, low, high));
         }
         if let Some((Prim::And, [a, b, _])) = shape {
             for (operand, other) in [(a, b), (b, a)] {
@@ -110,11 +108,9 @@ impl Facts {
                 }
             }
         } else if let Some(test) = terms.as_range_test(id) {
-            let mut allowed = Ranges::of(test, outcome);
-            if let Some(earlier) = self.ranges.get(&test.subject) {
-                allowed = allowed.intersection(earlier);
-            }
-            self.ranges.insert(test.subject, allowed);
+            let allowed = Ranges::of(test, outcome);
+            let earlier = self.ranges.entry(test.subject);
+            earlier.and_modify(|it| *it = it.intersection(&allowed)).or_insert(allowed);
         }
     }
 
@@ -140,7 +136,6 @@ impl Facts {
                 (first, second) => first.and(second),
             },
             Prim::Compare(relation) => self.by_range(terms, id).or_else(|| {
-                let (a, b) = (a.into(), b.into());
                 let is_less = self.is_between(terms, relation, a, b, 1);
                 (is_less || self.is_between(terms, relation, b, a, 0)).then_some(is_less)
             }),
@@ -158,28 +153,17 @@ impl Facts {
     /// Whether `a` is at least `margin` below `b`, because they lie constant distances inside two
     /// values that are in order and are far enough apart. This is how a count of the iterations
     /// that are left vouches for each of their exit tests.
-    fn is_between(
-        &self,
-        terms: &Terms,
-        relation: Relation,
-        a: Term,
-        b: Term,
-        margin: u128,
-    ) -> bool {
-        let lacks_room = |&(order, low, high): &(Relation, Term, Term)| {
-            let gap = |from, to| terms.constant_gap(to, from);
+    fn is_between(&self, terms: &Terms, relation: Relation, a: Id, b: Id, margin: u128) -> bool {
+        let lacks_room = |&(order, low, high): &(Relation, Id, Id)| {
+            let gap = |from, to| terms.graph().constant_gap(to, from);
             let (above, below) = (order == relation).then(|| gap(low, a).zip(gap(b, high)))??;
-            let needed = above
-                .checked_add(below)?
-                .checked_add(margin)
-                .filter(|&it| it <= mask(terms.bits(a)))?;
-            let room = terms.binary(Prim::Sub, high, low);
-            let is_short =
-                terms.compare(Relation::Ult, room, terms.constant(terms.bits(a), needed));
-            terms
-                .as_constant(is_short)
-                .map(|it| it == 1)
-                .or_else(|| self.by_range(terms, is_short.normal))
+            let bits = terms.graph().bits(a);
+            let needed =
+                above.checked_add(below)?.checked_add(margin).filter(|&it| it <= mask(bits))?;
+            let room = terms.binary(Prim::Sub, high.into(), low.into());
+            let is_short = terms.compare(Relation::Ult, room, terms.constant(bits, needed));
+            let by_value = terms.as_constant(is_short).map(|it| it == 1);
+            by_value.or_else(|| self.by_range(terms, is_short.normal))
         };
         self.orders.iter().any(|order| lacks_room(order) == Some(false))
     }

@@ -27,9 +27,13 @@ impl Ranges {
     }
 
     pub(super) fn intersection(&self, other: &Self) -> Self {
-        let pairs = self.0.iter().flat_map(|a| other.0.iter().map(move |b| (a, b)));
-        let overlaps = pairs.map(|(a, b)| (a.0.max(b.0), a.1.min(b.1)));
-        Self(overlaps.filter(|(first, last)| first <= last).collect())
+        let mut both = SmallVec::new();
+        for (a, b) in self.0.iter().flat_map(|a| other.0.iter().map(move |b| (a, b))) {
+            if a.0.max(b.0) <= a.1.min(b.1) {
+                both.push((a.0.max(b.0), a.1.min(b.1)));
+            }
+        }
+        Self(both)
     }
 
     pub(super) fn meets(&self, other: &Self) -> bool {

@@ -23,12 +23,12 @@ impl Walk<'_> {
         Visit(usize::from(cfg.position(self.block) <= cfg.position(self.source)))
     }
 
-    /// If every required event before `visit` is done, those that are done from there on, as
+    /// If every required event before `at` is done, those that are done from there on, as
     /// positions counted from there.
-    pub fn done_from(&self, window: &Window, visit: Visit) -> Option<Vec<Position>> {
-        let first = window.first_event(visit);
+    pub fn done_from(&self, window: &Window, at: Visit) -> Option<impl Iterator<Item = Position>> {
+        let first = window.first_event(at);
         let caught_up = self.pending(window, Position(0)).next().is_none_or(|it| it >= first);
-        caught_up.then(|| self.finished(first).map(|it| Position(it.since(first))).collect())
+        caught_up.then(|| self.finished(first).map(move |it| Position(it.since(first))))
     }
 
     /// Shows that `invariant` holds of the block just entered, with its anchor at `shift`.
@@ -39,7 +39,7 @@ impl Walk<'_> {
         {
             return Err(Unmet::new(Rule::Progress, line));
         }
-        if self.done_from(window, shift).as_ref() != Some(&invariant.done) {
+        if !self.done_from(window, shift).is_some_and(|it| it.eq(invariant.done.iter().copied())) {
             return Err(Unmet::new(Rule::Finished, line));
         }
         for equation in self.equations(window, invariant, shift) {

@@ -1,10 +1,10 @@
 //! BEFORE's loads, stores and calls, and which of them can change places.
 
-use pipeproof_ir::{Function, Inst, Object, Op, Prim, Relation, Site, mask};
-use smallvec::SmallVec;
+use pipeproof_ir::{Access, Function, Inst, Object, Op, Prim, Relation, Site, mask};
+use smallvec::{SmallVec, smallvec};
 
 use super::pair::Pair;
-use super::visits::{Results, Visits};
+use super::visits::{Operands, Results, Visits};
 use crate::index::{Position, Visit};
 use crate::logic::{Facts, Logic};
 use crate::rule::Rule;
@@ -23,7 +23,7 @@ pub struct MemoryLocation {
 
 impl MemoryLocation {
     pub(crate) fn new(terms: &Terms, address: Term, bytes: u32) -> Self {
-        let (base, offset) = terms.base_and_offset(address);
+        let (base, offset) = terms.graph().base_and_offset(address.normal);
         Self { address, bytes, base, offset }
     }
 
@@ -99,27 +99,19 @@ pub struct Action {
 }
 
 impl Action {
-    pub(super) fn new(terms: &Terms, function: &Function, inst: &Inst, args: &[Term]) -> Self {
+    pub(super) fn new(terms: &Terms, function: &Function, inst: &Inst, term: Operands) -> Self {
         let (Some(access), Some(value)) = (inst.access(), inst.accessed_value()) else {
-            let (location, writes, operands) = (None, true, args.into());
-            return Self { location, writes, operands, ..Self::default() };
+            let operands = inst.args.iter().map(|&arg| term(arg)).collect();
+            return Self { location: None, writes: true, operands, ..Self::default() };
         };
-        let address = terms.plus(args[0], access.offset as u128);
+        let address = terms.plus(term(inst.args[0]), access.offset as u128);
         let location = Some(MemoryLocation::new(terms, address, function.ty(value).bytes()));
-        let mut operands = SmallVec::from_slice(&args[1..]);
-        if inst.guard().is_none() {
-            operands.push(terms.boolean(true));
-        }
-        let is_indefinite =
-            operands.last().into_iter().chain([&address]).any(|&term| terms.is_indefinite(term));
-        Self {
-            location,
-            writes: matches!(inst.op, Op::Store(_)),
-            volatile: access.volatile,
-            alignment: access.alignment,
-            is_indefinite,
-            operands,
-        }
+        let writes = matches!(inst.op, Op::Store(_));
+        let guard = inst.guard().map_or(terms.boolean(true), term);
+        let operands = if writes { smallvec![term(value), guard] } else { smallvec![guard] };
+        let is_indefinite = terms.is_indefinite(guard) || terms.is_indefinite(address);
+        let Access { volatile, alignment, .. } = *access;
+        Self { location, writes, volatile, alignment, is_indefinite, operands }
     }
 
     /// A plain access as `count` narrower ones of one size, from the lowest address up.

@@ -47,7 +47,7 @@ impl Walk<'_> {
         let line = self.pair.after.function.blocks[self.block].line;
         self.is_in_scope(value).then_some(()).ok_or(Unmet::new(Rule::Binding, line))?;
         window.same(Rule::Binding, line, self.value(value), simpler)?;
-        self.defined.insert(value, simpler);
+        self.rewritten.insert(value, simpler);
         Ok(())
     }
 
@@ -55,7 +55,7 @@ impl Walk<'_> {
     pub fn recompute(&mut self, value: Value) -> Option<()> {
         let inst = self.pair.after.pure_definition(value).filter(|_| self.is_in_scope(value))?;
         let term = self.pair.terms().compute(self.pair.after, inst, |arg| self.value(arg));
-        self.defined.insert(value, term);
+        self.rewritten.insert(value, term);
         Some(())
     }
 

@@ -4,7 +4,11 @@ use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use pipeproof_ir::{AliasFact, Aliasing, Analysis, Block, Object, Site, hidden_accesses};
+use cranelift_entity::PrimaryMap;
+use pipeproof_ir::{
+    AliasFact, Aliasing, Analysis, Block, Object, Site, Value, ValueData, ValueKind,
+    hidden_accesses,
+};
 use rustc_hash::FxHashMap;
 
 use crate::invariant::Part;
@@ -21,6 +25,8 @@ pub struct Pair<'f> {
     pub logic: Logic<'f>,
     /// BEFORE's accesses to the private arrays that AFTER keeps in values.
     pub hidden: FxHashMap<Site, Object>,
+    /// Of each function, the terms of the values that are constants.
+    pub(super) constants: [PrimaryMap<Value, Option<Term>>; 2],
     /// The memo of BEFORE's state with nothing pinned.
     pub(super) unpinned: Rc<RefCell<FxHashMap<Part, Term>>>,
     pub(super) aliasing: Aliasing<'f>,
@@ -33,8 +39,13 @@ impl<'f> Pair<'f> {
     pub fn new(before: &'f Analysis<'f>, after: &'f Analysis<'f>, logic: Logic<'f>) -> Self {
         let aliasing = Aliasing::new(before.function, &before.cfg);
         let hidden = hidden_accesses(before, after, &aliasing);
+        let term = |data: &ValueData| match data.kind {
+            ValueKind::Constant(number) => Some(logic.terms.constant(data.ty.bits(), number)),
+            _ => None,
+        };
+        let constants = [before, after].map(|it| it.function.values.values().map(term).collect());
         let (unpinned, promised, facts_used) = <_>::default();
-        Self { before, after, logic, hidden, unpinned, aliasing, promised, facts_used }
+        Self { before, after, logic, hidden, constants, unpinned, aliasing, promised, facts_used }
     }
 
     /// Where terms are made.

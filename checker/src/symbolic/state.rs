@@ -90,8 +90,9 @@ impl<'p> AnchorState<'p> {
     }
 
     /// The latest value of BEFORE's `value`, at any point that its definition dominates.
+    #[inline]
     pub fn value(&self, value: Value) -> Term {
-        self.part(Part::Value(value))
+        self.pair.constants[0][value].unwrap_or_else(|| self.part(Part::Value(value)))
     }
 
     pub(super) fn address(&self, object: Object) -> Term {

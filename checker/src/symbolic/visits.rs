@@ -28,6 +28,9 @@ pub struct Visits<'p> {
     list: Vec<Rc<VisitData>>,
 }
 
+/// Gives the term of each operand of an instruction.
+pub(super) type Operands<'a> = &'a dyn Fn(Value) -> Term;
+
 /// The results of one instruction.
 pub(super) type Results = SmallVec<[Term; 2]>;
 
@@ -51,6 +54,11 @@ impl<'p> Visits<'p> {
         self.list[visit.0].block
     }
 
+    /// What `visit` defines, by slot.
+    pub fn values(&self, visit: Visit) -> &[Term] {
+        &self.list[visit.0].values
+    }
+
     /// `visit`, and then the latest earlier visit to each block that dominates it, nearest first.
     pub fn dominating(&self, visit: Visit) -> impl Iterator<Item = Visit> {
         std::iter::successors(Some(visit), |&visit| self.list[visit.0].dominator)
@@ -61,7 +69,7 @@ impl<'p> Visits<'p> {
         let before = self.state.pair.before;
         let home = before.definitions.block(value);
         match home.and_then(|home| self.dominating(visit).find(|&at| self.block(at) == home)) {
-            Some(at) => self.list[at.0].values[before.slots[value] as usize],
+            Some(at) => self.values(at)[before.slots[value] as usize],
             None => self.state.value(value),
         }
     }
@@ -124,7 +132,7 @@ impl<'p> Visits<'p> {
         &mut self,
         block: Block,
         phis: Vec<Term>,
-        mut perform: impl FnMut(&Self, Site, &Inst, &[Term]) -> Results,
+        mut perform: impl FnMut(&Self, Site, &Inst, Operands) -> Results,
     ) {
         let (pair, mut values) = (self.state.pair, phis);
         let is_above = |&at: &Visit| {
@@ -140,8 +148,8 @@ impl<'p> Visits<'p> {
             if inst.is_pure() {
                 values.push(pair.terms().compute(pair.before, inst, value));
             } else {
-                let args: SmallVec<[Term; 4]> = inst.args.iter().map(|&arg| value(arg)).collect();
-                values.extend(perform(self, site, inst, &args));
+                let results = perform(self, site, inst, &value);
+                values.extend_from_slice(&results);
             }
         }
         self.list.push(Rc::new(VisitData { block, dominator, values }));

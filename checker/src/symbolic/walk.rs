@@ -38,8 +38,12 @@ pub struct Walk<'p> {
     pub(super) cleared: RefCell<FxHashMap<(AliasClass<'p>, Id), Position>>,
     /// The values at the cut, as far as anyone has asked for them.
     at_cut: Rc<RefCell<FxHashMap<Value, Term>>>,
-    /// Those that the path has defined since.
-    pub(super) defined: FxHashMap<Value, Term>,
+    /// Those that this run of the block has defined, by slot.
+    current: Vec<Term>,
+    /// The same for the latest whole run of each block on the path.
+    earlier: FxHashMap<Block, Rc<Vec<Term>>>,
+    /// Terms that take the place of equal ones, until their value's block is entered again.
+    pub(super) rewritten: FxHashMap<Value, Term>,
 }
 
 impl<'p> Walk<'p> {
@@ -52,20 +56,15 @@ impl<'p> Walk<'p> {
             done.resize(done.len().max(position.0 + 1), false);
             done[position.0] = true;
         }
-        let (source, (ran, settled, claimants, cleared, at_cut, defined)) = (block, <_>::default());
-        let this = Self {
-            pair,
-            state,
-            source,
-            block,
-            ran,
-            done,
-            settled,
-            claimants,
-            cleared,
-            at_cut,
-            defined,
+        let (ran, settled, claimants, cleared, at_cut, current, earlier, rewritten) =
+            <_>::default();
+        #[rustfmt::skip]
+        let mut this = Self {
+            pair, state, source: block, block, ran, done, settled, claimants, cleared, at_cut,
+            current, earlier, rewritten,
         };
+        let phis = &pair.after.function.blocks[block].phis;
+        this.at_cut.borrow_mut().reserve(phis.len() + invariant.bindings.len());
         let mut ahead = Ahead::new(&window.visits, Visit(0), invariant.stride);
         for &(value, meaning) in &invariant.bindings {
             let mut term = this.meaning(window, meaning, &mut ahead)?;
@@ -77,6 +76,7 @@ impl<'p> Walk<'p> {
             }
             this.at_cut.borrow_mut().insert(value, term);
         }
+        this.current = phis.iter().map(|phi| this.value_at_cut(phi.result)).collect();
         for fact in &invariant.facts {
             let fact = this.formula(window, fact, &ahead).filter(|&it| pair.terms().bits(it) == 1);
             window.facts.assume(pair.terms(), fact?);
@@ -121,8 +121,15 @@ impl<'p> Walk<'p> {
     }
 
     /// The latest value of AFTER's `value`, whose definition dominates this point.
+    #[inline]
     pub fn value(&self, value: Value) -> Term {
-        self.defined.get(&value).copied().unwrap_or_else(|| self.value_at_cut(value))
+        let (after, slot) = (self.pair.after, self.pair.after.slots[value] as usize);
+        let defined = match after.definitions.block(value) {
+            Some(home) if home == self.block && slot < self.current.len() => self.current.get(slot),
+            Some(home) => self.earlier.get(&home).and_then(|run| run.get(slot)),
+            None => self.pair.constants[1][value].as_ref(),
+        };
+        self.rewritten.get(&value).or(defined).copied().unwrap_or_else(|| self.value_at_cut(value))
     }
 
     fn value_at_cut(&self, value: Value) -> Term {
@@ -168,7 +175,7 @@ impl<'p> Walk<'p> {
             match after.function.blocks[self.block].insts.get(self.ran) {
                 Some(inst) if inst.is_pure() => {
                     let result = terms.compute(after, inst, |arg| self.value(arg));
-                    self.defined.insert(inst.results[0], result);
+                    self.current.push(result);
                     self.ran += 1;
                 }
                 other => return other,
@@ -178,13 +185,12 @@ impl<'p> Walk<'p> {
 
     /// What the next access or call, `inst`, does.
     pub fn action(&self, inst: &Inst) -> Action {
-        let args: SmallVec<[Term; 4]> = inst.args.iter().map(|&arg| self.value(arg)).collect();
-        Action::new(self.pair.terms(), self.pair.after.function, inst, &args)
+        Action::new(self.pair.terms(), self.pair.after.function, inst, &|arg| self.value(arg))
     }
 
     /// Moves past the next instruction, `inst`, which gave `results`.
     pub fn complete(&mut self, inst: &Inst, results: &[Term]) {
-        self.defined.extend(inst.results.iter().copied().zip(results.iter().copied()));
+        self.current.extend_from_slice(&results[..inst.results.len()]);
         self.ran += 1;
     }
 
@@ -193,13 +199,14 @@ impl<'p> Walk<'p> {
         self.pair.terms().edges(self.pair.after, self.block, |value| self.value(value))
     }
 
-    /// Moves to a successor, and takes its phis.
+    /// Moves from the end of the block to a successor, and takes its phis.
     pub fn enter(&mut self, block: Block) {
         let input = |phi: &Phi| phi.input(self.block).expect("the function is well-formed");
-        let phis = self.pair.after.function.blocks[block].phis.iter();
-        let values: Vec<_> = phis.map(|phi| (phi.result, self.value(input(phi)))).collect();
-        self.defined.reserve(values.len() + self.pair.after.function.blocks[block].insts.len());
-        self.defined.extend(values);
+        let (after, data) = (self.pair.after, &self.pair.after.function.blocks[block]);
+        let mut phis = Vec::with_capacity(data.phis.len() + data.insts.len());
+        phis.extend(data.phis.iter().map(|phi| self.value(input(phi))));
+        self.earlier.insert(self.block, Rc::new(std::mem::replace(&mut self.current, phis)));
+        self.rewritten.retain(|&value, _| after.definitions.block(value) != Some(block));
         (self.block, self.ran, self.claimants) = (block, 0, Vec::new());
     }
 }

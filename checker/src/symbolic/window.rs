@@ -107,12 +107,12 @@ impl<'p> Window<'p> {
                     terms.symbol(function.bits(value), Symbol::Result(self.label, position, value));
                 known.map_or(own, |known| Term { lineage: own.lineage, ..known })
             };
-            event.results = inst.results.iter().map(result).collect();
+            inst.results.iter().for_each(|value| event.results.push(result(value)));
             event.source = known.and(source).filter(|_| hidden.is_none());
             self.required
                 .extend((event.action.is_required() && hidden.is_none()).then_some(position));
             self.events.push(Rc::new(event));
-            self.event(position).results.clone()
+            Results::from_slice(&self.event(position).results)
         });
         self.visits = visits;
     }
@@ -122,8 +122,8 @@ impl<'p> Window<'p> {
     fn loaded(&self, visits: &Visits, load: &Event, source: Option<Position>) -> Option<Term> {
         let (terms, ours) = (self.pair.terms(), &load.action);
         let (location, guard) = ours.location.zip(ours.guard()).filter(|_| !ours.is_required())?;
-        let zero = terms.constant(8 * location.bytes, 0);
-        let guarded = |value| terms.prim(Prim::Select, 8 * location.bytes, &[guard, value, zero]);
+        let zero = || terms.constant(8 * location.bytes, 0);
+        let guarded = |value| terms.prim(Prim::Select, 8 * location.bytes, &[guard, value, zero()]);
         if let Some(object) = load.hidden {
             return self.contents(object, location, Position(self.events.len())).map(guarded);
         }

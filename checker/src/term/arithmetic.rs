@@ -41,16 +41,8 @@ impl Linear {
     }
 
     fn without_zeros(mut self) -> Self {
-        if self.parts.iter().any(|&(_, multiple)| multiple == 0) {
-            self.parts.retain(|(_, multiple)| *multiple != 0);
-        }
+        self.parts.retain(|(_, multiple)| *multiple != 0);
         self
-    }
-
-    /// Of a sum and its negation, exactly one is negative, unless they have the same parts.
-    fn is_negative(&self) -> bool {
-        let mut multiples = self.parts.iter().map(|&(_, m)| (m, negate(m, self.bits)));
-        multiples.find(|(m, opposite)| m != opposite).is_some_and(|(m, opposite)| opposite < m)
     }
 }
 
@@ -65,50 +57,48 @@ impl Graph {
     }
 
     pub(super) fn sum(&mut self, linear: Linear) -> Id {
-        match (linear.constant, &linear.parts[..]) {
-            (constant, []) => self.constant(linear.bits, constant),
-            (0, &[(only, 1)]) => only,
-            (constant, parts) => self.intern(linear.bits, Node::Sum(constant, parts.into())),
-        }
+        let base = match linear.parts[..] {
+            [] => return self.constant(linear.bits, linear.constant),
+            [(only, 1)] => only,
+            ref parts => self.intern(linear.bits, Node::Sum(0, parts.into())),
+        };
+        self.offset(base, linear.constant)
     }
 
     /// `a + factor * b`, unless one is indefinite or the sum is too long.
-    fn combine(&self, a: Id, factor: u128, b: Id) -> Option<Linear> {
+    fn combine(&mut self, a: Id, factor: u128, b: Id) -> Option<Id> {
         if self.is_indefinite(a) || self.is_indefinite(b) {
             return None;
+        } else if let Some(step) = self.as_constant(b) {
+            return Some(self.offset(a, step.wrapping_mul(factor)));
         }
-        let mut total = self.linear(a);
-        match self.as_constant(b).map(|it| it.wrapping_mul(factor)) {
-            Some(step) => total.constant = total.constant.wrapping_add(step) & mask(total.bits),
-            None => total = total.plus(&self.linear(b).scaled(factor)),
-        }
-        (total.parts.len() <= MAX_PARTS).then_some(total)
+        let total = self.linear(a).plus(&self.linear(b).scaled(factor));
+        (total.parts.len() <= MAX_PARTS).then(|| self.sum(total))
     }
 
     pub(super) fn add(&mut self, a: Id, b: Id) -> Id {
-        match self.combine(a, 1, b) {
-            Some(total) => self.sum(total),
-            None => self.apply(Prim::Add, self.bits(a), &[a, b]),
-        }
+        self.combine(a, 1, b).unwrap_or_else(|| self.apply(Prim::Add, self.bits(a), &[a, b]))
     }
 
     pub(super) fn subtract(&mut self, a: Id, b: Id) -> Id {
-        match self.combine(a, u128::MAX, b) {
-            Some(total) => self.sum(total),
-            None => self.apply(Prim::Sub, self.bits(a), &[a, b]),
-        }
+        let total = self.combine(a, u128::MAX, b);
+        total.unwrap_or_else(|| self.apply(Prim::Sub, self.bits(a), &[a, b]))
     }
 
-    /// `a - b`, if that is a constant.
-    pub(super) fn constant_gap(&self, a: Id, b: Id) -> Option<u128> {
-        let (alone, bits) = ([[(a, 1)], [(b, 1)]], self.bits(a));
-        let [ours, theirs] = [&alone[0], &alone[1]].map(|alone| match self.node(alone[0].0) {
-            Node::Constant(value) => (*value, &[][..]),
-            Node::Sum(constant, parts) => (*constant, &parts[..]),
-            _ => (0, &alone[..]),
-        });
-        let is_comparable = ours.1 == theirs.1 && bits == self.bits(b) && !self.is_indefinite(a);
-        is_comparable.then(|| ours.0.wrapping_sub(theirs.0) & mask(bits))
+    /// `a - b`, if the two have one width and that is a constant.
+    pub(crate) fn constant_gap(&self, a: Id, b: Id) -> Option<u128> {
+        let (ours, theirs) = (self.base_and_offset(a), self.base_and_offset(b));
+        let is_comparable = ours.0 == theirs.0 && !self.is_indefinite(a);
+        is_comparable.then(|| ours.1.wrapping_sub(theirs.1) & mask(self.bits(a)))
+    }
+
+    /// The negation of `base`, if that is the one to compare. Of a sum and its negation, exactly
+    /// one is negative, unless they have the same parts.
+    fn negated_if_negative(&mut self, base: Id) -> Option<Id> {
+        let Node::Sum(_, parts) = self.node(base) else { return None };
+        let mut multiples = parts.iter().map(|&(_, m)| (m, negate(m, self.bits(base))));
+        let (multiple, opposite) = multiples.find(|(m, opposite)| m != opposite)?;
+        (opposite < multiple).then(|| self.sum(self.linear(base).scaled(u128::MAX)))
     }
 
     pub(super) fn multiply(&mut self, a: Id, b: Id) -> Id {
@@ -150,21 +140,22 @@ impl Graph {
             let differ = self.xor(a, b);
             return self.not(differ);
         }
-        let Some(mut gap) = self.combine(a, u128::MAX, b) else {
+        let Some(gap) = self.combine(a, u128::MAX, b) else {
             return self.apply(Prim::Compare(Relation::Eq), 1, &[a, b]);
         };
-        if gap.is_negative() {
-            gap = gap.scaled(u128::MAX);
+        if let Some(gap) = self.as_constant(gap) {
+            return self.constant(1, (gap == 0).into());
         }
-        if gap.parts.is_empty() {
-            return self.constant(1, (gap.constant == 0).into());
-        }
-        if let Some(conjunction) = self.tally_is_zero(&gap) {
-            return conjunction;
-        }
-        let wanted = self.constant(gap.bits, gap.constant.wrapping_neg());
-        let subject = self.sum(Linear { constant: 0, ..gap });
-        self.apply(Prim::Compare(Relation::Eq), 1, &[subject, wanted])
+        let (bits, (base, offset)) = (self.bits(a), self.base_and_offset(gap));
+        let (subject, wanted) = match self.negated_if_negative(base) {
+            Some(opposite) => (opposite, offset),
+            None => (base, negate(offset, bits)),
+        };
+        let tally = Linear { constant: negate(wanted, bits), ..self.linear(subject) };
+        self.tally_is_zero(&tally).unwrap_or_else(|| {
+            let wanted = self.constant(bits, wanted);
+            self.apply(Prim::Compare(Relation::Eq), 1, &[subject, wanted])
+        })
     }
 
     /// A sum of widened bits that is zero only at one of its two extremes fixes every bit.
@@ -245,14 +236,13 @@ impl Graph {
             (Relation::Ult | Relation::Slt, Some(bound), _) => (b, bound.wrapping_add(1), greatest),
             _ => return None,
         };
-        let mut linear = self.linear(tested);
-        let offset = std::mem::take(&mut linear.constant);
-        let [mut first, mut last] = [first, last].map(|end| end.wrapping_sub(offset) & mask(bits));
-        if linear.is_negative() {
-            linear = linear.scaled(u128::MAX);
-            (first, last) = (negate(last, bits), negate(first, bits));
-        }
-        Some(RangeTest { subject: self.sum(linear), bits, first, last })
+        let (base, offset) = self.base_and_offset(tested);
+        let [first, last] = [first, last].map(|end| end.wrapping_sub(offset) & mask(bits));
+        let (subject, first, last) = match self.negated_if_negative(base) {
+            Some(opposite) => (opposite, negate(last, bits), negate(first, bits)),
+            None => (base, first, last),
+        };
+        Some(RangeTest { subject, bits, first, last })
     }
 }
 

@@ -1,6 +1,9 @@
 //! The store of terms.
 
-use cranelift_entity::EntityRef;
+use std::hash::{BuildHasher, Hash};
+
+use cranelift_entity::{EntityRef, PrimaryMap};
+use hashbrown::HashTable;
 use indexmap::IndexSet;
 use pipeproof_ir::{Block, Name, Object, Prim, Value, mask};
 use pipeproof_solver::Store;
@@ -37,13 +40,26 @@ pub type Node = pipeproof_solver::Node<Symbol>;
 /// Room for the terms of a usual loop, so that no table has to grow.
 const USUAL_NODES: usize = 800;
 
+struct Entry {
+    node: Node,
+    bits: u32,
+    is_indefinite: bool,
+    /// The same term less its constant. That of a number is zero.
+    base: Id,
+}
+
+impl Entry {
+    fn offset(&self) -> u128 {
+        if let Node::Constant(offset) | Node::Sum(offset, _) = self.node { offset } else { 0 }
+    }
+}
+
 /// Holds each distinct node once.
 pub struct Graph {
-    /// Each with its width. The first two are the values of a bit.
-    nodes: IndexSet<(u32, Node), FxBuildHasher>,
-    indefinite: Vec<bool>,
-    opaque_names: Vec<Name>,
-    opaque_numbers: FxHashMap<Name, usize>,
+    /// The first two are the values of a bit.
+    entries: PrimaryMap<Id, Entry>,
+    by_hash: HashTable<(u64, Id)>,
+    opaque_names: IndexSet<Name, FxBuildHasher>,
     /// Slices already taken, by source, position and width: taking one can recurse down a graph.
     pub(super) slices: FxHashMap<(Id, u32, u32), Id>,
     /// What each application has been simplified to. Every path from a cut repeats most of them.
@@ -52,48 +68,105 @@ pub struct Graph {
 
 impl Graph {
     pub(super) fn new() -> Self {
-        let nodes = IndexSet::with_capacity_and_hasher(USUAL_NODES, FxBuildHasher);
+        let entries = PrimaryMap::with_capacity(USUAL_NODES);
         let simplified = FxHashMap::with_capacity_and_hasher(USUAL_NODES / 2, FxBuildHasher);
-        let (indefinite, opaque_names, opaque_numbers, slices) = <_>::default();
-        let mut this = Self { nodes, indefinite, opaque_names, opaque_numbers, slices, simplified };
-        [0, 1].into_iter().for_each(|value| _ = this.intern(1, Node::Constant(value)));
+        let (by_hash, (opaque_names, slices)) =
+            (HashTable::with_capacity(USUAL_NODES), <_>::default());
+        let mut this = Self { entries, by_hash, opaque_names, slices, simplified };
+        let zero = this.insert(0, 1, Node::Constant(0), None);
+        this.insert(1, 1, Node::Constant(1), Some(zero));
         this
     }
 
     pub(super) fn len(&self) -> usize {
-        self.nodes.len()
+        self.entries.len()
     }
 
+    /// The node of this width that `is_wanted`, or else the hash to insert it with. `key` only says
+    /// where to look, so that no node is built for the sake of a search.
+    #[inline]
+    fn find(
+        &self,
+        key: impl Hash,
+        bits: u32,
+        is_wanted: impl Fn(&Entry) -> bool,
+    ) -> Result<Id, u64> {
+        let (hash, fits) =
+            (FxBuildHasher.hash_one((key, bits)), |it: &Entry| it.bits == bits && is_wanted(it));
+        self.by_hash.find(hash, |&(_, id)| fits(&self.entries[id])).map(|&(_, id)| id).ok_or(hash)
+    }
+
+    #[inline]
+    fn insert(&mut self, hash: u64, bits: u32, node: Node, base: Option<Id>) -> Id {
+        let is_indefinite = match &node {
+            Node::Undefined | Node::MaybeUndefined(_) => true,
+            Node::Apply(_, args) => args.iter().any(|&arg| self.is_indefinite(arg)),
+            Node::Sum(_, parts) => parts.iter().any(|&(part, _)| self.is_indefinite(part)),
+            Node::Constant(_) | Node::Symbol(_) => false,
+        };
+        let id = self.entries.next_key();
+        self.by_hash.insert_unique(hash, (hash, id), |&(hash, _)| hash);
+        self.entries.push(Entry { node, bits, is_indefinite, base: base.unwrap_or(id) })
+    }
+
+    /// A symbol, an undefined value, or a sum with no constant.
     pub(super) fn intern(&mut self, bits: u32, node: Node) -> Id {
-        let (index, is_new) = self.nodes.insert_full((bits, node));
-        if is_new {
-            let node = &self.nodes[index].1;
-            let inherited = node.operands().any(|operand| self.is_indefinite(operand));
-            let is_own = matches!(node, Node::Undefined | Node::MaybeUndefined(_));
-            self.indefinite.push(inherited || is_own);
-        }
-        Id::new(index)
+        let found = self.find(&node, bits, |it| it.node == node);
+        found.unwrap_or_else(|hash| self.insert(hash, bits, node, None))
     }
 
     pub(super) fn constant(&mut self, bits: u32, value: u128) -> Id {
-        match bits {
-            1 => Id::new(value as usize & 1),
-            _ => self.intern(bits, Node::Constant(value & mask(bits))),
+        if bits == 1 {
+            return Id::new(value as usize & 1);
         }
+        let value = value & mask(bits);
+        let is_wanted = |it: &Entry| matches!(it.node, Node::Constant(own) if own == value);
+        self.find(value, bits, is_wanted).unwrap_or_else(|hash| {
+            let zero = (value != 0).then(|| self.constant(bits, 0));
+            self.insert(hash, bits, Node::Constant(value), zero)
+        })
+    }
+
+    /// `id` as a term with no constant, and a constant that is added to it.
+    pub(crate) fn base_and_offset(&self, id: Id) -> (Id, u128) {
+        (self.entries[id].base, self.entries[id].offset())
+    }
+
+    /// `id + step`. Counters and addresses make this the commonest operation.
+    pub(super) fn offset(&mut self, id: Id, step: u128) -> Id {
+        let (bits, (base, offset)) = (self.bits(id), self.base_and_offset(id));
+        let offset = offset.wrapping_add(step) & mask(bits);
+        if offset == 0 {
+            return base;
+        } else if self.as_constant(id).is_some() {
+            return self.constant(bits, offset);
+        }
+        let is_wanted = |it: &Entry| it.base == base && it.offset() == offset;
+        self.find((base, offset), bits, is_wanted).unwrap_or_else(|hash| {
+            let parts = if let Node::Sum(_, parts) = self.node(id) {
+                parts.clone()
+            } else {
+                [(id, 1)].into()
+            };
+            self.insert(hash, bits, Node::Sum(offset, parts), Some(base))
+        })
     }
 
     /// An application, with no rewriting.
+    pub(super) fn call(&mut self, head: Head, bits: u32, args: &[Id]) -> Id {
+        let is_wanted = |it: &Entry| matches!(&it.node, Node::Apply(own, list) if *own == head && **list == *args);
+        let node = || Node::Apply(head, SmallVec::from_slice(args));
+        self.find((head, args), bits, is_wanted)
+            .unwrap_or_else(|hash| self.insert(hash, bits, node(), None))
+    }
+
     pub(super) fn apply(&mut self, prim: Prim, bits: u32, args: &[Id]) -> Id {
-        self.intern(bits, Node::Apply(Head::Prim(prim), SmallVec::from_slice(args)))
+        self.call(Head::Prim(prim), bits, args)
     }
 
     pub(super) fn opaque_head(&mut self, name: &Name) -> Head {
-        if let Some(&number) = self.opaque_numbers.get(name) {
-            return Head::Opaque(number);
-        }
-        self.opaque_numbers.insert(name.clone(), self.opaque_names.len());
-        self.opaque_names.push(name.clone());
-        Head::Opaque(self.opaque_names.len() - 1)
+        let known = self.opaque_names.get_index_of(name);
+        Head::Opaque(known.unwrap_or_else(|| self.opaque_names.insert_full(name.clone()).0))
     }
 
     pub(crate) fn as_constant(&self, id: Id) -> Option<u128> {
@@ -144,15 +217,15 @@ impl Store for Graph {
     type Symbol = Symbol;
 
     fn node(&self, id: Id) -> &Node {
-        &self.nodes[id.index()].1
+        &self.entries[id].node
     }
 
     fn bits(&self, id: Id) -> u32 {
-        self.nodes[id.index()].0
+        self.entries[id].bits
     }
 
     fn is_indefinite(&self, id: Id) -> bool {
-        self.indefinite[id.index()]
+        self.entries[id].is_indefinite
     }
 
     fn opaque_name(&self, number: usize) -> &str {

@@ -8,10 +8,23 @@ use super::graph::{Graph, Head, Id, Node, padded};
 
 impl Graph {
     /// The normal form of `prim` applied to normal forms.
+    #[inline]
     pub(super) fn simplify(&mut self, prim: Prim, bits: u32, args: &[Id]) -> Id {
-        if Head::Prim(prim).interpreted().is_none() {
-            return self.apply(prim, bits, args);
+        // The commonest operations are as quick to do as to look up.
+        match (prim, args.get(1).and_then(|&second| self.as_constant(second)), bits) {
+            _ if Head::Prim(prim).interpreted().is_none() => self.apply(prim, bits, args),
+            (Prim::Xor, Some(1), 1) => self.not(args[0]),
+            (Prim::Add, Some(step), 2..) if !self.is_indefinite(args[0]) => {
+                self.offset(args[0], step)
+            }
+            (Prim::Sub, Some(step), 2..) if !self.is_indefinite(args[0]) => {
+                self.offset(args[0], step.wrapping_neg())
+            }
+            _ => self.memoized(prim, bits, args),
         }
+    }
+
+    fn memoized(&mut self, prim: Prim, bits: u32, args: &[Id]) -> Id {
         let key = (prim, bits, padded(args));
         if let Some(&known) = self.simplified.get(&key) {
             return known;

@@ -2,8 +2,9 @@
 
 use std::cell::{Ref, RefCell};
 use std::hash::{Hash, Hasher};
+use std::mem::discriminant;
 
-use pipeproof_ir::{Name, Prim, Relation};
+use pipeproof_ir::{Name, Prim, Relation, VectorOp};
 use pipeproof_solver::Store;
 use rustc_hash::{FxHashMap, FxHashSet, FxHasher};
 use smallvec::SmallVec;
@@ -103,40 +104,38 @@ impl Terms {
     }
 
     pub(crate) fn prim(&self, prim: Prim, bits: u32, args: &[Term]) -> Term {
-        if prim == Prim::Copy {
-            return args[0];
+        let three = match prim {
+            Prim::Copy => return args[0],
+            Prim::Vector(op) => return self.lane_by_lane(op, bits, args),
+            _ => padded(args),
+        };
+        let normals = &three.map(|arg| arg.normal)[..args.len()];
+        let normal = self.graph.borrow_mut().simplify(prim, bits, normals);
+        let term = Term::from(normal).made_by(discriminant(&prim), &three);
+        if self.normal_forms.is_some() { self.with_raw(term, Head::Prim(prim), args) } else { term }
+    }
+
+    fn lane_by_lane(&self, op: VectorOp, bits: u32, args: &[Term]) -> Term {
+        // One use of undefined bits is one choice, which the lanes could not share.
+        if args.iter().any(|&arg| self.is_indefinite(arg)) {
+            return self.opaque(&format!("{op:?}").into(), bits, args);
         }
-        if let Prim::Vector(op) = prim {
-            // One use of undefined bits is one choice, which the lanes could not share.
-            if args.iter().any(|&arg| self.is_indefinite(arg)) {
-                return self.opaque(&format!("{op:?}").into(), bits, args);
-            }
-            let scalar = |prim, bits, args: &[Term]| self.prim(prim, bits, args);
-            return op.expand(args, self.bits(args[0]), bits, &scalar);
-        }
-        let normals = padded(args).map(|arg| arg.normal);
-        let normal = self.graph.borrow_mut().simplify(prim, bits, &normals[..args.len()]);
-        self.with_raw(normal, Head::Prim(prim), args)
+        op.expand(args, self.bits(args[0]), bits, &|prim, bits, args| self.prim(prim, bits, args))
     }
 
     pub(crate) fn opaque(&self, name: &Name, bits: u32, args: &[Term]) -> Term {
         let head = self.graph.borrow_mut().opaque_head(name);
-        let node = Node::Apply(head, args.iter().map(|arg| arg.normal).collect());
-        let normal = self.graph.borrow_mut().intern(bits, node);
-        self.with_raw(normal, head, args)
+        let normals: SmallVec<[Id; 4]> = args.iter().map(|arg| arg.normal).collect();
+        let normal = self.graph.borrow_mut().call(head, bits, &normals);
+        self.with_raw(Term::from(normal).made_by(head, args), head, args)
     }
 
-    #[inline]
-    fn with_raw(&self, normal: Id, head: Head, args: &[Term]) -> Term {
-        let mut term = Term::from(normal).made_by(head, args);
-        if let Some(normal_forms) = &self.normal_forms {
-            let mut graph = self.graph.borrow_mut();
-            let bits = graph.bits(normal);
-            term.raw =
-                graph.intern(bits, Node::Apply(head, args.iter().map(|arg| arg.raw).collect()));
-            normal_forms.borrow_mut().insert(term.raw, normal);
-        }
-        term
+    fn with_raw(&self, term: Term, head: Head, args: &[Term]) -> Term {
+        let Some(normal_forms) = &self.normal_forms else { return term };
+        let (bits, raws) = (self.bits(term), Vec::from_iter(args.iter().map(|arg| arg.raw)));
+        let raw = self.graph.borrow_mut().call(head, bits, &raws);
+        normal_forms.borrow_mut().insert(raw, term.normal);
+        Term { raw, ..term }
     }
 
     /// The largest parts of `roots`, as they were built, that are definite.
@@ -218,19 +217,6 @@ impl Terms {
         Some(
             normals.iter().zip(raws).map(|(&normal, &raw)| Term { raw, ..normal.into() }).collect(),
         )
-    }
-
-    /// `a - b`, if the two have one width and that is a constant.
-    pub(crate) fn constant_gap(&self, a: Term, b: Term) -> Option<u128> {
-        self.graph().constant_gap(a.normal, b.normal)
-    }
-
-    /// `term` as a base and a constant that is added to it.
-    pub(crate) fn base_and_offset(&self, term: Term) -> (Id, u128) {
-        let mut graph = self.graph.borrow_mut();
-        let mut linear = graph.linear(term.normal);
-        let offset = std::mem::take(&mut linear.constant);
-        (if offset == 0 { term.normal } else { graph.sum(linear) }, offset)
     }
 
     /// `term` with its constant and each of its multiples divided by `divisor`.

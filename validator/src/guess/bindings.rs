@@ -107,6 +107,11 @@ impl Binder<'_, '_> {
             .or_else(|| self.phi_by_solver(value))
     }
 
+    /// Whether some value of BEFORE is `value` in every sample.
+    pub(super) fn has_meaning(&self, value: Value) -> bool {
+        self.candidates(value).any(|meaning| self.holds(value, meaning))
+    }
+
     fn candidates(&self, value: Value) -> impl Iterator<Item = Meaning> {
         let same_term = self.index.find(self.samples[0].walk.value(value));
         // A phi that is undefined on the first way in is not in the index under this term.

@@ -13,7 +13,11 @@ use crate::search::{Failure, Walk};
 const MAX_CELLS: u64 = 1024;
 
 pub(crate) struct Guesser<'p> {
-    pub(super) pair: &'p Pair<'p>,
+    pub(crate) pair: &'p Pair<'p>,
+    /// Whether a kernel is first guessed from the ways into it alone.
+    pub(super) is_hopeful: bool,
+    /// Whether such a guess has been kept.
+    pub(crate) has_hoped: bool,
     pub(super) before_liveness: Liveness,
     pub(super) after_liveness: Liveness,
     pub(super) cells: Vec<Cell>,
@@ -30,6 +34,8 @@ impl<'p> Guesser<'p> {
     pub(crate) fn new(pair: &'p Pair<'p>) -> Self {
         Self {
             pair,
+            is_hopeful: !pair.uses_solver() && !pair.pins_defined.get() && !pair.may_be_unrolled,
+            has_hoped: false,
             before_liveness: Liveness::new(pair.before),
             after_liveness: Liveness::new(pair.after),
             cells: cells(pair),
@@ -38,6 +44,11 @@ impl<'p> Guesser<'p> {
             returns: FxHashMap::default(),
             failures: Vec::new(),
         }
+    }
+
+    /// One that is not hopeful.
+    pub(crate) fn wary(pair: &'p Pair<'p>) -> Self {
+        Self { is_hopeful: false, ..Self::new(pair) }
     }
 }
 

@@ -123,17 +123,11 @@ impl<'p> Guesser<'p> {
     }
 }
 
-/// Whether `visit` is to `anchor`, and by then BEFORE has done just what AFTER has.
-fn is_in_step(walk: &Walk, anchor: Block, visit: Visit) -> bool {
-    walk.window.visits.block(visit) == anchor
-        && walk.done_from(visit).is_some_and(|done| done.is_empty())
-}
-
-/// The visits to `anchor` that are in step.
+/// The visits to `anchor` by which BEFORE has done just what AFTER has.
 fn all_stops(walk: &mut Walk, anchor: Block) -> Vec<Visit> {
     let (mut visit, mut stops) = (Visit(1), Vec::new());
     while stops.len() < MAX_COPIES && walk.can_stop_at(visit) {
-        stops.extend(is_in_step(walk, anchor, visit).then_some(visit));
+        stops.extend(walk.is_in_step(visit, anchor, &[]).then_some(visit));
         visit = visit + 1;
     }
     stops
@@ -142,7 +136,7 @@ fn all_stops(walk: &mut Walk, anchor: Block) -> Vec<Visit> {
 /// A visit to `anchor` that is in step. In an unrolled loop there are many, and the likeliest is
 /// the first by which BEFORE has made AFTER's loads and choices.
 fn stop_at(walk: &mut Walk, anchor: Block) -> Option<Visit> {
-    let in_step = |walk: &Walk, visit| is_in_step(walk, anchor, visit);
+    let in_step = |walk: &Walk, visit| walk.is_in_step(visit, anchor, &[]);
     let wanted = if walk.pair.may_be_unrolled { walk.choices } else { 0 };
     let (mut visit, mut choices, mut first) = (Visit(1), 0, None);
     while walk.can_stop_at(visit) {

@@ -1,4 +1,5 @@
-//! Cuts at the header of a loop that runs one of BEFORE's straight loops, in any order.
+//! Cuts at the header of a loop that runs one of BEFORE's straight loops, in any order. This is
+//! for what `hope` cannot do.
 //!
 //! The loop is run twice from its real entry. That gives three samples, a fixed number of
 //! iterations apart, and few values agree in all three by chance.
@@ -64,15 +65,9 @@ impl<'p> Guesser<'p> {
     /// The guess for the header that `walks` have entered.
     pub(super) fn at_kernel(&mut self, walks: &mut [Walk<'p>]) -> Option<Kernel> {
         let cycle = rounds::cycle(self.pair.after, walks[0].block)?;
-        // The fallback loop is best understood from the way in that has not been through a kernel.
-        walks.sort_by_key(|walk| (walk.window.enters_ring(Visit(0)), walk.frontier));
+        let entries = self.entries(walks);
         let (leader, others) = walks.split_first_mut()?;
         let (mut best, mut failures) = (None::<Draft>, Vec::new());
-        let mut entries = rounds::loop_entries(leader);
-        // Two loops that only read may make the same accesses, and then names are all that differs.
-        entries.sort_by_key(|&entry| {
-            !self.likeness.are_namesakes(leader.window.visits.block(entry), leader.block)
-        });
         for entry in entries {
             match self.draft(leader.clone(), entry, &cycle) {
                 Ok(draft) => best = best.filter(|best| best.misses <= draft.misses).or(Some(draft)),
@@ -109,7 +104,21 @@ impl<'p> Guesser<'p> {
         Some(self.settle(&draft, arrivals, true))
     }
 
-    fn live_phis(&self, block: Block) -> impl Iterator<Item = Value> {
+    /// Puts first the way in that says most of the header, and gives the visits of its window that
+    /// may be the anchor, likeliest first.
+    pub(super) fn entries(&self, walks: &mut [Walk<'p>]) -> Vec<Visit> {
+        // The fallback loop is best understood from the way in that has not been through a kernel.
+        walks.sort_by_key(|walk| (walk.window.enters_ring(Visit(0)), walk.frontier));
+        let leader = &mut walks[0];
+        let mut entries = rounds::loop_entries(leader);
+        // Two loops that only read may make the same accesses, and then names are all that differs.
+        entries.sort_by_key(|&entry| {
+            !self.likeness.are_namesakes(leader.window.visits.block(entry), leader.block)
+        });
+        entries
+    }
+
+    pub(super) fn live_phis(&self, block: Block) -> impl Iterator<Item = Value> {
         let definitions = &self.pair.after.definitions;
         self.after_liveness.at(block).iter().copied().filter(move |&value| {
             definitions.block(value) == Some(block) && !self.pair.is_cell(value)
@@ -242,9 +251,7 @@ impl<'p> Guesser<'p> {
         let anchor = self.binder(draft, &[]).anchor();
         let (mut visit, mut best) = (Visit(0), None);
         while best.is_none_or(|(misses, _)| misses > draft.misses) && walk.can_stop_at(visit) {
-            if walk.window.visits.block(visit) == anchor
-                && walk.done_from(visit).as_ref() == Some(&draft.done)
-            {
+            if walk.is_in_step(visit, anchor, &draft.done) {
                 let mut binder = self.binder(draft, &[]);
                 binder.samples.push(Sample::with_stride(&walk, visit, draft.stride));
                 let is_missed =
@@ -389,7 +396,7 @@ fn anchors_from(entry: Visit, period: usize) -> impl Iterator<Item = Visit> {
 
 /// How many visits BEFORE is sure to stay for, as a first guess: one that is too low cannot be put
 /// right. A constant trip count makes all of them sure, so then it stops at `enough`.
-fn certain_visits(walk: &mut Walk, entry: Visit, enough: usize) -> usize {
+pub(super) fn certain_visits(walk: &mut Walk, entry: Visit, enough: usize) -> usize {
     let terms = walk.pair.terms();
     let mut visits = 0;
     while visits < MAX_SPAN

@@ -3,7 +3,6 @@
 use cranelift_entity::SecondaryMap;
 use pipeproof_ir::{Analysis, Block, Definition, Value};
 use rustc_hash::FxHashSet;
-use smallvec::SmallVec;
 
 pub(super) struct Liveness {
     live: SecondaryMap<Block, Vec<Value>>,
@@ -12,15 +11,18 @@ pub(super) struct Liveness {
 impl Liveness {
     pub(super) fn new(side: &Analysis) -> Self {
         let mut live = SecondaryMap::<Block, Vec<Value>>::new();
-        for (value, blocks) in users(side).iter_mut().filter(|(_, blocks)| !blocks.is_empty()) {
-            let Some(home) = side.definitions.block(value) else { continue };
-            if matches!(side.definitions.of(value), Some(Definition::Phi(..))) {
-                live[home].push(value);
+        live.resize(side.function.blocks.len());
+        let mut blocks = Vec::new();
+        for (value, user) in far_uses(side) {
+            let home = side.definitions.block(value);
+            if home == Some(user) {
+                live[user].push(value);
             }
+            blocks.push(user);
             while let Some(block) = blocks.pop() {
-                if block != home && live[block].last() != Some(&value) {
+                if Some(block) != home && live[block].last() != Some(&value) {
                     live[block].push(value);
-                    blocks.extend_from_slice(side.cfg.predecessors(block));
+                    blocks.extend(side.cfg.predecessors(block));
                 }
             }
         }
@@ -33,38 +35,67 @@ impl Liveness {
     }
 }
 
-/// The blocks in which each value has a use that an access, a call or a terminator depends on.
-fn users(side: &Analysis) -> SecondaryMap<Value, SmallVec<[Block; 4]>> {
+/// Of the values that an access, a call or a terminator depends on, in order: each with the other
+/// blocks that use it, and each phi with its own.
+fn far_uses(side: &Analysis) -> Vec<(Value, Block)> {
     let function = side.function;
-    let mut users = function.table_of_values::<SmallVec<_>>();
-    let mut uses: Vec<(Value, Block)> = Vec::new();
+    let mut search = Search {
+        side,
+        is_needed: function.table_of_values(),
+        pending: Vec::new(),
+        far: Vec::new(),
+    };
     for &block in side.cfg.order() {
         let data = &function.blocks[block];
-        let operands = data.insts.iter().filter(|inst| !inst.is_pure()).flat_map(|inst| &inst.args);
-        uses.extend(operands.chain(data.terminator.args()).map(|&value| (value, block)));
+        for inst in data.insts.iter().filter(|inst| !inst.is_pure()) {
+            search.add(&inst.args, block);
+        }
+        search.add(data.terminator.args(), block);
     }
-    while let Some((value, block)) = uses.pop() {
-        let Some(definition) = side.definitions.of(value) else { continue };
-        users[value].push(block);
-        match definition {
-            _ if users[value].len() > 1 => {}
-            Definition::Phi(home, position) => {
-                let phi = &function.blocks[home].phis[position];
-                let edges = side.cfg.predecessors(home).iter();
-                uses.extend(edges.filter_map(|&from| Some((phi.input(from)?, from))));
+    while let Some(value) = search.pending.pop() {
+        match side.definitions.of(value) {
+            Some(Definition::Phi(home, position)) => {
+                search.far.push((value, home));
+                for &from in side.cfg.predecessors(home) {
+                    search.add(function.blocks[home].phis[position].input(from).as_slice(), from);
+                }
             }
-            Definition::Inst(site) if function.inst(site).is_pure() => {
-                uses.extend(function.inst(site).args.iter().map(|&arg| (arg, site.block)));
+            Some(Definition::Inst(site)) if function.inst(site).is_pure() => {
+                search.add(&function.inst(site).args, site.block);
             }
             _ => {}
         }
     }
-    users
+    search.far.sort_unstable_by_key(|&(value, _)| value);
+    search.far
+}
+
+struct Search<'a> {
+    side: &'a Analysis<'a>,
+    is_needed: SecondaryMap<Value, bool>,
+    /// The needed values whose operands have not been added.
+    pending: Vec<Value>,
+    far: Vec<(Value, Block)>,
+}
+
+impl Search<'_> {
+    fn add(&mut self, used: &[Value], user: Block) {
+        for &value in used {
+            let Some(home) = self.side.definitions.block(value) else { continue };
+            if home != user {
+                self.far.push((value, user));
+            }
+            if !std::mem::replace(&mut self.is_needed[value], true) {
+                self.pending.push(value);
+            }
+        }
+    }
 }
 
 /// The variables among `values`, and all that their pure definitions lead back to.
 pub(super) fn with_operands(side: &Analysis, values: impl Iterator<Item = Value>) -> Vec<Value> {
     let (mut pending, mut seen) = (Vec::from_iter(values), FxHashSet::default());
+    seen.reserve(2 * pending.len());
     while let Some(value) = pending.pop() {
         if side.definitions.of(value).is_some() && seen.insert(value) {
             pending.extend(side.pure_definition(value).into_iter().flat_map(|inst| &inst.args));

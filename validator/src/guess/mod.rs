@@ -6,6 +6,7 @@
 mod bindings;
 mod facts;
 mod guesser;
+mod hope;
 mod join;
 mod kernel;
 mod likeness;

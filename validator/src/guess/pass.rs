@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use tracing::debug;
 
 use super::guesser::Guesser;
+use super::hope::Trip;
 use super::join::CROWD;
 use super::rounds::cycle;
 use crate::limit::{Limit, MAX_BLOCKS_FROM_A_CUT, MAX_LAPS};
@@ -29,6 +30,9 @@ pub(crate) struct Guess {
     pub(crate) reaches: BTreeMap<Block, Visit>,
 }
 
+/// The walks that have entered each block, by its position in reverse postorder.
+type Waiting<'p> = BTreeMap<Option<u32>, Vec<Walk<'p>>>;
+
 impl<'p> Guesser<'p> {
     /// Goes over AFTER until a pass learns nothing from the back edges of its outer loops.
     pub(crate) fn guess(&mut self) -> Attempt<'p, (Guess, Trodden<'p>)> {
@@ -48,22 +52,32 @@ impl<'p> Guesser<'p> {
         let cfg = &self.pair.after.cfg;
         let (mut guess, mut trodden) = (Guess::default(), Trodden::default());
         let start = trodden.start(Walk::at_entry(self.pair));
-        let mut waiting = BTreeMap::from([(Some(0), vec![start])]);
+        let mut waiting = Waiting::from([(Some(0), vec![start])]);
         let mut passes = FxHashMap::<Block, usize>::default();
         let mut allowance = MAX_BLOCKS_FROM_A_CUT + cfg.order().len();
         while let Some((_, mut walks)) = waiting.pop_first() {
             let block = walks[0].block;
             let passes = passes.entry(block).or_default();
             *passes += 1;
+            if *passes == 1
+                && let Some((invariant, Trip { period, exits })) =
+                    self.hope(&mut walks, &mut trodden)
+            {
+                self.has_hoped = true;
+                guess.periods.insert(block, period);
+                guess.reaches.insert(block, Visit(invariant.known));
+                walks.into_iter().for_each(|walk| trodden.arrive(walk));
+                self.keep_cut(block, invariant, &mut guess);
+                self.sort_out(exits, &guess, &mut waiting, &mut trodden);
+                continue;
+            }
             let draining = if *passes == 1 { self.take_draining(&mut walks) } else { Vec::new() };
             if *passes == 1
                 && let Some(invariant) = self.place_cut(&mut walks, &mut guess)
             {
-                debug!("cut at {}", describe_invariant(self.pair, block, &invariant));
                 walks.drain(..).for_each(|walk| trodden.arrive(walk));
                 walks.push(trodden.start(Walk::at_cut(self.pair, block, &invariant)?));
-                self.remember_twins(&invariant);
-                guess.cuts.insert(block, invariant);
+                self.keep_cut(block, invariant, &mut guess);
             }
             for walk in walks.into_iter().chain(draining) {
                 if *passes > MAX_LAPS {
@@ -74,28 +88,41 @@ impl<'p> Guesser<'p> {
                     return Err(walk.fail_here(Rule::Finite));
                 }
                 allowance -= 1;
-                for mut next in trodden.advance(walk)? {
-                    match guess.cuts.get(&next.block) {
-                        None => waiting.entry(cfg.position(next.block)).or_default().push(next),
-                        Some(it) if guess.periods.contains_key(&next.block) => {
-                            if next.is_between_stops(&guess.laps)
-                                || self.pair.is_thorough() && next.is_draining(it.anchor)
-                            {
-                                next.pass();
-                                waiting.entry(cfg.position(next.block)).or_default().push(next);
-                            } else {
-                                trodden.arrive(next);
-                            }
-                        }
-                        Some(invariant) => {
-                            self.come_back(next.clone(), invariant);
-                            trodden.arrive(next);
-                        }
-                    }
-                }
+                let entered = trodden.advance(walk)?;
+                self.sort_out(entered, &guess, &mut waiting, &mut trodden);
             }
         }
         Ok((guess, trodden))
+    }
+
+    /// Ends each of these paths that has entered a cut, and has the others wait at their blocks.
+    fn sort_out(
+        &mut self,
+        entered: Vec<Walk<'p>>,
+        guess: &Guess,
+        waiting: &mut Waiting<'p>,
+        trodden: &mut Trodden<'p>,
+    ) {
+        let cfg = &self.pair.after.cfg;
+        for mut next in entered {
+            match guess.cuts.get(&next.block) {
+                None => waiting.entry(cfg.position(next.block)).or_default().push(next),
+                Some(it) if guess.periods.contains_key(&next.block) => {
+                    if next.is_between_stops(&guess.laps)
+                        || self.pair.is_thorough() && next.is_draining(it.anchor)
+                    {
+                        next.pass();
+                        waiting.entry(cfg.position(next.block)).or_default().push(next);
+                    } else {
+                        trodden.arrive(next);
+                    }
+                }
+                Some(invariant) => {
+                    self.come_back(next.clone(), invariant);
+                    trodden.arrive(next);
+                }
+            }
+        }
     }
 
     /// Takes out the ways into an innermost loop on which BEFORE's has too few iterations to fill a
@@ -160,11 +187,13 @@ impl<'p> Guesser<'p> {
         })
     }
 
-    fn remember_twins(&mut self, invariant: &Invariant) {
+    fn keep_cut(&mut self, block: Block, invariant: Invariant, guess: &mut Guess) {
+        debug!("cut at {}", describe_invariant(self.pair, block, &invariant));
         for &(ours, meaning) in &invariant.bindings {
             if let Meaning::Before { value, visit: Visit(0) } = meaning {
                 self.twins.insert(ours, value);
             }
         }
+        guess.cuts.insert(block, invariant);
     }
 }

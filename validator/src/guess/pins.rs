@@ -5,6 +5,7 @@ use pipeproof_checker::term::Term;
 use pipeproof_checker::{Meaning, Part, Pin, Visit};
 use pipeproof_ir::{Block, Value};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::guesser::Guesser;
 use super::liveness;
@@ -23,10 +24,13 @@ impl Classes {
     /// The anchor's own phis count only if `takes_phis`: at a loop's header, that needs checking.
     pub(super) fn new(guesser: &Guesser, samples: &[Sample], takes_phis: bool) -> Self {
         let (pair, anchor) = (guesser.pair, samples[0].anchor());
-        let (mut this, mut leaders) = (Self::default(), FxHashMap::<Vec<Term>, Part>::default());
+        let (mut this, mut leaders) =
+            (Self::default(), FxHashMap::<SmallVec<[Term; 4]>, Part>::default());
         let is_root = |part| !matches!(part, Part::Value(value) if pair.before.pure_definition(value).is_some());
         let mut counted = Vec::new();
-        for part in parts(guesser, anchor) {
+        let parts = parts(guesser, anchor);
+        leaders.reserve(parts.len());
+        for part in parts {
             let home = match part {
                 Part::Value(value) => pair.before.definitions.block(value),
                 Part::Count(header) => Some(header),
@@ -34,10 +38,15 @@ impl Classes {
             };
             let follows_count = matches!(part, Part::Value(value) if home.is_some_and(|it| counted.contains(&it))
                 && pair.any_state().current_induction(value).is_some());
+            let is_left_out = follows_count || home == Some(anchor) && !takes_phis;
+            if is_left_out && !pair.pins_defined.get() {
+                continue;
+            }
             let definite = |sample: &Sample| {
                 sample.part(part).filter(|&term| !pair.terms().is_indefinite(term))
             };
-            let Some(terms) = samples.iter().map(definite).collect::<Option<Vec<_>>>() else {
+            let Some(terms) = samples.iter().map(definite).collect::<Option<SmallVec<[_; 4]>>>()
+            else {
                 continue;
             };
             let unpinned = pair.any_state().part(part);
@@ -45,7 +54,7 @@ impl Classes {
             if pair.pins_defined.get() && is_root(part) && pair.terms().is_indefinite(unpinned) {
                 this.pins.push((part, Pin::Defined));
             }
-            if follows_count || home == Some(anchor) && !takes_phis {
+            if is_left_out {
                 continue;
             }
             let is_news = terms.iter().any(|&term| term != unpinned);
@@ -74,7 +83,9 @@ impl Classes {
                         Part::Cell(cell) => Some(Meaning::Cell(cell)),
                         _ => None,
                     };
-                    this.symbols.entry(terms[0]).or_default().extend(meaning);
+                    if let Some(meaning) = meaning {
+                        this.symbols.entry(terms[0]).or_default().push(meaning);
+                    }
                     leaders.insert(terms, part);
                 }
             }

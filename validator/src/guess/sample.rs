@@ -70,11 +70,12 @@ impl Index {
         let (visits, anchor) = (&sample.walk.window.visits, sample.visit);
         let (function, end) = (sample.walk.pair.before.function, anchor + visits.stay(anchor) + 1);
         let mut index = FxHashMap::<Term, SmallVec<_>>::default();
-        index.reserve(end.since(anchor) * function.blocks[visits.block(anchor)].insts.len());
+        index.reserve(end.since(anchor) * visits.values(anchor).len());
         for visit in visits.dominating(anchor).skip(1).chain(anchor.until(end)) {
-            for value in function.defined_in(visits.block(visit)) {
+            for (value, &term) in function.defined_in(visits.block(visit)).zip(visits.values(visit))
+            {
                 let entry = (value, Visit(visit.since(anchor)));
-                index.entry(visits.value(value, visit)).or_default().push(entry);
+                index.entry(term).or_default().push(entry);
             }
         }
         Self(index)

@@ -1,5 +1,7 @@
 //! Finds the shift at which the next cut's invariant holds.
 
+use std::cmp::Reverse;
+
 use pipeproof_checker::symbolic::Unmet;
 use pipeproof_checker::{Invariant, Position, Rule, Step, Visit};
 use pipeproof_ir::Block;
@@ -13,26 +15,31 @@ const DRAIN_DISTANCE: usize = 64;
 impl Walk<'_> {
     /// If every required event before `visit` is done, those that are done from there on.
     pub(crate) fn done_from(&self, visit: Visit) -> Option<Vec<Position>> {
-        self.after.done_from(&self.window, visit)
+        self.after.done_from(&self.window, visit).map(Iterator::collect)
+    }
+
+    /// Whether `visit` is to `anchor`, and AFTER has done all that comes before it, and then `done`.
+    pub(crate) fn is_in_step(&self, visit: Visit, anchor: Block, done: &[Position]) -> bool {
+        let own = || self.after.done_from(&self.window, visit);
+        self.window.visits.block(visit) == anchor
+            && own().is_some_and(|it| it.eq(done.iter().copied()))
     }
 
     /// Whether BEFORE is sure to make `visit`, and AFTER has done all that comes before it.
     pub(crate) fn can_stop_at(&mut self, visit: Visit) -> bool {
         while self.window.visits.end() <= visit && self.look_further() {}
-        visit < self.window.visits.end() && self.done_from(visit).is_some()
+        visit < self.window.visits.end() && self.after.done_from(&self.window, visit).is_some()
     }
 
-    /// Shows that `invariant` holds, with its anchor at some visit of the window. Failing that,
-    /// says what is wrong at the visit where most of it does.
-    pub(crate) fn arrive(&mut self, invariant: &Invariant) -> Result<(), Unmet> {
+    /// Shows that `invariant` holds, and gives the visit of the window that is its anchor. Failing
+    /// that, says what is wrong at the visit where most of it does.
+    pub(crate) fn arrive(&mut self, invariant: &Invariant) -> Result<Visit, Unmet> {
         let line = self.pair.after.function.blocks[self.block].line;
-        let (mut shift, mut nearest) = (self.least_shift(), None::<(usize, Unmet)>);
+        let (mut shift, mut misses) = (self.least_shift(), Vec::new());
+        let mut passes_anchor = false;
         while self.can_stop_at(shift) {
-            if self.window.visits.block(shift) == invariant.anchor {
-                let is_in_step = self.done_from(shift).as_ref() == Some(&invariant.done);
-                if is_in_step {
-                    self.window.reaches(shift + invariant.known);
-                }
+            if self.is_in_step(shift, invariant.anchor, &invariant.done) {
+                self.window.reaches(shift + invariant.known);
                 let is_short = self.window.visits.stay(shift) < invariant.known;
                 let effort = if is_short && self.pair.is_thorough() {
                     Effort::ByForm
@@ -42,15 +49,17 @@ impl Walk<'_> {
                 let arrival = || self.after.arrive(&self.window, invariant, shift);
                 let Err(unmet) = self.pair.solver.at_most(effort, arrival) else {
                     self.record(Step::Arrive(shift));
-                    return Ok(());
+                    return Ok(shift);
                 };
-                let score =
-                    if is_in_step { 1 + self.equations_by_form(invariant, shift) } else { 0 };
-                nearest = nearest.filter(|nearest| nearest.0 >= score).or(Some((score, unmet)));
+                misses.push((shift, unmet));
             }
+            passes_anchor |= self.window.visits.block(shift) == invariant.anchor;
             shift = shift + 1;
         }
-        let rule = if shift < self.window.visits.end() { Rule::Finished } else { Rule::Progress };
+        let is_behind = passes_anchor || shift < self.window.visits.end();
+        let rule = if is_behind { Rule::Finished } else { Rule::Progress };
+        let nearest =
+            misses.into_iter().min_by_key(|it| Reverse(self.equations_by_form(invariant, it.0)));
         Err(nearest.map_or(Unmet::new(rule, line), |(_, unmet)| unmet))
     }
 

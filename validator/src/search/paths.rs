@@ -70,7 +70,7 @@ fn paths<'p>(mut from: Walk<'p>, cuts: &Cuts, laps: &Laps, claims: Claims) -> At
             };
             let arrival = (!next.is_between_stops(laps)).then(|| next.arrive(invariant));
             match arrival {
-                Some(Ok(())) => trail.end(&mut next),
+                Some(Ok(_)) => trail.end(&mut next),
                 Some(Err(unmet)) if !may_drain(&mut next, invariant.anchor) => {
                     trail.prune(next, unmet)?;
                 }

@@ -33,7 +33,8 @@ impl Tree {
     }
 
     pub(super) fn into_preorder(mut self) -> Vec<Step> {
-        let (mut pending, mut all) = (Vec::from_iter(self.nodes.keys().next()), Vec::new());
+        let mut pending = Vec::from_iter(self.nodes.keys().next());
+        let mut all = Vec::with_capacity(self.nodes.values().map(|it| it.0.len()).sum());
         while let Some(node) = pending.pop() {
             let (steps, children) = std::mem::take(&mut self.nodes[node]);
             all.extend(steps);

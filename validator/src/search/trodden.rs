@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use pipeproof_checker::{Invariant, Paths};
+use pipeproof_checker::{Invariant, Paths, Visit};
 use pipeproof_ir::Block;
 use rustc_hash::FxHashMap;
 
@@ -37,6 +37,13 @@ impl<'p> Trodden<'p> {
         if let Some((_, arrivals)) = self.0.get_mut(&walk.source) {
             arrivals.push(walk);
         }
+    }
+
+    /// Ends the path of `walk` at the cut that it has entered, if `invariant` holds at some shift.
+    pub(crate) fn close(&mut self, walk: &mut Walk<'p>, invariant: &Invariant) -> Option<Visit> {
+        let shift = walk.arrive(invariant).ok()?;
+        self.0.get_mut(&walk.source)?.0.end(walk);
+        Some(shift)
     }
 
     /// The paths from `source`, if each was followed to its end, and the invariant holds there.

@@ -24,8 +24,8 @@ const UNROLLED_SEARCH_DISTANCE: usize = 16_384;
 #[derive(Clone)]
 pub(crate) struct Walk<'p> {
     pub(crate) pair: &'p Pair<'p>,
-    pub(crate) after: symbolic::Walk<'p>,
-    pub(crate) window: Window<'p>,
+    pub(crate) after: Box<symbolic::Walk<'p>>,
+    pub(crate) window: Box<Window<'p>>,
     /// The plain loads that have been matched. They may be again, but a fresh one is likelier.
     pub(super) loaded: FxHashSet<Position>,
     /// The latest visit that an action of AFTER has been matched in.
@@ -65,7 +65,7 @@ impl<'p> Walk<'p> {
         let start = |mut window: Window<'p>| {
             Some(Self {
                 pair,
-                after: symbolic::Walk::new(&mut window, block, invariant)?,
+                after: Box::new(symbolic::Walk::new(&mut window, block, invariant)?),
                 loaded: FxHashSet::default(),
                 frontier: Visit(invariant.known),
                 choices: 0,
@@ -76,7 +76,7 @@ impl<'p> Walk<'p> {
                 steps: Vec::new(),
                 node: Node::default(),
                 unrecorded: window.visits.end(),
-                window,
+                window: Box::new(window),
             })
         };
         Window::new(pair, invariant, 0).and_then(start).ok_or(Failure::new(unmet, None))
@@ -108,7 +108,7 @@ impl<'p> Walk<'p> {
     }
 
     pub(crate) fn fail(self, unmet: Unmet) -> Failure<'p> {
-        Failure::new(unmet, Some(self.window))
+        Failure::new(unmet, Some(*self.window))
     }
 
     /// A failure of `rule` at the current block.

@@ -7,6 +7,7 @@ mod claims;
 mod damage;
 mod dominators;
 mod facts;
+mod hope;
 mod memory;
 mod obligations;
 mod state;
