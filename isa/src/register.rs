@@ -115,9 +115,11 @@ impl PhysicalRegister {
                 fields.extend(units(name));
             }
             fields.dedup_by(|a, b| a.unit == b.unit);
-            let mut roles =
+            let roles =
                 [name].into_iter().chain(roots.map(|it| it as &str)).map(|it| role(it, spec));
-            let role = roles.find(|&it| it != Role::Ordinary).unwrap_or(Role::Ordinary);
+            // Any part that holds status makes the whole do so.
+            let special = roles.filter(|&it| it != Role::Ordinary);
+            let role = special.min_by_key(|&it| it != Role::Status).unwrap_or(Role::Ordinary);
             return Self { fields, role, is_described: false, facts };
         };
         Self { facts, ..described }

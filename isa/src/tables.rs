@@ -29,7 +29,8 @@ type Fields = [&'static str; 3];
 pub struct Description {
     /// It may load or store.
     pub accesses_memory: bool,
-    pub(crate) has_side_effects: bool,
+    /// It may do something that its operands do not show.
+    pub has_side_effects: bool,
     /// It calls a function.
     pub is_call: bool,
     /// It leaves the function.
@@ -275,7 +276,7 @@ impl Range {
     }
 
     /// Whether the operand can hold `number`, if that is known.
-    pub(crate) fn holds(&self, number: i64) -> Option<bool> {
+    pub fn holds(&self, number: i64) -> Option<bool> {
         let (&[least, ..], &[_, greatest, _]) = self.runs.first().zip(self.runs.last())?;
         let is_in = |&[first, last, step]: &[i64; 3]| {
             (first..=last).contains(&number) && (number - first) % step == 0

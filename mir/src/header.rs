@@ -7,7 +7,7 @@ use pipeproof_ir::Line;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use saphyr_parser::{Event, Parser};
 
-use crate::document::Document;
+use crate::document::{Document, Excerpt};
 use crate::limits::MAX_NESTING;
 use crate::{ReadError, text};
 
@@ -164,6 +164,15 @@ pub(crate) fn register_classes<'a>(
             }
         }),
     }
+}
+
+/// The hints in the same table, if it has any.
+pub(crate) fn preferred_registers(document: &Document) -> Vec<String> {
+    let has_any = |it: Excerpt| memchr::memchr3(b'$', b'%', b'\\', it.text.as_bytes()).is_some();
+    let rows =
+        document.entry("registers").is_some_and(has_any).then(|| records(document, "registers"));
+    let rows = rows.into_iter().flatten().flatten();
+    rows.filter_map(|row| row.get("preferred-register").map(String::from)).collect()
 }
 
 #[derive(Debug)]

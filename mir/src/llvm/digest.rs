@@ -20,6 +20,8 @@ const IDLE_METADATA: &str = "!dbg !tbaa !llvm.loop !prof !alias.scope !noalias !
 /// The words of a defined function that its callers take no notice of.
 const OWN_LINKAGE: &str = "private internal available_externally linkonce* weak* comdat*";
 
+const PART: &str = "the IR module";
+
 /// Collects many short words, which are hashed faster all at once.
 #[derive(Default)]
 struct Buffered(Vec<u8>);
@@ -179,29 +181,38 @@ impl<'a> Module<'a> {
         self.metadata.get(name).copied()
     }
 
-    /// The whole of it, if llc wrote it. Two that were written with the same options have the same
-    /// functions left out, and both have debug information, and were read from MIR, or neither.
-    pub(crate) fn digest_as_printed(&self) -> Option<Digest> {
-        let digest = || {
-            let (id, text) =
-                self.text.trim_ascii_start().strip_prefix("; ModuleID")?.split_once('\n')?;
-            let lines = text::lines(text).map(|(_, line)| text::uncommented(line));
-            let lines = Vec::from_iter(lines.filter(|line| !line.is_empty()));
-            let lines = lines.into_iter();
-            let named = |line: &&str| {
-                let name =
-                    line.strip_prefix("source_filename = \"").and_then(|it| it.split_once('"'));
-                name.is_none_or(|(_, rest)| !rest.is_empty())
-            };
-            let is_stub = |line: &&str| line.starts_with("define available_externally");
-            let stubs: Vec<_> =
-                lines.clone().filter(is_stub).map(|it| text::names(it, '@').next()).collect();
-            let style = text::digest((stubs, text.contains("!DI"), id.contains(".mir")));
-            let text =
-                text::digest(Vec::from_iter(lines.filter(named).map(without_given_attributes)));
-            Some(Digest { part: "the IR module".into(), style, text })
+    /// Whether llc wrote it.
+    pub(crate) fn is_printed(&self) -> bool {
+        self.text.trim_ascii_start().starts_with("; ModuleID")
+    }
+
+    /// The whole of it. Nothing but llc has a reason to write it anew.
+    pub(crate) fn digest(&self) -> Digest {
+        let by_hand = || {
+            let text = text::digest(Vec::from_iter(text::tokens(self.text)));
+            Digest { part: PART.into(), style: 0, text }
         };
-        self.printed_digest.get_or_init(digest).clone()
+        self.digest.get_or_init(|| self.digest_as_printed().unwrap_or_else(by_hand)).clone()
+    }
+
+    /// Two that llc wrote with the same options have the same functions left out, and both have
+    /// debug information, and were read from MIR, or neither.
+    fn digest_as_printed(&self) -> Option<Digest> {
+        let (id, text) =
+            self.text.trim_ascii_start().strip_prefix("; ModuleID")?.split_once('\n')?;
+        let lines = text::lines(text).map(|(_, line)| text::uncommented(line));
+        let lines = Vec::from_iter(lines.filter(|line| !line.is_empty()));
+        let lines = lines.into_iter();
+        let named = |line: &&str| {
+            let name = line.strip_prefix("source_filename = \"").and_then(|it| it.split_once('"'));
+            name.is_none_or(|(_, rest)| !rest.is_empty())
+        };
+        let is_stub = |line: &&str| line.starts_with("define available_externally");
+        let stubs: Vec<_> =
+            lines.clone().filter(is_stub).map(|it| text::names(it, '@').next()).collect();
+        let style = text::digest((stubs, text.contains("!DI"), id.contains(".mir")));
+        let text = text::digest(Vec::from_iter(lines.filter(named).map(without_given_attributes)));
+        Some(Digest { part: PART.into(), style, text })
     }
 
     /// One for all its metadata and types, with their numbers.

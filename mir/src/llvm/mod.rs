@@ -58,7 +58,7 @@ pub(crate) struct Module<'a> {
     given_out: OnceLock<rustc_hash::FxHashSet<String>>,
     exact_digest: OnceLock<u64>,
     shared_digest: OnceLock<u64>,
-    printed_digest: OnceLock<Option<pipeproof_ir::Digest>>,
+    digest: OnceLock<pipeproof_ir::Digest>,
 }
 
 impl<'a> Module<'a> {

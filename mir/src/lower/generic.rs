@@ -188,6 +188,13 @@ fn extract(at: &Context, x: &mut Step) {
 
 fn sequence(at: &Context, x: &mut Step) {
     let inputs = (0..x.inputs()).step_by(2);
+    // llc writes the pieces in an order of its own, and a move may clear more than it writes.
+    let mut places =
+        Vec::from_iter(inputs.clone().map(|it| subregister(at, x, x.result_register(0), it + 1)));
+    places.sort_unstable();
+    if places.windows(2).any(|pair| pair[0].0 + pair[0].1 > pair[1].0) {
+        at.lowering.doubt(at.inst.line, format_args!("the pieces of a REG_SEQUENCE overlap"));
+    }
     let undefined = at.lowering.undefined(x.bits(0));
     x.set_wide(0, &inputs.fold(undefined, |whole, input| inserted(at, x, &whole, input)));
 }

@@ -8,17 +8,17 @@ use pipeproof_isa::{Meaning, Role};
 
 use super::Lowering;
 use crate::body::{Inst, Register, RegisterName, Symbol, SymbolName};
-use crate::pattern;
+use crate::{pattern, text};
 
-/// What inline assembly that reads or sets a mode or a sticky bit is sure to mention, if only as a
-/// directive that spells an instruction in numbers.
-const STATUS_WORDS: &str = "fpcr fpsr fpscr apsr s3_3_c4_c4 usr c8 c9:8 mtfs mffs mcrfs vscr csr \
-    frrm fsrm frflags fsflags .ins .word .long .int .byte .2byte .4byte .short .hword .half .quad";
+/// What inline assembly that reads or sets a mode or a sticky bit is sure to mention, unless it has
+/// a directive, a macro or a record form.
+const STATUS_WORDS: &str = "fpcr fpsr fpscr apsr s3_3_c4_c4 mrc mcr vmrs vmsr fmrx fmxr fmstat \
+    usr c8 c9:8 mtfs mffs vscr csr frrm fsrm frflags fsflags";
 
 /// The fences and traps of all targets, which have no result and yet change no register.
 const STATELESS: &str = "MEMBARRIER {t2,}{DMB,DSB,ISB,CLREX,UDF} BRK HLT t{TRAP,BKPT,UDF} \
     Y2_{barrier,syncht,isync} J2_pause PS_crash {I,}SYNC CFENCE{,8} TRAP T{W,D}{,I} \
-    ST{B,H,W,D,Q}CX FENCE{,_TSO,_I} EBREAK UNIMP LIFETIME_{START,END}";
+    ST{B,H,W,D,Q}CX FENCE{,_TSO,_I} EBREAK UNIMP LIFETIME_{START,END} SPACE";
 
 /// The same in inline assembly, with a `?` for each blank.
 const STATELESS_ASSEMBLY: &str =
@@ -108,14 +108,29 @@ impl Lowering<'_> {
             |number| pattern::matches(self.spec.status_opcodes, &format!("{opcode}:{number}"));
         let by_name = |name: &str| match is_assembly {
             true => {
-                let text = name.to_ascii_lowercase();
-                STATUS_WORDS.split(' ').any(|word| text.contains(word))
+                let text =
+                    String::from_utf8_lossy(&text::unescaped_bytes(name)).to_ascii_lowercase();
+                let is_unplain = |word: &str| {
+                    word.starts_with('.') || word.starts_with('f') && word.ends_with('.')
+                };
+                STATUS_WORDS.split_ascii_whitespace().any(|word| text.contains(word))
+                    || text
+                        .split(|it: char| it.is_ascii_whitespace() || ";:{".contains(it))
+                        .any(is_unplain)
+                    || self.module.has_assembler_macros()
             }
             false => pattern::matches(ENVIRONMENT_FUNCTIONS, name),
         };
         let writes_at_will =
             is_assembly || inst.has_mask() || matches!(meaning, Meaning::Unknown | Meaning::Call);
-        matches!(meaning, Meaning::Call) && inst.immediates().next().is_some_and(by_number)
+        // Nothing says what else an instruction of unknown meaning may read.
+        let is_secretive = matches!(meaning, Meaning::Unknown)
+            && !inst.has_mask()
+            && (self.rules[inst.opcode].description)
+                .is_some_and(|it| it.has_side_effects && !it.is_terminator)
+            && !pattern::matches(STATELESS, opcode);
+        is_secretive
+            || matches!(meaning, Meaning::Call) && inst.immediates().next().is_some_and(by_number)
             || inst.symbols().any(|it| matches!(it.name, SymbolName::Global(name) if by_name(name)))
             || inst.registers().any(|it| {
                 self.role(it) == Role::Status && (!it.is_implicit || it.is_def && writes_at_will)

@@ -71,7 +71,8 @@ pub(super) const SPEC: Spec = Spec {
     stack_pointer: "x1 r1",
     preserved: "x1{4,5,6,7,8,9} x{2,3}? cr{2,3,4} vs1{4,5,6,7,8,9} vs2? vs3{0,1} vs5{2,3,4,5,6,7,8,9} vs6?",
     status: "rm",
-    status_opcodes: "MFFS* MTFS* SETRND* SETFLM M{F,T}VSCR",
+    // The record form of an operation on floats copies the sticky bits to `cr1`.
+    status_opcodes: "MFFS* MTFS* MCRFS SETRND* SETFLM M{F,T}VSCR F*_rec D{A,C,D,E,IE,M,Q,R,S,X}*_rec",
     // Each comparison copies the summary of overflows, which the `O` forms set.
     unannounced: "M{FCR,TCRF}{,8} MCRXRX M{F,T}SPR{,8}:{1,8,9} {ADD,SUBF,NEG,MULL,DIV}*O{,_rec}",
     saturating: "",

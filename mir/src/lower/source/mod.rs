@@ -9,6 +9,7 @@ mod assembly;
 mod debug;
 mod forms;
 mod hardware_loops;
+mod header;
 mod listing;
 mod liveness;
 mod operands;
@@ -104,7 +105,9 @@ impl Lowering<'_> {
         for class in self.classes.distinct.iter().filter(|it| !it.is_known && !it.name.is_empty()) {
             self.unread(class.line, &class.name);
         }
-        self.check_settings(document);
+        self.check_header(document);
+        self.check_module(document);
+        self.check_symbols();
         self.check_debug_information();
         self.check_structure();
         self.check_assembly();

@@ -60,6 +60,17 @@ pub(super) fn is_in_frame(symbol: &Symbol) -> bool {
     matches!(symbol.name, SymbolName::Stack(_) | SymbolName::FixedStack(_))
 }
 
+/// Whether llc may yet encode a `number` outside `range`: as the same 16 bits with the other sign,
+/// or, if it is a shift or some other small field, as an instruction with another name.
+fn may_be_respelt(of: &Description, range: &Range, number: i64) -> bool {
+    let has = |number| range.holds(number) == Some(true);
+    let is_half_word = has(i16::MIN.into()) || has(u16::MAX.into()) && !has(1 << 16);
+    is_half_word
+        && (-0x8000..0x10000).contains(&number)
+        && (has(number - 0x10000) || has(number + 0x10000))
+        || !of.accesses_memory && (0..0x100).contains(&number) && (1..=8).any(|it| has(number + it))
+}
+
 impl<'e> Lowering<'e> {
     /// Notes what is unusual about `inst`, and says whether it can be encoded, for all that is known.
     pub(super) fn check_operands(&self, inst: &Inst<'e>) -> bool {
@@ -236,7 +247,12 @@ impl<'e> Lowering<'e> {
             return (fits && (number == 0 || inst.immediates().count() == 1 || of.accesses_memory))
                 .then_some(true);
         }
-        if !fits {
+        if !fits && may_be_respelt(of, range, number) {
+            let cause = format_args!(
+                "operand {position} of {opcode} is {number}, which llc may not encode"
+            );
+            self.remark(inst.line, cause);
+        } else if !fits {
             let range = range.describe(scale);
             let cause =
                 format_args!("{opcode} cannot encode {number}: operand {position} holds {range}");

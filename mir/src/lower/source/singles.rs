@@ -13,7 +13,7 @@ use crate::lower::origins::Origin;
 use crate::pattern;
 
 /// The opcodes that give a float if they are given floats, and otherwise a double.
-const KEEP_PRECISION: &str = "COPY PHI FMR XXLORf F{NEG,ABS,NABS,CPSGN,SEL}{S,D} \
+const KEEP_PRECISION: &str = "COPY PHI FMR F{NEG,ABS,NABS,CPSGN,SEL}{S,D} \
     FRI{N,M,P,Z}{S,D} XS{NEG,ABS,NABS,CPSGN,MAX,MIN,MAXC,MINC}DP{,s} XSRDPI{,C,M,P,Z}";
 
 /// Those that give a float whatever they are given.
