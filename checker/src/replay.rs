@@ -157,7 +157,7 @@ impl<'p> Path<'p> {
     fn branch(
         self: Box<Self>,
         taken: &[Block],
-        whole: &'p Certificate,
+        certificate: &'p Certificate,
         open: &mut Open<'p>,
     ) -> Outcome {
         let (pair, facts) = (self.window.pair, &self.window.facts);
@@ -174,7 +174,7 @@ impl<'p> Path<'p> {
         for (mut path, (block, condition)) in paths.zip(kept.into_iter().rev()) {
             path.window.facts.assume(pair.terms(), condition);
             path.walk.enter(block);
-            path.arrival = whole.cuts.get(&block).map(|(invariant, _)| invariant);
+            path.arrival = certificate.cuts.get(&block).map(|(invariant, _)| invariant);
             open.push(path);
         }
         Ok(())

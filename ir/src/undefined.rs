@@ -25,6 +25,9 @@ pub fn undefined_bits(function: &Function, cfg: &Cfg) -> SecondaryMap<Value, u12
                 changed |= grows(&mut masks[phi.result], widened);
             }
             for inst in data.insts.iter().filter(|inst| inst.is_pure()) {
+                if inst.args.iter().all(|&arg| masks[arg] == 0) {
+                    continue;
+                }
                 let result = inst.results[0];
                 let spread = spread(function, inst, &masks) & mask(function.bits(result));
                 changed |= grows(&mut masks[result], spread);
@@ -45,16 +48,16 @@ fn upward(bits: u128) -> u128 {
     bits | bits.wrapping_neg()
 }
 
+/// The undefined bits of the result of `inst`, some of whose operands have some.
 fn spread(function: &Function, inst: &Inst, masks: &SecondaryMap<Value, u128>) -> u128 {
     let any = inst.args.iter().fold(0, |all, &arg| all | masks[arg]);
-    let Op::Prim(prim) = inst.op else { return if any == 0 { 0 } else { u128::MAX } };
+    let Op::Prim(prim) = inst.op else { return u128::MAX };
     let operands = [0, 1, 2].map(|position| inst.args.get(position).map_or(0, |&arg| masks[arg]));
     let moved = |operands| {
         prim.evaluate(operands, function.bits(inst.args[0]), function.bits(inst.results[0]))
     };
     let constant = inst.args.get(1).and_then(|&second| function.constant(second));
     match (prim, constant) {
-        _ if any == 0 => 0,
         (Prim::Copy | Prim::ZExt | Prim::SExt | Prim::Extract(_) | Prim::Concat, _) => {
             moved(operands)
         }

@@ -40,6 +40,7 @@ pub type Node = pipeproof_solver::Node<Symbol>;
 /// Room for the terms of a usual loop, so that no table has to grow.
 const USUAL_NODES: usize = 800;
 
+/// A node, and what is often asked of it.
 struct Entry {
     node: Node,
     bits: u32,
@@ -70,8 +71,8 @@ impl Graph {
     pub(super) fn new() -> Self {
         let entries = PrimaryMap::with_capacity(USUAL_NODES);
         let simplified = FxHashMap::with_capacity_and_hasher(USUAL_NODES / 2, FxBuildHasher);
-        let (by_hash, (opaque_names, slices)) =
-            (HashTable::with_capacity(USUAL_NODES), <_>::default());
+        let by_hash = HashTable::with_capacity(USUAL_NODES);
+        let (opaque_names, slices) = <_>::default();
         let mut this = Self { entries, by_hash, opaque_names, slices, simplified };
         let zero = this.insert(0, 1, Node::Constant(0), None);
         this.insert(1, 1, Node::Constant(1), Some(zero));
@@ -82,18 +83,13 @@ impl Graph {
         self.entries.len()
     }
 
-    /// The node of this width that `is_wanted`, or else the hash to insert it with. `key` only says
+    /// The node of this width that `fits`, or else the hash to insert it with. `key` only says
     /// where to look, so that no node is built for the sake of a search.
     #[inline]
-    fn find(
-        &self,
-        key: impl Hash,
-        bits: u32,
-        is_wanted: impl Fn(&Entry) -> bool,
-    ) -> Result<Id, u64> {
-        let (hash, fits) =
-            (FxBuildHasher.hash_one((key, bits)), |it: &Entry| it.bits == bits && is_wanted(it));
-        self.by_hash.find(hash, |&(_, id)| fits(&self.entries[id])).map(|&(_, id)| id).ok_or(hash)
+    fn find(&self, key: impl Hash, bits: u32, fits: impl Fn(&Entry) -> bool) -> Result<Id, u64> {
+        let hash = FxBuildHasher.hash_one((key, bits));
+        let is_it = |&(_, id): &(u64, Id)| self.bits(id) == bits && fits(&self.entries[id]);
+        self.by_hash.find(hash, is_it).map(|&(_, id)| id).ok_or(hash)
     }
 
     #[inline]
@@ -120,8 +116,8 @@ impl Graph {
             return Id::new(value as usize & 1);
         }
         let value = value & mask(bits);
-        let is_wanted = |it: &Entry| matches!(it.node, Node::Constant(own) if own == value);
-        self.find(value, bits, is_wanted).unwrap_or_else(|hash| {
+        let fits = |it: &Entry| matches!(it.node, Node::Constant(own) if own == value);
+        self.find(value, bits, fits).unwrap_or_else(|hash| {
             let zero = (value != 0).then(|| self.constant(bits, 0));
             self.insert(hash, bits, Node::Constant(value), zero)
         })
@@ -141,27 +137,29 @@ impl Graph {
         } else if self.as_constant(id).is_some() {
             return self.constant(bits, offset);
         }
-        let is_wanted = |it: &Entry| it.base == base && it.offset() == offset;
-        self.find((base, offset), bits, is_wanted).unwrap_or_else(|hash| {
-            let parts = if let Node::Sum(_, parts) = self.node(id) {
-                parts.clone()
-            } else {
-                [(id, 1)].into()
+        let fits = |it: &Entry| it.base == base && it.offset() == offset;
+        self.find((base, offset), bits, fits).unwrap_or_else(|hash| {
+            let parts = match self.node(id) {
+                Node::Sum(_, parts) => parts.clone(),
+                _ => [(id, 1)].into(),
             };
             self.insert(hash, bits, Node::Sum(offset, parts), Some(base))
         })
     }
 
     /// An application, with no rewriting.
-    pub(super) fn call(&mut self, head: Head, bits: u32, args: &[Id]) -> Id {
-        let is_wanted = |it: &Entry| matches!(&it.node, Node::Apply(own, list) if *own == head && **list == *args);
-        let node = || Node::Apply(head, SmallVec::from_slice(args));
-        self.find((head, args), bits, is_wanted)
-            .unwrap_or_else(|hash| self.insert(hash, bits, node(), None))
+    pub(super) fn application(&mut self, head: Head, bits: u32, args: &[Id]) -> Id {
+        let fits = |it: &Entry| match &it.node {
+            Node::Apply(own, operands) => *own == head && **operands == *args,
+            _ => false,
+        };
+        self.find((head, args), bits, fits).unwrap_or_else(|hash| {
+            self.insert(hash, bits, Node::Apply(head, SmallVec::from_slice(args)), None)
+        })
     }
 
     pub(super) fn apply(&mut self, prim: Prim, bits: u32, args: &[Id]) -> Id {
-        self.call(Head::Prim(prim), bits, args)
+        self.application(Head::Prim(prim), bits, args)
     }
 
     pub(super) fn opaque_head(&mut self, name: &Name) -> Head {

@@ -126,14 +126,14 @@ impl Terms {
     pub(crate) fn opaque(&self, name: &Name, bits: u32, args: &[Term]) -> Term {
         let head = self.graph.borrow_mut().opaque_head(name);
         let normals: SmallVec<[Id; 4]> = args.iter().map(|arg| arg.normal).collect();
-        let normal = self.graph.borrow_mut().call(head, bits, &normals);
+        let normal = self.graph.borrow_mut().application(head, bits, &normals);
         self.with_raw(Term::from(normal).made_by(head, args), head, args)
     }
 
     fn with_raw(&self, term: Term, head: Head, args: &[Term]) -> Term {
         let Some(normal_forms) = &self.normal_forms else { return term };
         let (bits, raws) = (self.bits(term), Vec::from_iter(args.iter().map(|arg| arg.raw)));
-        let raw = self.graph.borrow_mut().call(head, bits, &raws);
+        let raw = self.graph.borrow_mut().application(head, bits, &raws);
         normal_forms.borrow_mut().insert(raw, term.normal);
         Term { raw, ..term }
     }

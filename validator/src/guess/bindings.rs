@@ -113,10 +113,7 @@ impl Binder<'_, '_> {
     }
 
     fn candidates(&self, value: Value) -> impl Iterator<Item = Meaning> {
-        let same_term = self.index.find(self.samples[0].walk.value(value));
-        // A phi that is undefined on the first way in is not in the index under this term.
-        let phis = &self.guesser.pair.before.function.blocks[self.anchor()].phis;
-        let values = same_term.chain(phis.iter().map(|phi| (phi.result, Visit(0))));
+        let values = self.index.find(self.samples[0].walk.value(value));
         let cells = self.guesser.cells.iter().copied().map(Meaning::Cell);
         values.map(|(value, visit)| Meaning::Before { value, visit }).chain(cells)
     }

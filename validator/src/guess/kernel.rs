@@ -1,5 +1,5 @@
-//! Cuts at the header of a loop that runs one of BEFORE's straight loops, in any order. This is
-//! for what `hope` cannot do.
+//! Cuts at the header of a loop that runs one of BEFORE's straight loops, in any order, where
+//! the cheap guess of `hope` is not made or does not hold.
 //!
 //! The loop is run twice from its real entry. That gives three samples, a fixed number of
 //! iterations apart, and few values agree in all three by chance.

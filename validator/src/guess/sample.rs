@@ -63,25 +63,34 @@ impl<'w, 'p> Sample<'w, 'p> {
 }
 
 /// BEFORE's values in one sample's window, by term.
-pub(super) struct Index(FxHashMap<Term, SmallVec<[(Value, Visit); 2]>>);
+pub(super) struct Index {
+    by_term: FxHashMap<Term, SmallVec<[(Value, Visit); 2]>>,
+    /// The anchor's phis that have undefined bits here, and so may be chosen to be another term.
+    indefinite: Vec<Value>,
+}
 
 impl Index {
     pub(super) fn new(sample: &Sample) -> Self {
         let (visits, anchor) = (&sample.walk.window.visits, sample.visit);
         let (function, end) = (sample.walk.pair.before.function, anchor + visits.stay(anchor) + 1);
-        let mut index = FxHashMap::<Term, SmallVec<_>>::default();
-        index.reserve(end.since(anchor) * visits.values(anchor).len());
+        let mut by_term = FxHashMap::<Term, SmallVec<_>>::default();
+        by_term.reserve(end.since(anchor) * visits.values(anchor).len());
         for visit in visits.dominating(anchor).skip(1).chain(anchor.until(end)) {
             for (value, &term) in function.defined_in(visits.block(visit)).zip(visits.values(visit))
             {
                 let entry = (value, Visit(visit.since(anchor)));
-                index.entry(term).or_default().push(entry);
+                by_term.entry(term).or_default().push(entry);
             }
         }
-        Self(index)
+        let phis = function.blocks[visits.block(anchor)].phis.iter().map(|phi| phi.result);
+        let is_indefinite =
+            |&phi: &Value| sample.walk.pair.terms().is_indefinite(visits.value(phi, anchor));
+        Self { by_term, indefinite: phis.filter(is_indefinite).collect() }
     }
 
+    /// The values that may be `term`.
     pub(super) fn find(&self, term: Term) -> impl Iterator<Item = (Value, Visit)> + use<'_> {
-        self.0.get(&term).into_iter().flatten().copied()
+        let same = self.by_term.get(&term).into_iter().flatten().copied();
+        same.chain(self.indefinite.iter().map(|&phi| (phi, Visit(0))))
     }
 }
