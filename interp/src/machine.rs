@@ -62,6 +62,8 @@ pub(crate) struct Machine<'a> {
     /// Holds the run to the rules of its source language, if that is wanted.
     pub(crate) referee: Option<Box<Referee<'a>>>,
     pub(crate) mender: Option<Box<Mender<'a>>>,
+    /// The rule that the result of the latest call has broken.
+    broken: Option<Pause>,
     claims: Claims,
     /// The first two accesses of AFTER that have overlapped, against what they claim.
     pub(crate) misleading: Option<[Touched; 2]>,
@@ -114,6 +116,7 @@ impl<'a> Machine<'a> {
             monitor: program.is_before.then(monitor).flatten(),
             referee: None,
             mender: None,
+            broken: None,
             claims: Claims::default(),
             misleading: None,
             has_private: function.objects.values().any(|data| data.kind == ObjectKind::Private),
@@ -162,6 +165,9 @@ impl<'a> Machine<'a> {
         {
             return violation(self.program.function.line, cause);
         }
+        if let Some(pause) = self.broken.take() {
+            return pause;
+        }
         loop {
             let horizon = until.min(limits.steps).min(self.next_probe).min(self.steps + POLL);
             let polls = self.steps / POLL;
@@ -187,6 +193,12 @@ impl<'a> Machine<'a> {
     fn check_params(&self) -> Result<(), String> {
         self.monitor.iter().try_for_each(Monitor::check_params)?;
         self.referee.iter().try_for_each(|referee| referee.check_params())
+    }
+
+    /// The rule that the result of the current block breaks, if it breaks one.
+    fn check_returned(&self) -> Option<String> {
+        let &value = self.program.function.blocks[self.block].terminator.args().first()?;
+        self.referee.as_ref()?.check_value(value, self.word(self.program.slots[value]?).bits).err()
     }
 
     /// Runs block by block, to see whether all that steers the run comes back to what it is now.
@@ -261,7 +273,11 @@ impl<'a> Machine<'a> {
                     next = program.starts[block];
                 }
                 &Step::Call { site, .. } => break Pause::Call(site),
-                Step::Return(_) => break Pause::Return,
+                Step::Return(_) => {
+                    break self
+                        .check_returned()
+                        .map_or(Pause::Return, |it| violation(self.exit_line(), it));
+                }
                 Step::Unreachable => {
                     break violation(self.exit_line(), "this is unreachable".into());
                 }
@@ -388,7 +404,13 @@ impl<'a> Machine<'a> {
         for (position, &result) in inst.results.iter().enumerate() {
             let given = self.inputs.call_results.get(&(self.calls, position)).copied();
             let salt = mix(self.calls as u64, position as u64);
-            let bits = given.unwrap_or_else(|| self.seed.value(function.ty(result), salt));
+            let mut bits = given.unwrap_or_else(|| self.seed.value(function.ty(result), salt));
+            if let Some(mender) = &mut self.mender {
+                bits = mender.choose_result(result, bits, (self.calls, position));
+            }
+            if let Some(Err(cause)) = self.referee.as_ref().map(|it| it.check_value(result, bits)) {
+                self.broken = Some(violation(inst.line, cause));
+            }
             let slot = self.program.slots[result].expect("a call's results are live");
             self.set(slot, Word::new(bits & mask(function.bits(result)), 0, taint));
         }

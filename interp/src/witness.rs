@@ -79,14 +79,16 @@ impl Program<'_> {
         let mut machine = Machine::new(self, &mended, Keep::First(0));
         machine.mender = Some(Box::new(Mender::new(self, referee)));
         machine.finish(Pause::Waiting, u64::MAX, limits);
-        let cells = machine.mender.take().map(|mender| mender.cells);
+        let chosen = machine.mender.take().map(|mender| (mender.cells, mender.results));
         drop(machine);
-        mended.memory.extend(cells.into_iter().flatten());
+        let (cells, results) = chosen.unwrap_or_default();
+        mended.memory.extend(cells);
+        mended.call_results.extend(results);
         mended
     }
 }
 
-/// Chooses initial memory as a run first reads it.
+/// Chooses initial memory as a run first reads it, and what its calls return.
 pub(crate) struct Mender<'a> {
     referee: Referee<'a>,
     pointers: EntitySet<Value>,
@@ -95,6 +97,8 @@ pub(crate) struct Mender<'a> {
     heap: u128,
     alignment: u8,
     cells: Vec<Cell>,
+    /// The results of calls, by the number of the call and the position.
+    results: Vec<((usize, usize), u128)>,
 }
 
 impl<'a> Mender<'a> {
@@ -109,7 +113,16 @@ impl<'a> Mender<'a> {
         let alignments = insts.filter_map(|(site, inst)| inst.access().filter(|_| is_loose(site)));
         let alignment = alignments.map(|it| it.alignment).max().unwrap_or(0).min(7);
         let heap = if function.pointer_bits == 32 { 0x5600_0000 } else { 1 << 44 };
-        Self { referee, pointers, steers, heap, alignment, cells: Vec::new() }
+        Self { referee, pointers, steers, heap, alignment, cells: Vec::new(), results: Vec::new() }
+    }
+
+    /// What a call is to give `value` in place of `seeded`.
+    pub(crate) fn choose_result(&mut self, value: Value, seeded: u128, at: (usize, usize)) -> u128 {
+        let bits = self.referee.constraints(value).iter().fold(seeded, |bits, it| it.fit(bits));
+        if bits != seeded && self.results.len() < MAX_CELLS {
+            self.results.push((at, bits));
+        }
+        bits
     }
 
     /// What `value` is to be in place of `seeded`, where it is the first to read some bytes.

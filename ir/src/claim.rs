@@ -87,7 +87,12 @@ impl Location {
         let may_fit = |a: &Self, b: &Self| {
             a.is_masked && b.pointer.greatest_size.is_some() && a.pointer.roots != b.pointer.roots
         };
-        self.is_apart_by_arithmetic(other) && !may_fit(self, other) && !may_fit(other, self)
+        let touched = Self::touched_extent;
+        let is_apart = match self.has_pointer_of(other) {
+            true => self.is_apart_by_arithmetic(other),
+            false => touched(self, other).is_apart_from(touched(other, self)),
+        };
+        is_apart && !may_fit(self, other) && !may_fit(other, self)
     }
 
     /// Whether offsets and sizes alone say so.
@@ -117,7 +122,12 @@ impl Location {
         let slack = self.slack(other);
         let bytes = self.bytes.filter(|_| self.vscale.is_none() || slack == 0);
         let bytes = bytes.map(|bytes| i128::from(bytes) + slack);
-        Extent { pointer: &self.pointer, bytes, vscale: self.vscale }
+        Extent { pointer: &self.pointer, bytes, vscale: self.vscale, is_masked: false }
+    }
+
+    /// The same as it really is, where a later pass takes no notice of a mask.
+    fn touched_extent(&self, other: &Self) -> Extent<'_> {
+        Extent { is_masked: self.is_masked, ..self.extent(other) }
     }
 }
 

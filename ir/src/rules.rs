@@ -15,7 +15,7 @@ pub struct Rules {
     pub pointers: Vec<(Value, u64)>,
     /// The results of loads that are pointers.
     pub loaded_pointers: Vec<Value>,
-    /// What parameters and the results of loads may be.
+    /// What parameters, the results of loads and calls, and returned values may be.
     pub constraints: Vec<Constraint>,
     /// The sums, differences, products and left shifts that may not overflow, each with whether
     /// that is meant of signed numbers. An overflow matters only to a branch or an address.

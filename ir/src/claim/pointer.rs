@@ -186,6 +186,8 @@ pub(super) struct Extent<'a> {
     pub(super) pointer: &'a Pointer,
     pub(super) bytes: Option<i128>,
     pub(super) vscale: Option<Interval>,
+    /// It may touch none of them.
+    pub(super) is_masked: bool,
 }
 
 impl Extent<'_> {
@@ -227,7 +229,8 @@ impl Extent<'_> {
 
     /// An access lies within one object, so that object is not one that is too small.
     fn is_too_large_for(self, other: Self) -> bool {
-        let end = i128::from(self.pointer.least_offset) + self.size().map_or(0, |it| it.least);
+        let touched = self.size().filter(|_| !self.is_masked).map_or(0, |it| it.least);
+        let end = i128::from(self.pointer.least_offset) + touched;
         let needed = end.max(self.pointer.least_size.into());
         other.pointer.greatest_size.is_some_and(|size| needed > size.into())
     }

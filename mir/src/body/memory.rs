@@ -11,6 +11,9 @@ const HINTS: &[&str] = &[
     "\"riscv-nontemporal-domain-bit-1\"",
 ];
 
+/// LLVM adds offsets and sizes in 64 bits, so it may conclude anything from a greater one.
+const MAX_OFFSET: i128 = 1 << 60;
+
 /// What a memory operand's address is an offset from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) enum Pointee<'a> {
@@ -125,10 +128,18 @@ impl<'a> MemoryOperand<'a> {
     }
 
     fn read_kind(&mut self, mut rest: &'a str) -> Parsed<'a, &'a str> {
+        let mut orderings = 0;
         loop {
             let (word, after) = text::word(rest);
             let has_kind = self.loads || self.stores;
-            let mut at_least = |atomicity| self.atomicity = self.atomicity.max(atomicity);
+            let is_atomic =
+                orderings > 0 || self.remarks.last().is_some_and(|it| it.starts_with("sync"));
+            // Only an exchange that may fail has two.
+            let may_order = orderings < 1 + u8::from(self.loads && self.stores);
+            let mut at_least = |atomicity| {
+                orderings += 1;
+                self.atomicity = self.atomicity.max(atomicity)
+            };
             match word {
                 "volatile" if !has_kind && !self.is_volatile => self.is_volatile = true,
                 "invariant" if !has_kind && !self.is_invariant => self.is_invariant = true,
@@ -139,15 +150,15 @@ impl<'a> MemoryOperand<'a> {
                     self.remarks.push(word)
                 }
                 "load" if !has_kind => self.loads = true,
-                "store" if !self.stores => self.stores = true,
+                "store" if !self.stores && !is_atomic => self.stores = true,
                 _ if !has_kind => return Err(rest),
-                "unordered" => at_least(Atomicity::Unordered),
-                "monotonic" => at_least(Atomicity::Monotonic),
-                "acquire" | "release" | "acq_rel" | "seq_cst" => {
+                "unordered" if may_order => at_least(Atomicity::Unordered),
+                "monotonic" if may_order => at_least(Atomicity::Monotonic),
+                "acquire" | "release" | "acq_rel" | "seq_cst" if may_order => {
                     at_least(Atomicity::Synchronizing);
                     self.remarks.push(word);
                 }
-                _ if word.starts_with("syncscope(") => self.remarks.push(word),
+                _ if word.starts_with("syncscope(") && !is_atomic => self.remarks.push(word),
                 _ => return Ok(rest),
             }
             rest = after;
@@ -165,6 +176,9 @@ impl<'a> MemoryOperand<'a> {
         }
         let (ty, after) = text::bracketed(text).filter(|_| text.starts_with('(')).ok_or(text)?;
         self.size = Some(size(ty).ok_or(text)?);
+        // Only later releases tell integers from floats.
+        let element = ty.rsplit(' ').next().unwrap_or(ty);
+        self.remarks.extend((!element.starts_with(['s', 'p'])).then_some(ty));
         Ok(after.trim_ascii_start())
     }
 
@@ -178,6 +192,7 @@ impl<'a> MemoryOperand<'a> {
             ("-", digits) => number(digits).map(|it| -it),
             _ => None,
         };
+        let offset = offset.filter(|it| it.abs() < MAX_OFFSET);
         self.offset = offset.and_then(|it| it.try_into().ok()).ok_or(rest.trim_ascii_start())?;
         Ok(())
     }

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use pipeproof_ir::{Bound, Index, Interval, Pointer, Sum};
 
 use super::body::{Body, Statement, local};
-use super::function::attribute;
+use super::function::{self, attribute};
 use super::integer::{Integer, Linear, Sign};
 use super::pointer::{Ancestry, Root, global_behind};
 use super::{Origin, Resolved};
@@ -310,17 +310,16 @@ impl<'a> Body<'a> {
     /// The size of the object that `root` is, with the padding into which a load may be widened.
     pub(super) fn object_size(&self, root: Root) -> Option<u64> {
         let size = |ty| Some(self.module.layout(ty, self.pointer_bits)?.0.size);
-        let aligned = |text: &str| text::word(text.split_once("align ")?.1).0.parse::<u64>().ok();
         let (size, alignment) = match root {
             Root::Argument(position) => {
                 let text = self.signature.arguments[position].text;
-                (size(attribute(text, "byval")?)?, aligned(text)?)
+                (size(attribute(text, "byval")?)?, function::alignment(text)?)
             }
             Root::Result(_, statement) if statement.opcode == "alloca" => {
                 let &[ty, alignment] = &statement.items().collect::<Vec<_>>()[..] else {
                     return None;
                 };
-                (size(ty)?, aligned(alignment)?)
+                (size(ty)?, function::alignment(alignment)?)
             }
             Root::Constant(text) => {
                 let name = global_behind(text)?;

@@ -159,9 +159,10 @@ impl<'a> Body<'a> {
     fn successors(&self, block: &str) -> &[&'a str] {
         let successors = self.successors.get_or_init(|| {
             let mut successors = FxHashMap::<_, Vec<_>>::default();
-            for statement in &self.statements {
-                let after = statement.operands.split("label").skip(1).map(str::trim_ascii_start);
-                let labels = after.filter_map(|it| Some(text::name(it.strip_prefix('%')?).0));
+            for statement in self.statements.iter().filter(|it| it.operands.contains("label")) {
+                let tokens = || text::tokens(statement.operands);
+                let after = tokens().zip(tokens().skip(1)).filter(|it| it.0 == "label");
+                let labels = after.filter_map(|it| Some(text::name(it.1.strip_prefix('%')?).0));
                 successors.entry(statement.block).or_default().extend(labels);
             }
             successors

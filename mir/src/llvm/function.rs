@@ -45,6 +45,11 @@ pub(super) fn attribute<'t>(list: &'t str, name: &str) -> Option<&'t str> {
     }
 }
 
+/// The number in `align 8`, if `list` has that.
+pub(super) fn alignment(list: &str) -> Option<u64> {
+    text::words(list).skip_while(|&word| word != "align").nth(1)?.parse().ok()
+}
+
 /// The attributes of an argument or a result that only say what it may be or what is done with it.
 /// Any other may bear on where it is passed, or with which upper bits.
 const PROMISES: &str = "noundef noalias nocapture captures readonly writeonly readnone nofree \

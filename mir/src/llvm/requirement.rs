@@ -1,10 +1,10 @@
-//! What an IR function requires of its arguments and of the values that it loads.
+//! What an IR function requires of its arguments, of what it loads, and of what it and its callees return.
 
 use pipeproof_ir::{Constraint, Value, mask};
 
 use super::address::dereferenceable;
 use super::body::{Body, Statement};
-use super::function::attribute;
+use super::function::{alignment, attribute};
 use super::integer::{stated_range, width};
 use super::{Argument, Operand};
 use crate::{pattern, text};
@@ -75,18 +75,40 @@ pub(crate) struct Load<'a> {
     pub(crate) requirements: Vec<Option<Requirement>>,
 }
 
+/// What a type and its attributes require of a value of `bits` bits.
+fn stated(text: &str, bits: u32) -> Vec<Option<Requirement>> {
+    let has = |name| attribute(text, name);
+    let all = [
+        has("range").map(|_| Requirement::range(&stated_range(text)?, width(text)?)),
+        has("nonnull").or(has("dereferenceable")).map(|_| Some(Requirement::nonnull(bits))),
+        has("align").map(|_| Requirement::aligned(alignment(text)?.into())),
+        has("nofpclass").map(|it| Requirement::normal(it, Some(bits).filter(|&it| it >= 32)?)),
+    ];
+    all.into_iter().flatten().collect()
+}
+
+/// The same of an integer or a pointer that is returned in a register, of which the convention may
+/// extend the low `extends_to` bits.
+fn of_result(text: &str, pointer_bits: u32, extends_to: u32) -> Vec<Option<Requirement>> {
+    let ty = text::words(text).filter(|it| !it.starts_with('(')).last().unwrap_or_default();
+    let Some(bits) = width(ty).or((ty == "ptr").then_some(pointer_bits)) else { return Vec::new() };
+    let has = |name| attribute(text, name).filter(|_| bits < extends_to);
+    let half = 1 << (bits - 1);
+    let all = [
+        attribute(text, "range").map(|_| {
+            Requirement::range(&stated_range(text)?, Some(bits).filter(|&it| it <= pointer_bits)?)
+        }),
+        has("zeroext").map(|_| Requirement::range(&[0, 2 * half], extends_to)),
+        has("signext").map(|_| Requirement::range(&[-half, half], extends_to)),
+    ];
+    let of_pointer = if ty == "ptr" { stated(text, bits) } else { Vec::new() };
+    all.into_iter().flatten().chain(of_pointer).collect()
+}
+
 impl Argument<'_> {
     /// What it must be, as a value of `bits` bits. `None` is a requirement that cannot be read.
     pub(crate) fn requirements(&self, bits: u32) -> Vec<Option<Requirement>> {
-        let has = |name| attribute(self.text, name);
-        let alignment = || text::word(self.text.split_once(" align ")?.1).0.parse().ok();
-        let all = [
-            has("range").map(|_| Requirement::range(&stated_range(self.text)?, width(self.text)?)),
-            has("nonnull").or(has("dereferenceable")).map(|_| Some(Requirement::nonnull(bits))),
-            has("align").map(|_| Requirement::aligned(alignment()?)),
-            has("nofpclass").map(|it| Requirement::normal(it, Some(bits).filter(|&it| it >= 32)?)),
-        ];
-        all.into_iter().flatten().collect()
+        stated(self.text, bits)
     }
 
     pub(crate) fn dereferenceable(&self) -> u64 {
@@ -97,6 +119,31 @@ impl Argument<'_> {
 impl<'a> Body<'a> {
     pub(crate) fn loads(&self) -> impl Iterator<Item = Load<'a>> {
         self.statements.iter().filter(|it| it.opcode == "load").filter_map(|it| self.load(it))
+    }
+
+    /// What the function may return.
+    pub(crate) fn result(&self) -> Vec<Option<Requirement>> {
+        of_result(self.signature.returns, self.pointer_bits, 0)
+    }
+
+    /// What each call may return, by the name of its callee if it has one.
+    pub(crate) fn call_results(
+        &self,
+        extends_to: u32,
+    ) -> impl Iterator<Item = (Option<&'a str>, Vec<Option<Requirement>>)> {
+        let calls = self.statements.iter().filter(|it| it.is_call() && it.result.is_some());
+        calls.filter_map(move |statement| {
+            let callee = statement.call().map(|it| it.callee);
+            let end = text::find_outside(statement.operands, |at| matches!(at[0], b'@' | b'%'))?;
+            let is_called = callee.is_none_or(|it| !it.starts_with("llvm."));
+            let declared = callee
+                .filter(|_| is_called)
+                .and_then(|it| self.module.signature(&text::unescaped(it)));
+            let texts =
+                declared.map(|it| it.returns).into_iter().chain([&statement.operands[..end]]);
+            let all = texts.flat_map(|it| of_result(it, self.pointer_bits, extends_to));
+            is_called.then(|| (callee, all.collect()))
+        })
     }
 
     fn load(&self, statement: &Statement<'a>) -> Option<Load<'a>> {
@@ -138,7 +185,7 @@ impl<'a> Body<'a> {
     fn unevaluated_call(&self) -> Option<String> {
         self.statements.iter().find_map(|statement| {
             let call = statement.call()?;
-            let has_range = statement.attachment("!range").or(attribute(call.returns, "range"));
+            let has_range = statement.attachment("!range");
             if PROMISES.iter().any(|name| call.callee.starts_with(name)) {
                 Some(format!("@{}", call.callee))
             } else {

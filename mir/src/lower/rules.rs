@@ -1,13 +1,17 @@
 //! Finds the rules of the IR that a witness must keep, beyond the alias facts.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 
 use pipeproof_ir::{
-    Function, Inst, Kind, Line, ObjectKind, Op, Pointer, Prim, Rules, Value, signed,
+    Function, Inst, Kind, Line, ObjectKind, Op, Pointer, Prim, Rules, Terminator, Value, signed,
 };
+use pipeproof_isa::Role;
 use rustc_hash::FxHashMap;
 
 use super::described::{Described, Descriptions, operand_of};
+use super::runs;
+use crate::body::RegisterName;
 use crate::llvm::{Argument, Origin, Requirement, value_behind};
 
 pub(super) fn find(all: &Descriptions, function: &Function) -> Rules {
@@ -30,6 +34,7 @@ pub(super) fn find(all: &Descriptions, function: &Function) -> Rules {
         Finder { all, function, rules, values: FxHashMap::default(), limits: BTreeMap::new() };
     finder.arguments();
     finder.loads();
+    finder.results();
     all.accesses.iter().for_each(|access| finder.access(access));
     finder.finish()
 }
@@ -89,13 +94,18 @@ impl<'e> Finder<'_, 'e> {
         self.rules.unevaluated.get_or_insert_with(|| (rule(), line));
     }
 
-    fn require(&mut self, name: &str, values: &[Value], requirements: Vec<Option<Requirement>>) {
+    fn require(
+        &mut self,
+        name: impl Display,
+        values: &[Value],
+        requirements: Vec<Option<Requirement>>,
+    ) {
         for requirement in requirements {
             match requirement.filter(|_| !values.is_empty()) {
                 Some(it) => {
                     self.rules.constraints.extend(values.iter().map(|&value| it.clone().of(value)))
                 }
-                None => self.give_up(self.function.line, || format!("what %{name} may be")),
+                None => self.give_up(self.function.line, || format!("what {name} may be")),
             }
         }
     }
@@ -107,14 +117,14 @@ impl<'e> Finder<'_, 'e> {
             let (value, ty) = (param.value, self.function.ty(param.value));
             let requirements = argument.requirements(ty.bits());
             if param.register.as_ref().is_some_and(|place| !place.starts_with("argument")) {
-                self.require(&argument.name, &[value], requirements);
+                self.require(format_args!("%{}", argument.name), &[value], requirements);
                 self.values.insert(&*argument.name, vec![value]);
                 if ty.kind() == Kind::Pointer {
                     self.rules.pointers.push((value, argument.dereferenceable()));
                 }
             } else if argument.has("range") {
                 // An access through a pointer shows whether that is null or not aligned.
-                self.require(&argument.name, &[], requirements);
+                self.require(format_args!("%{}", argument.name), &[], requirements);
             }
         }
     }
@@ -135,11 +145,55 @@ impl<'e> Finder<'_, 'e> {
             let Some(values) = by_pointer.get(&load.address.name()) else { continue };
             let has_width = |&it: &Value| Some(self.function.bits(it)) == load.bits;
             let values: Vec<_> = values.iter().copied().filter(has_width).collect();
-            self.require(load.result, &values, load.requirements);
+            self.require(format_args!("%{}", load.result), &values, load.requirements);
             if load.is_pointer {
                 self.rules.loaded_pointers.extend(&values);
             }
             self.values.insert(load.result, values);
+        }
+    }
+
+    /// What the function and its callees return.
+    fn results(&mut self) {
+        let (lowering, function) = (self.all.lowering, self.function);
+        let returned = function.blocks.values().filter_map(|it| match &it.terminator {
+            Terminator::Return(values) => values.first().copied(),
+            _ => None,
+        });
+        self.require("the result", &Vec::from_iter(returned), self.all.ir.result());
+        let mut given = FxHashMap::<_, Vec<Value>>::default();
+        for call in function
+            .blocks
+            .values()
+            .flat_map(|it| &it.insts)
+            .filter(|it| matches!(it.op, Op::Call(_)))
+        {
+            let source = lowering.body.inst_on(call.line).map(|it| it.1).filter(|it| it.has_mask());
+            let Some(source) = source else { continue };
+            let register = source.registers().find_map(|it| match it.name {
+                RegisterName::Physical(name)
+                    if it.is_def && lowering.role(it) == Role::Ordinary =>
+                {
+                    Some(lowering.body.physicals[name])
+                }
+                _ => None,
+            });
+            let holds_it = |&&it: &&Value| {
+                let name = function.values[it].name.as_deref();
+                register.is_some() && name.and_then(|it| it.strip_prefix('$')) == register
+            };
+            given
+                .entry(runs::callee(source))
+                .or_default()
+                .extend(call.results.iter().find(holds_it));
+        }
+        for (callee, requirements) in self.all.ir.call_results(lowering.spec.convention.extends_to)
+        {
+            // A call through a register may be to any callee.
+            let values = given.get(&callee).or(given.get(&None)).filter(|it| !it.is_empty());
+            if let Some(values) = values {
+                self.require("the result of a call", values, requirements);
+            }
         }
     }
 

@@ -120,7 +120,7 @@ impl Context<'_> {
     }
 }
 
-fn callee<'e>(inst: &Inst<'e>) -> Option<&'e str> {
+pub(super) fn callee<'e>(inst: &Inst<'e>) -> Option<&'e str> {
     match inst.symbols().next().filter(|_| inst.has_mask())?.name {
         SymbolName::Global(name) => Some(name),
         _ => None,

@@ -122,8 +122,22 @@ pub(super) fn attach<'e>(
     if let Some(Some(scopes)) = scopes {
         let mut members = Vec::new();
         for (access, lists) in operands().filter_map(|(it, operand)| Some((it, lists(operand)?))) {
-            let is_begun =
-                |start: Option<Block>| start.is_some_and(|it| cfg.dominates(it, access.site.block));
+            // A pass may have made a loop that lacks the start, by copying that into it.
+            let is_within_one_visit = |start: Block| {
+                let (lowering, inner) = (all.lowering, loops.innermost(access.site.block));
+                let position = lowering.starts.iter().position(|&it| it == start);
+                let declaring = position.and_then(|it| lowering.body.blocks[it].ir_block);
+                inner.is_none_or(|it| it.blocks.contains(&start))
+                    || access
+                        .label
+                        .zip(declaring)
+                        .is_some_and(|(own, start)| all.ir.loops_without(own, start))
+            };
+            let is_begun = |start: Option<Block>| {
+                start.is_some_and(|it| {
+                    cfg.dominates(it, access.site.block) && is_within_one_visit(it)
+                })
+            };
             let class = scopes.class(lists, is_begun);
             if class != scopes.class(lists, |_| true) {
                 untagged.get_or_insert(("where an alias scope begins".into(), access.source.line));

@@ -41,6 +41,18 @@ impl<'e> Lowering<'e> {
         insts.iter().rfind(|it| it.has_mask() || self.body.opcodes[it.opcode] == "INLINEASM")
     }
 
+    /// Only one call is taken to unwind, and llc puts the copies for a pad's phis before the last.
+    pub(super) fn check_unwinding(&self) {
+        for block in self.body.blocks.iter().filter(|it| self.pads_of(it).next().is_some()) {
+            let labels = block.insts.iter().rev().filter(|it| self.is_unwind_label(it));
+            let start = labels.map(|it| it.line).nth(1).unwrap_or(block.line);
+            let mut calls = block.insts.iter().filter(|it| it.line > start && it.has_mask());
+            if let Some(second) = calls.nth(1) {
+                self.doubt(second.line, format_args!("a call follows another that may unwind"));
+            }
+        }
+    }
+
     /// The landing pads that `inst` may unwind to.
     pub(super) fn landing_pads(&self, inst: &Inst) -> Vec<pipeproof_ir::Block> {
         let block = self.source_block();

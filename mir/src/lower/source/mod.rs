@@ -111,6 +111,7 @@ impl Lowering<'_> {
         self.check_debug_information();
         self.check_structure();
         self.check_assembly();
+        self.check_unwinding();
         self.check_hardware_loops();
         self.check_unannounced();
         self.check_relaxation();
