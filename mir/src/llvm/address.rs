@@ -19,7 +19,7 @@ const MAX_STEPS: usize = 12;
 pub(crate) const ITERATIONS: &str = " iterations";
 
 /// A pointer operand of the IR function.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) enum Operand<'a> {
     Value(&'a str),
     Constant(&'a str),

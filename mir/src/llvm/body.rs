@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::accesses::Accesses;
 use super::integer::Ranges;
 use super::{Metadata, Module, Signature, spelling};
 use crate::text;
@@ -99,6 +100,7 @@ pub(crate) struct Body<'a> {
     pub(crate) obstacle: Option<String>,
     definitions: FxHashMap<&'a str, usize>,
     successors: OnceCell<FxHashMap<&'a str, Vec<&'a str>>>,
+    pub(super) accesses: OnceCell<Accesses<'a>>,
     pub(super) ranges: OnceCell<FxHashMap<&'a str, Ranges>>,
     pub(super) tested: OnceCell<FxHashSet<&'a str>>,
     pub(super) has_strange_bundle: OnceCell<bool>,
@@ -118,7 +120,7 @@ impl<'a> Body<'a> {
         let definitions = results.collect();
         let arguments =
             signature.arguments.iter().map(|argument| &*argument.name).zip(0..).collect();
-        let (successors, ranges, tested, has_strange_bundle) = <_>::default();
+        let (successors, accesses, ranges, tested, has_strange_bundle) = <_>::default();
         Self {
             module,
             signature,
@@ -129,6 +131,7 @@ impl<'a> Body<'a> {
             obstacle,
             definitions,
             successors,
+            accesses,
             ranges,
             tested,
             has_strange_bundle,
@@ -148,12 +151,6 @@ impl<'a> Body<'a> {
     pub(crate) fn home(&self, name: &str) -> Option<&'a str> {
         let argument = || self.arguments.contains_key(name).then(|| self.entry());
         self.definition(name).map(|it| it.block).or_else(argument)
-    }
-
-    /// Each load or store, as its block and the name of its pointer.
-    pub(crate) fn accesses(&self) -> FxHashSet<(&'a str, &'a str)> {
-        let accesses = self.statements.iter();
-        accesses.filter_map(|it| Some((it.block, local(it.address()?)?))).collect()
     }
 
     fn successors(&self, block: &str) -> &[&'a str] {

@@ -7,7 +7,7 @@ use super::Module;
 use crate::pattern;
 
 /// The vendors, systems and environments on which each scalar is aligned to its size.
-const TRIPLE_PARTS: &str = "unknown none pc elf linux gnu musl android* freebsd* openbsd* fuchsia \
+const TRIPLE_PARTS: &str = "unknown none pc redhat suse alpine elf linux gnu musl android* freebsd* openbsd* fuchsia \
     eabi{,hf} gnueabi{,hf} musleabi{,hf} windows msvc* apple darwin* macos* ios* simulator";
 
 impl Module<'_> {

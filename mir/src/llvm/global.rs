@@ -52,6 +52,8 @@ pub(crate) enum Resolved {
 struct Definition<'a> {
     keyword: &'a str,
     is_replaceable: bool,
+    /// Its name is sure to stand for this very definition.
+    is_bound: bool,
     is_special: bool,
     rest: &'a str,
 }
@@ -59,13 +61,18 @@ struct Definition<'a> {
 impl<'a> Definition<'a> {
     fn cut(mut rest: &'a str) -> Self {
         let (mut is_replaceable, mut is_special) = (false, false);
+        let (mut is_local, mut has_copies) = (false, false);
         loop {
             let keyword;
             (keyword, rest) = text::word(rest);
             is_replaceable |= REPLACEABLE.contains(&keyword);
             if matches!(keyword, "global" | "constant" | "alias" | "ifunc" | "") {
-                return Self { keyword, is_replaceable, is_special, rest };
+                let is_bound = is_local && !is_replaceable && !has_copies;
+                return Self { keyword, is_replaceable, is_bound, is_special, rest };
             }
+            is_local |=
+                matches!(keyword, "private" | "internal" | "dso_local" | "hidden" | "protected");
+            has_copies |= matches!(keyword, "weak_odr" | "linkonce_odr" | "available_externally");
             is_special |= !REPLACEABLE.contains(&keyword) && !pattern::matches(QUALIFIERS, keyword);
         }
     }
@@ -75,6 +82,7 @@ impl Module<'_> {
     /// Follows the name of a variable, a function or an external symbol to an object.
     pub(crate) fn resolve(&self, name: &str, pointer_bits: u32) -> Resolved {
         let (mut name, mut offset) = (text::unescaped(name), 0i64);
+        let mut is_through_alias = false;
         for _ in 0..MAX_NESTING {
             let Some(entry) = self.globals.get(&name) else {
                 // It is another spelling of a number.
@@ -87,11 +95,14 @@ impl Module<'_> {
             let definition = Definition::cut(entry.text);
             match definition.keyword {
                 _ if definition.is_special => break,
+                // The linker binds each name by itself.
+                _ if is_through_alias && !definition.is_bound => break,
                 "global" | "constant" => {
                     let read = || self.variable(&name, &definition, pointer_bits);
                     return Resolved::Into(entry.read.get_or_init(read).clone(), offset);
                 }
-                "alias" if !definition.is_replaceable => {
+                "alias" if definition.is_bound => {
+                    is_through_alias = true;
                     let aliasee = text::items(text::uncommented(definition.rest)).nth(1);
                     let found = aliasee.and_then(|text| self.aliasee(text, pointer_bits));
                     let Some((aliasee, further)) = found else { break };

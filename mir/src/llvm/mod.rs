@@ -1,5 +1,6 @@
 //! The IR module at the top of a file: an index of its lines, and readers for the few that matter.
 
+mod accesses;
 mod address;
 mod body;
 mod choice;
@@ -23,6 +24,7 @@ use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
 
+pub(crate) use accesses::Access;
 pub(crate) use address::{ITERATIONS, Operand, Traced};
 pub(crate) use body::Body;
 pub(crate) use digest::FROM_FLAGS;
@@ -30,7 +32,7 @@ pub(crate) use function::{Argument, Signature};
 pub(crate) use global::{Global, Resolved};
 pub(crate) use integer::value_behind;
 pub(crate) use metadata::Metadata;
-pub(crate) use pointer::{Origin, Start};
+pub(crate) use pointer::{Escape, Origin, Start};
 pub(crate) use requirement::Requirement;
 pub(crate) use scope::Declared;
 

@@ -36,6 +36,15 @@ pub(crate) enum Start {
     Undefined,
 }
 
+/// How a pointer that may or may not escape is counted.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Escape {
+    /// It does, as a proof has to allow for.
+    Perhaps,
+    /// It does not, as a witness has to allow for.
+    Surely,
+}
+
 /// An [`Origin`], as the IR has it.
 #[derive(Clone, Copy)]
 pub(super) enum Root<'b, 'a> {
@@ -220,8 +229,9 @@ impl<'a> Body<'a> {
 
     /// The origins that a pointer which is loaded, returned by a call or made from an integer
     /// may have. To return a pointer does not count, since nothing here runs afterwards.
-    pub(crate) fn escaping(&self) -> BTreeSet<Origin<'a>> {
-        let mut pending: Vec<&str> = self.statements.iter().flat_map(|it| self.leaks(it)).collect();
+    pub(crate) fn escaping(&self, escape: Escape) -> BTreeSet<Origin<'a>> {
+        let mut pending: Vec<&str> =
+            self.statements.iter().flat_map(|it| self.leaks(it, escape)).collect();
         let mut leaked = FxHashSet::default();
         let mut origins = BTreeSet::new();
         while let Some(name) = pending.pop() {
@@ -243,7 +253,7 @@ impl<'a> Body<'a> {
     }
 
     /// The values that `statement` may keep a copy of, with the right to access memory through it.
-    fn leaks(&self, statement: &Statement<'a>) -> Vec<&'a str> {
+    fn leaks(&self, statement: &Statement<'a>, escape: Escape) -> Vec<&'a str> {
         let stored = |position| {
             let values = statement.items().enumerate().filter(move |&(at, _)| at != position);
             values.flat_map(|(_, item)| text::names(item, '%')).collect()
@@ -256,18 +266,27 @@ impl<'a> Body<'a> {
             "store" => stored(1),
             "atomicrmw" | "cmpxchg" => stored(0),
             _ if statement.result.is_some() && statement.sources().is_some() => Vec::new(),
-            _ => (statement.call().and_then(|call| self.passed(&call)))
-                .unwrap_or_else(|| text::names(statement.operands, '%').collect()),
+            _ => match statement.call().and_then(|call| self.passed(&call, escape)) {
+                Some(kept) => kept,
+                // The attributes of a call through a pointer are not read.
+                None if escape == Escape::Surely && statement.operands.contains("capture") => {
+                    Vec::new()
+                }
+                None => text::names(statement.operands, '%').collect(),
+            },
         }
     }
 
     /// The arguments of `call` that the callee may keep.
-    fn passed(&self, call: &Call<'a>) -> Option<Vec<&'a str>> {
+    fn passed(&self, call: &Call<'a>, escape: Escape) -> Option<Vec<&'a str>> {
         let callee = self.module.signature(&text::unescaped(call.callee))?;
         let forgets = |text: &str| {
             ["nocapture", "metadata", "byval"].iter().any(|it| attribute(text, it).is_some())
                 || attribute(text, "captures").is_some_and(|parts| {
-                    let mut parts = text::items(parts).map(|it| it.trim_start_matches("ret: "));
+                    // LLVM follows a pointer that is only given back through the result.
+                    let is_kept = |it: &&str| escape == Escape::Perhaps || !it.starts_with("ret: ");
+                    let parts = text::items(parts).take_while(is_kept);
+                    let mut parts = parts.map(|it| it.trim_start_matches("ret: "));
                     parts.all(|part| matches!(part, "none" | "address" | "address_is_null"))
                 })
         };

@@ -5,7 +5,6 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use pipeproof_ir::{Access, Function, Location, Op, Pointer, Region, Site};
-use rustc_hash::FxHashSet;
 
 use super::Lowering;
 use crate::body::{Inst, MemoryOperand, Pointee};
@@ -82,7 +81,7 @@ pub(super) fn access_mut(function: &mut Function, site: Site) -> &mut Access {
 impl<'e> Descriptions<'e> {
     pub(super) fn new(lowering: &'e Lowering<'e>, function: &Function) -> Self {
         let ir = &lowering.ir.body;
-        let (at_home, mut accesses) = (ir.accesses(), Vec::new());
+        let mut accesses = Vec::new();
         for (block, data) in &function.blocks {
             let mut start = 0;
             for steps in data.insts.chunk_by(|a, b| a.line == b.line) {
@@ -97,7 +96,7 @@ impl<'e> Descriptions<'e> {
                 let is_opaque = lowering.masked.borrow().contains(&source.line);
                 for stores in [false, true] {
                     let group = Group { function, first, steps, source, label, stores, is_opaque };
-                    group.describe(&at_home, &mut accesses);
+                    group.describe(ir, &mut accesses);
                 }
             }
         }
@@ -215,7 +214,7 @@ struct Group<'g, 'e> {
 }
 
 impl<'e> Group<'_, 'e> {
-    fn describe(&self, at_home: &FxHashSet<(&str, &str)>, accesses: &mut Vec<Described<'e>>) {
+    fn describe(&self, ir: &llvm::Body, accesses: &mut Vec<Described<'e>>) {
         let &Self { function, first, steps, source, label, stores, is_opaque } = self;
         let is_piece = |inst: &pipeproof_ir::Inst| {
             inst.access().is_some() && matches!(inst.op, Op::Store(_)) == stores
@@ -233,7 +232,10 @@ impl<'e> Group<'_, 'e> {
             [MemoryOperand { size: Some(size), offset: 0..MAX_PIECE_OFFSET, pointee, .. }] => (
                 size.bytes(function.pointer_bits) == bytes && !size.is_scalable || is_opaque,
                 match *pointee {
-                    Pointee::Value(name) => label.is_some_and(|it| at_home.contains(&(it, name))),
+                    Pointee::Value(name) => {
+                        let made = ir.accesses().get(&Operand::Value(name).name());
+                        made.into_iter().flatten().any(|it| Some(it.block) == label)
+                    }
                     _ => true,
                 },
             ),

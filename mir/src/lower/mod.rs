@@ -14,6 +14,7 @@ mod finish;
 mod generic;
 mod jump_tables;
 mod known_loads;
+mod merged;
 mod offsets;
 mod operands;
 mod origins;

@@ -87,7 +87,8 @@ impl<'e> Ring<'_, 'e> {
 
     /// The name of the pointer of `access`, and its bytes with no name that changes in the loop.
     fn in_any_iteration(&self, access: &Described<'e>) -> Option<(String, Location)> {
-        let operand = access.operand()?;
+        // A negative offset would make the access that it is compared with seem longer.
+        let operand = access.operand().filter(|it| it.offset >= 0)?;
         let (name, mut location) =
             (operand_of(operand.pointee)?.name(), self.all.location(operand));
         let mut pointer = Pointer { name: None, ..Pointer::clone(&location.pointer) };

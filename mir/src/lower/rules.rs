@@ -1,10 +1,12 @@
 //! Finds the rules of the IR that a witness must keep, beyond the alias facts.
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 use std::fmt::Display;
 
 use pipeproof_ir::{
-    Function, Inst, Kind, Line, ObjectKind, Op, Pointer, Prim, Rules, Terminator, Value, signed,
+    Function, Inst, Kind, Line, ObjectKind, Op, Pointer, Prim, RootKind, Rules, Terminator, Value,
+    signed,
 };
 use pipeproof_isa::Role;
 use rustc_hash::FxHashMap;
@@ -12,7 +14,7 @@ use rustc_hash::FxHashMap;
 use super::described::{Described, Descriptions, operand_of};
 use super::runs;
 use crate::body::RegisterName;
-use crate::llvm::{Argument, Origin, Requirement, value_behind};
+use crate::llvm::{Argument, Escape, Origin, Requirement, value_behind};
 
 pub(super) fn find(all: &Descriptions, function: &Function) -> Rules {
     let is_unread = |name: &str| !all.lowering.module.may_have_any_contents(name);
@@ -35,6 +37,7 @@ pub(super) fn find(all: &Descriptions, function: &Function) -> Rules {
     finder.arguments();
     finder.loads();
     finder.results();
+    finder.objects();
     all.accesses.iter().for_each(|access| finder.access(access));
     finder.finish()
 }
@@ -194,6 +197,32 @@ impl<'e> Finder<'_, 'e> {
             if let Some(values) = values {
                 self.require("the result of a call", values, requirements);
             }
+        }
+    }
+
+    /// LLVM may know that no other pointer leads to an object, where the reader cannot tell.
+    fn objects(&mut self) {
+        let all = self.all;
+        let operands = all.accesses.iter().flat_map(|it| it.operands.iter());
+        let traced = Vec::from_iter(operands.map(|it| all.trace(it.pointee)));
+        let mut roots = traced.iter().flat_map(|it| &it.pointer.roots);
+        if let Some(object) = roots.find(|it| it.kind == RootKind::Object { is_measured: false }) {
+            let needs_room = |it: &Pointer| it.least_size.max(it.least_offset) > 0;
+            if traced.iter().any(|it| needs_room(&it.pointer) && !it.pointer.roots.contains(object))
+            {
+                self.give_up(self.function.line, || format!("the size of {}", object.name));
+            }
+        }
+        let origins = || traced.iter().flat_map(|it| it.origins.iter().flatten());
+        let is_own = |origin: &&Origin| match **origin {
+            Origin::Argument(at) => all.lowering.signature.arguments[at].has("noalias"),
+            _ => matches!(origin, Origin::Local(_) | Origin::Allocation(_)),
+        };
+        let sure = LazyCell::new(|| all.ir.escaping(Escape::Surely));
+        if origins().any(|it| *it == Origin::Escaped)
+            && origins().filter(is_own).any(|it| all.escaping().contains(it) && !sure.contains(it))
+        {
+            self.give_up(self.function.line, || "what a callee keeps of a pointer".into());
         }
     }
 

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::described::Traced;
 use super::source::Caveats;
 use crate::body::Pointee;
-use crate::llvm::{self, Metadata, Origin, Signature};
+use crate::llvm::{self, Escape, Metadata, Origin, Signature};
 
 pub(super) struct IrFunction<'e> {
     pub(super) module: &'e llvm::Module<'e>,
@@ -37,7 +37,7 @@ impl<'e> IrFunction<'e> {
 
     /// The origins that a pointer which was loaded, returned or made from an integer may have.
     pub(super) fn escaping(&self) -> &BTreeSet<Origin<'e>> {
-        self.escaping.get_or_init(|| self.body.escaping())
+        self.escaping.get_or_init(|| self.body.escaping(Escape::Perhaps))
     }
 
     /// Stands for all that a later pass can learn from it.

@@ -8,7 +8,7 @@ use pipeproof_ir::{Apart, Block, Cfg, Class, Function, Line, Loops, Site, Tag};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Lowering;
-use super::described::{Descriptions, access_mut, operand_of};
+use super::described::{Described, Descriptions, access_mut, operand_of};
 use crate::body::MemoryOperand;
 use crate::limits::MAX_TAGS;
 use crate::llvm::{Declared, Metadata, Origin};
@@ -103,18 +103,28 @@ pub(super) fn attach<'e>(
     loops: &Loops,
 ) -> Option<(String, Line)> {
     let operands = || all.accesses.iter().filter_map(|it| Some((it, it.operand()?)));
-    let metadata = &all.ir.metadata;
-    let is_typed = |node: &&str| classes.types.contains_key(node);
-    let types =
-        operands().filter_map(|(it, operand)| Some((it.site, operand.tbaa.filter(is_typed)?)));
-    let name =
-        |node: &&'e str| format!("{} ({node})", metadata.describe_type(node).unwrap_or_default());
-    let excludes =
-        |a: &&str, b: &&str| classes.types[a].excludes.binary_search(&classes.types[b].name);
-    classify(function, types, name, |a, b| excludes(a, b).is_ok().then_some(None));
-
     let unread = operands().find(|(_, operand)| classes.of(operand).any(|class| class.is_none()));
     let mut untagged = unread.map(|(it, _)| ("the metadata of an access".into(), it.source.line));
+    let (mut typed, mut unlike) = (Vec::new(), FxHashSet::default());
+    for (access, operand) in operands() {
+        let has_more = lists(operand).is_some() || operand.is_invariant;
+        if operand.tbaa.is_none() && !has_more {
+            continue;
+        }
+        let parts = all.parts(access);
+        let types = parts.types(operand);
+        if has_more && !parts.are_alike() {
+            unlike.insert(access.site);
+        }
+        if unlike.contains(&access.site) || types.is_none() && operand.tbaa.is_some() {
+            untagged.get_or_insert(("the metadata of merged accesses".into(), access.source.line));
+        }
+        let is_read = operand.tbaa.is_some_and(|node| classes.types.contains_key(node));
+        typed.extend(types.filter(|_| is_read).map(|types| (access.site, types)));
+    }
+    attach_types(all, classes, function, typed);
+
+    let operands = || operands().filter(|(it, _)| !unlike.contains(&it.site));
     let scopes = (!classes.scopes.is_empty()).then(|| Scopes::new(all, cfg, loops));
     if let Some(None) = scopes {
         untagged.get_or_insert(("where an alias scope begins".into(), function.line));
@@ -146,13 +156,40 @@ pub(super) fn attach<'e>(
         }
         classify(function, members.into_iter(), ScopeClass::name, |a, b| scopes.apart(a, b));
     }
-    attach_invariance(all, function);
+    attach_invariance(all, function, &unlike);
     attach_allocations(all, function);
     untagged
 }
 
+/// An access with several types is apart from what each of them is.
+fn attach_types<'e>(
+    all: &Descriptions<'e>,
+    classes: &Classes<'e>,
+    function: &mut Function,
+    typed: Vec<(Site, Vec<&'e str>)>,
+) {
+    let metadata = &all.ir.metadata;
+    let name = |nodes: &Vec<&'e str>| {
+        let name = |node: &&'e str| {
+            format!("{} ({node})", metadata.describe_type(node).unwrap_or_default())
+        };
+        Vec::from_iter(nodes.iter().map(name)).join(" with ")
+    };
+    let excludes = |a: &'e str, b: &'e str| match classes.types.get(a).zip(classes.types.get(b)) {
+        Some((a, b)) => a.excludes.binary_search(&b.name).is_ok(),
+        None => metadata.types_apart(a, b) == Some(true),
+    };
+    classify(function, typed.into_iter(), name, |ours, theirs| {
+        ours.iter().all(|a| theirs.iter().all(|b| excludes(a, b))).then_some(None)
+    });
+}
+
 /// No store changes what an invariant load reads. That is news only where it has no other fact.
-fn attach_invariance<'e>(all: &Descriptions<'e>, function: &mut Function) {
+fn attach_invariance<'e>(
+    all: &Descriptions<'e>,
+    function: &mut Function,
+    unlike: &FxHashSet<Site>,
+) {
     let is_news = |operand: &MemoryOperand<'e>| {
         let is_settled = |origin: &Origin| match *origin {
             Origin::Argument(position) => all.lowering.signature.arguments[position].has("noalias"),
@@ -166,7 +203,9 @@ fn attach_invariance<'e>(all: &Descriptions<'e>, function: &mut Function) {
                 .as_ref()
                 .is_some_and(|it| it.iter().all(is_settled))
     };
-    let members = all.accesses.iter().filter(|it| it.stores || it.operand().is_some_and(is_news));
+    let is_invariant =
+        |it: &Described<'e>| it.operand().is_some_and(is_news) && !unlike.contains(&it.site);
+    let members = all.accesses.iter().filter(|it| it.stores || is_invariant(it));
     let name = |&stores: &bool| if stores { "a store" } else { "an invariant load" }.to_owned();
     classify(function, members.map(|it| (it.site, it.stores)), name, |a, b| {
         (a != b).then_some(None)
