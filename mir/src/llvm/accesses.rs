@@ -1,21 +1,24 @@
-//! The loads and stores of an IR function.
+//! The loads and stores of an IR function, and those that its `memcpy` and the like may become.
 
 use rustc_hash::FxHashMap;
 
 use super::Operand;
 use super::body::{Body, Statement};
+use crate::text;
 
 #[derive(Debug)]
 pub(crate) struct Access<'a> {
     pub(crate) pointer: Operand<'a>,
     pub(crate) block: &'a str,
     pub(crate) stores: bool,
-    /// Its width, if its type can be laid out.
-    pub(crate) bytes: Option<u64>,
+    /// How many it is sure to touch.
+    pub(crate) bytes: u64,
     pub(crate) tbaa: Option<&'a str>,
     /// Its `!alias.scope` and its `!noalias`.
     pub(crate) lists: [Option<&'a str>; 2],
     pub(crate) is_invariant: bool,
+    /// It is a call, which llc cuts into pieces as it likes.
+    pub(crate) is_call: bool,
 }
 
 /// By the names of their pointers.
@@ -25,26 +28,60 @@ impl<'a> Body<'a> {
     pub(crate) fn accesses(&self) -> &Accesses<'a> {
         self.accesses.get_or_init(|| {
             let mut all = Accesses::default();
-            for access in self.statements.iter().filter_map(|it| self.access(it)) {
+            for access in self.statements.iter().flat_map(|it| self.made_by(it)) {
                 all.entry(access.pointer.name()).or_default().push(access);
             }
             all
         })
     }
 
-    fn access(&self, statement: &Statement<'a>) -> Option<Access<'a>> {
-        let pointer = Operand::new(statement.address()?);
-        let typed =
-            statement.operands.trim_start_matches("atomic ").trim_start_matches("volatile ");
-        let layout = self.module.layout(typed, self.pointer_bits);
-        Some(Access {
-            pointer,
+    fn made_by(&self, statement: &Statement<'a>) -> Vec<Access<'a>> {
+        let access = |pointer, stores, bytes: Option<u64>| Access {
+            pointer: Operand::new(pointer),
             block: statement.block,
-            stores: statement.opcode == "store",
-            bytes: layout.map(|(it, _)| it.size),
+            stores,
+            bytes: bytes.unwrap_or(0),
             tbaa: statement.attachment("!tbaa"),
             lists: ["!alias.scope", "!noalias"].map(|it| statement.attachment(it)),
             is_invariant: statement.attachment("!invariant.load").is_some(),
-        })
+            is_call: statement.is_call(),
+        };
+        if let Some(pointer) = statement.address() {
+            let typed =
+                statement.operands.trim_start_matches("atomic ").trim_start_matches("volatile ");
+            return vec![access(pointer, statement.opcode == "store", self.stored_size(typed))];
+        }
+        let call = statement.call().filter(|it| it.callee.starts_with("llvm.mem"));
+        let arguments = Vec::from_iter(call.iter().flat_map(|it| text::items(it.arguments)));
+        let length = arguments.get(2).and_then(|it| it.rsplit(' ').next()?.parse().ok());
+        let pointers = arguments.iter().zip([true, false]).filter(|it| it.0.starts_with("ptr "));
+        pointers
+            .map(|(pointer, stores)| access(without_attributes(pointer), stores, length))
+            .collect()
     }
+
+    /// The bytes of the scalar or the vector whose type `typed` starts with, less any padding.
+    fn stored_size(&self, typed: &str) -> Option<u64> {
+        let (count, element) = match text::bracketed(typed).filter(|_| typed.starts_with('<')) {
+            Some((vector, _)) => vector.split_once(" x ")?,
+            None => ("1", typed),
+        };
+        let bits = match text::name(element).0 {
+            "half" | "bfloat" => 16,
+            "float" => 32,
+            "double" => 64,
+            "fp128" | "ppc_fp128" => 128,
+            "ptr" => self.pointer_bits.into(),
+            name => name.strip_prefix('i')?.parse::<u64>().ok()?,
+        };
+        Some(bits.checked_mul(count.parse().ok()?)?.div_ceil(8))
+    }
+}
+
+/// The pointer that an argument ends in.
+fn without_attributes(argument: &str) -> &str {
+    let starts = [" %", " @", " getelementptr"];
+    let start =
+        text::find_outside(argument, |at| starts.iter().any(|it| at.starts_with(it.as_bytes())));
+    start.map_or(argument, |at| &argument[at + 1..])
 }

@@ -234,7 +234,7 @@ impl<'e> Group<'_, 'e> {
                 match *pointee {
                     Pointee::Value(name) => {
                         let made = ir.accesses().get(&Operand::Value(name).name());
-                        made.into_iter().flatten().any(|it| Some(it.block) == label)
+                        made.into_iter().flatten().any(|it| !it.is_call && Some(it.block) == label)
                     }
                     _ => true,
                 },

@@ -13,7 +13,7 @@ use crate::llvm::{Access, Operand};
 pub(super) enum Parts<'e> {
     /// All of the access, as far as the IR shows.
     Whole,
-    /// The first of these, which between them have all its bytes.
+    /// Some of these, which between them have all its bytes.
     Merged(Vec<&'e Access<'e>>),
     /// Only some of it.
     Unclear,
@@ -27,6 +27,7 @@ impl<'e> Parts<'e> {
             Self::Whole => Some(vec![own]),
             Self::Merged(parts) => {
                 let mut types: Vec<_> = parts.iter().map(|it| it.tbaa).collect::<Option<_>>()?;
+                types.push(own);
                 types.sort_unstable();
                 types.dedup();
                 Some(types)
@@ -35,14 +36,10 @@ impl<'e> Parts<'e> {
         }
     }
 
-    /// Whether all the parts have the same scopes, and are invariant if one is.
-    pub(super) fn are_alike(&self) -> bool {
-        let said = |it: &Access<'e>| (it.lists, it.is_invariant);
-        match self {
-            Self::Whole => true,
-            Self::Merged(parts) => parts.iter().all(|it| said(it) == said(parts[0])),
-            Self::Unclear => false,
-        }
+    /// Whether the IR may have a type for it that `operand` has lost.
+    pub(super) fn has_lost_type(&self, operand: &MemoryOperand) -> bool {
+        operand.tbaa.is_none()
+            && matches!(self, Self::Merged(parts) if parts.iter().any(|it| it.tbaa.is_some()))
     }
 }
 
@@ -51,25 +48,58 @@ impl<'e> Descriptions<'e> {
         let Some(operand) = access.operand().filter(|_| !access.is_opaque) else {
             return Parts::Whole;
         };
-        let size = operand.size.filter(|it| !it.is_scalable);
-        let end =
-            size.map(|it| i128::from(operand.offset) + i128::from(it.bytes(self.pointer_bits())));
+        let Some(size) = operand.size.filter(|it| !it.is_scalable) else { return Parts::Whole };
+        let start = i128::from(operand.offset);
+        let end = start + i128::from(size.bytes(self.pointer_bits()));
         let through = operand_of(operand.pointee).and_then(|it| self.ir.accesses().get(&it.name()));
-        let own = || through.into_iter().flatten().filter(|it| it.stores == access.stores);
-        let (Some(end), Some(first)) = (end, own().next()) else { return Parts::Whole };
-        if own().any(|it| it.bytes.is_none_or(|bytes| end <= bytes.into())) {
-            return Parts::Whole;
-        }
-        // Metadata of its own has been worked out for all of it.
-        if own().all(|it| (it.tbaa, it.lists) != (operand.tbaa, [operand.scopes, operand.noalias]))
+        let own = through.into_iter().flatten().filter(|it| it.stores == access.stores);
+        let (narrow, wide): (Vec<_>, Vec<_>) = own.partition(|it| i128::from(it.bytes) < end);
+        let may_be_source = |it: &&Access<'e>| {
+            operand.tbaa.is_none_or(|_| it.tbaa == operand.tbaa) && self.has_scopes_of(it, operand)
+        };
+        if narrow.is_empty() || wide.iter().any(may_be_source) && !narrow.iter().any(may_be_source)
         {
             return Parts::Whole;
         }
-        let first = own().find(|it| Some(it.block) == access.label).unwrap_or(first);
-        self.covering(first, operand.offset.into(), end).map_or(Parts::Unclear, Parts::Merged)
+        // It may be that of any block, since passes move accesses.
+        let mut firsts = narrow.clone();
+        firsts.dedup_by_key(|it| it.block);
+        if access.label.is_some_and(|label| firsts.iter().any(|it| it.block == label)) {
+            firsts.retain(|it| Some(it.block) == access.label || may_be_source(it));
+        }
+        let parts: Option<Vec<_>> = firsts.iter().map(|it| self.covering(it, start, end)).collect();
+        parts.map_or(Parts::Unclear, |parts| Parts::Merged(parts.concat()))
     }
 
-    /// The accesses like `first` to the bytes from `start` to `end` past its pointer, if they leave none out.
+    /// Whether the scopes and the invariance of `operand` are true of each part.
+    pub(super) fn has_true_scopes(&self, parts: &Parts<'e>, operand: &MemoryOperand<'e>) -> bool {
+        let holds = |it: &&Access<'e>| {
+            self.has_scopes_of(it, operand) && (it.is_invariant || !operand.is_invariant)
+        };
+        match parts {
+            Parts::Whole => true,
+            Parts::Merged(parts) => parts.iter().all(holds),
+            Parts::Unclear => false,
+        }
+    }
+
+    /// Whether the scopes of `operand` say no more than those of `part`.
+    fn has_scopes_of(&self, part: &Access<'e>, operand: &MemoryOperand<'e>) -> bool {
+        let read =
+            |list: Option<&str>| list.map_or(Some(Vec::new()), |it| self.ir.metadata.scopes(it));
+        let lists = [operand.scopes, operand.noalias, part.lists[0], part.lists[1]].map(read);
+        let [Some(inside), Some(outside), Some(its_inside), Some(its_outside)] = lists else {
+            return false;
+        };
+        let is_kept = |&(_, domain): &(&str, &str)| {
+            let mut its = its_inside.iter().filter(|it| it.1 == domain).peekable();
+            its.peek().is_some() && its.all(|it| inside.contains(it))
+        };
+        inside.iter().all(is_kept) && outside.iter().all(|it| its_outside.contains(it))
+    }
+
+    /// The accesses like `first` that may be to the bytes from `start` to `end` past its pointer, if
+    /// they are enough for them all.
     fn covering(&self, first: &Access<'e>, start: i128, end: i128) -> Option<Vec<&'e Access<'e>>> {
         let traced = |access: &Access<'e>| {
             self.trace(match access.pointer {
@@ -77,24 +107,37 @@ impl<'e> Descriptions<'e> {
                 Operand::Constant(text) => Pointee::Constant(text),
             })
         };
-        let origin = traced(first);
-        let origin = origin.pointer.sum.as_ref()?;
-        let is_beside = |it: &&Sum| {
-            (&it.base, &it.indices) == (&origin.base, &origin.indices)
-                && it.indices.iter().all(|index| index.name.is_some())
-        };
-        let place = |access: &'e Access<'e>| {
-            let from = traced(access).pointer.sum.as_ref().filter(is_beside)?.constant;
-            let from = from.checked_sub(origin.constant)?;
-            let to = from.checked_add(access.bytes?.into())?;
-            (from < end && start < to).then_some((from, to, access))
-        };
+        let ours = traced(first);
+        let (mut placed, mut unplaced) = (Vec::new(), Vec::new());
         let all = self.ir.accesses().values().flatten();
-        let alike = all.filter(|it| (it.block, it.stores) == (first.block, first.stores));
-        let mut parts = Vec::from_iter(alike.filter_map(place));
-        parts.sort_by_key(|&(from, to, _)| (from, to));
+        for access in all.filter(|it| (it.block, it.stores) == (first.block, first.stores)) {
+            let theirs = traced(access);
+            match ours.pointer.sum.as_ref().zip(theirs.pointer.sum.as_ref()).and_then(distance) {
+                Some(from) => {
+                    let to = from.saturating_add(access.bytes.into());
+                    placed.extend((from < end && start < to).then_some((from, to, access)));
+                }
+                None if ours
+                    .origins
+                    .as_ref()
+                    .zip(theirs.origins.as_ref())
+                    .is_some_and(|(a, b)| a.is_disjoint(b)) => {}
+                None => unplaced.push(access),
+            }
+        }
+        placed.sort_by_key(|&(from, to, _)| (from, to));
         let reached =
-            parts.iter().try_fold(start, |at, it| (it.0 <= at).then_some(at.max(it.1)))?;
-        (reached >= end).then(|| parts.into_iter().map(|it| it.2).collect())
+            placed.iter().fold(start, |at, it| if it.0 <= at { at.max(it.1) } else { at });
+        // Selection sees that two indices are equal where their names are not.
+        unplaced.retain(|_| reached < end);
+        (reached >= end || !unplaced.is_empty())
+            .then(|| placed.into_iter().map(|it| it.2).chain(unplaced).collect())
     }
+}
+
+/// How far the second pointer is from the first, if that is a constant.
+fn distance((from, to): (&Sum, &Sum)) -> Option<i128> {
+    let is_beside = (&from.base, &from.indices) == (&to.base, &to.indices)
+        && from.indices.iter().all(|index| index.name.is_some());
+    to.constant.checked_sub(from.constant).filter(|_| is_beside)
 }

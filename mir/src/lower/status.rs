@@ -123,9 +123,16 @@ impl Lowering<'_> {
         };
         let writes_at_will =
             is_assembly || inst.has_mask() || matches!(meaning, Meaning::Unknown | Meaning::Call);
-        // Nothing says what else an instruction of unknown meaning may read.
+        // Nothing says what else an instruction of unknown meaning may read. But LLVM's mark is only
+        // a default on one that plainly computes, or makes an access of the IR's.
+        let names_virtual = |is_def| {
+            inst.registers()
+                .any(|it| it.is_def == is_def && matches!(it.name, RegisterName::Virtual(_)))
+        };
         let is_secretive = matches!(meaning, Meaning::Unknown)
             && !inst.has_mask()
+            && inst.memory.is_empty()
+            && !(names_virtual(true) && names_virtual(false))
             && (self.rules[inst.opcode].description)
                 .is_some_and(|it| it.has_side_effects && !it.is_terminator)
             && !pattern::matches(STATELESS, opcode);

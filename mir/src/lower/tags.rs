@@ -108,15 +108,19 @@ pub(super) fn attach<'e>(
     let (mut typed, mut unlike) = (Vec::new(), FxHashSet::default());
     for (access, operand) in operands() {
         let has_more = lists(operand).is_some() || operand.is_invariant;
-        if operand.tbaa.is_none() && !has_more {
+        let is_in_loop = loops.innermost(access.site.block).is_some();
+        if operand.tbaa.is_none() && !has_more && !is_in_loop {
             continue;
         }
         let parts = all.parts(access);
         let types = parts.types(operand);
-        if has_more && !parts.are_alike() {
+        if has_more && !all.has_true_scopes(&parts, operand) {
             unlike.insert(access.site);
         }
-        if unlike.contains(&access.site) || types.is_none() && operand.tbaa.is_some() {
+        if unlike.contains(&access.site)
+            || types.is_none() && operand.tbaa.is_some()
+            || is_in_loop && parts.has_lost_type(operand)
+        {
             untagged.get_or_insert(("the metadata of merged accesses".into(), access.source.line));
         }
         let is_read = operand.tbaa.is_some_and(|node| classes.types.contains_key(node));

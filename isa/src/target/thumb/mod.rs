@@ -74,7 +74,7 @@ pub(super) static SPEC: Spec = Spec {
     stack_pointer: "sp",
     preserved: "r{4,5,6,7,8,9,10,11} s1{6,7,8,9} s2? s3{0,1}",
     status: "fpscr fpscr_rm fpexc",
-    status_opcodes: "VM{RS,SR} VM{RS,SR}_FP* t2M{RS,SR}*",
+    status_opcodes: "VM{RS,SR} VM{RS,SR}_FP* V{LD,ST}R_FP* t2M{RS,SR}*",
     unannounced: "t2MRS{,sys}_AR t2MRS_M:{0,1,2,3,2048,2049,2050,2051}",
     saturating: "t2{S,U}SAT t2SMLA{B,T}{B,T}",
     float_status: FloatStatus { flags: [0, 1, 2, 3, 4], modes: 0x07f8_9f00, unfollowed: 1 << 27 },
