@@ -45,6 +45,10 @@ pub struct Location {
     pub home: Option<Name>,
     /// The access has a mask, and may touch fewer.
     pub is_masked: bool,
+    /// The source's access has this many, from the pointer on. Some passes that split one give
+    /// each piece the same offset.
+    #[serde(default)]
+    pub whole: Option<u64>,
     /// Their type and their alias scopes.
     pub classes: Vec<Arc<Class>>,
     /// They have a type or scopes that the reader has made no class of.
@@ -84,6 +88,9 @@ impl Location {
     /// Whether offsets and sizes show that the bytes which are touched do not overlap. An access
     /// with a mask may well be to an object that is too small for all of them.
     pub fn is_surely_apart_from(&self, other: &Self) -> bool {
+        if self.whole.or(other.whole).is_some() {
+            return self.unsplit().is_surely_apart_from(&other.unsplit());
+        }
         let may_fit = |a: &Self, b: &Self| {
             a.is_masked && b.pointer.greatest_size.is_some() && a.pointer.roots != b.pointer.roots
         };
@@ -93,6 +100,18 @@ impl Location {
             false => touched(self, other).is_apart_from(touched(other, self)),
         };
         is_apart && !may_fit(self, other) && !may_fit(other, self)
+    }
+
+    /// All the bytes that it may be a piece of.
+    fn unsplit(&self) -> Self {
+        let end = |bytes: u64| bytes.checked_add_signed(self.offset);
+        match self.whole {
+            Some(whole) => {
+                let bytes = self.bytes.and_then(end).map(|end| end.max(whole));
+                Self { offset: 0, bytes, whole: None, ..self.clone() }
+            }
+            None => self.clone(),
+        }
     }
 
     /// Whether offsets and sizes alone say so.
@@ -122,12 +141,19 @@ impl Location {
         let slack = self.slack(other);
         let bytes = self.bytes.filter(|_| self.vscale.is_none() || slack == 0);
         let bytes = bytes.map(|bytes| i128::from(bytes) + slack);
-        Extent { pointer: &self.pointer, bytes, vscale: self.vscale, is_masked: false }
+        Extent {
+            pointer: &self.pointer,
+            bytes,
+            vscale: self.vscale,
+            is_masked: false,
+            least_offset: self.pointer.least_offset,
+        }
     }
 
-    /// The same as it really is, where a later pass takes no notice of a mask.
+    /// The same as it really is, where a later pass takes no notice of a mask, and believes each `inbounds`.
     fn touched_extent(&self, other: &Self) -> Extent<'_> {
-        Extent { is_masked: self.is_masked, ..self.extent(other) }
+        let least_offset = if self.pointer.may_stray { 0 } else { self.pointer.least_offset };
+        Extent { is_masked: self.is_masked, least_offset, ..self.extent(other) }
     }
 }
 

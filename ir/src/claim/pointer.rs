@@ -30,6 +30,10 @@ pub struct Pointer {
     pub greatest_size: Option<u64>,
     /// It is at least this far into its object.
     pub least_offset: u64,
+    /// It comes from a pointer that may lie before its object, so that may not be true: PowerPC's
+    /// preparation of loops says `inbounds` of the step back in.
+    #[serde(default)]
+    pub may_stray: bool,
     /// It is at most this far.
     pub greatest_offset: Option<u64>,
     /// How it is computed.
@@ -188,6 +192,7 @@ pub(super) struct Extent<'a> {
     pub(super) vscale: Option<Interval>,
     /// It may touch none of them.
     pub(super) is_masked: bool,
+    pub(super) least_offset: u64,
 }
 
 impl Extent<'_> {
@@ -230,7 +235,7 @@ impl Extent<'_> {
     /// An access lies within one object, so that object is not one that is too small.
     fn is_too_large_for(self, other: Self) -> bool {
         let touched = self.size().filter(|_| !self.is_masked).map_or(0, |it| it.least);
-        let end = i128::from(self.pointer.least_offset) + touched;
+        let end = i128::from(self.least_offset) + touched;
         let needed = end.max(self.pointer.least_size.into());
         other.pointer.greatest_size.is_some_and(|size| needed > size.into())
     }
@@ -238,7 +243,7 @@ impl Extent<'_> {
     /// Whether this ends before `other` starts, if they are in one object at all.
     fn ends_before(self, other: Self) -> Option<bool> {
         let (ours, theirs, size) = (self.pointer, other.pointer, self.size()?.greatest);
-        let by_offsets = |offset: u64| size + i128::from(offset) <= theirs.least_offset.into();
+        let by_offsets = |offset: u64| size + i128::from(offset) <= other.least_offset.into();
         let by_bounds = |a: &Bound| {
             let clears = |b: Interval| {
                 let spread = b.greatest - a.distance.least;

@@ -95,6 +95,7 @@ impl<'a> Body<'a> {
                 forks: Vec::new(),
                 nothings: Vec::new(),
                 has_inbounds_index: false,
+                may_stray: false,
             }),
         };
         let all = || ancestry.iter().flat_map(|it| &it.roots).copied();
@@ -108,6 +109,7 @@ impl<'a> Body<'a> {
             pointer.choice = self.choice(name, ancestry);
         }
         pointer.has_inbounds_index = ancestry.as_ref().is_none_or(|it| it.has_inbounds_index);
+        pointer.may_stray = ancestry.as_ref().is_none_or(|it| it.may_stray);
         let has_unread_step = self.follow(operand, &mut pointer).is_err();
         Traced { origins: ancestry.map(|it| self.origins(&it.roots)), pointer, has_unread_step }
     }

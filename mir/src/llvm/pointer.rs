@@ -61,6 +61,8 @@ pub(super) struct Ancestry<'b, 'a> {
     /// The pointers through which there is no access, such as null, that a phi or a select may give.
     pub(super) nothings: Vec<&'a str>,
     pub(super) has_inbounds_index: bool,
+    /// Some step may go backwards, and need not stay in the object.
+    pub(super) may_stray: bool,
 }
 
 /// The global that `constant` is, or is a `getelementptr` of by numbers.
@@ -131,7 +133,7 @@ impl<'a> Body<'a> {
     }
 
     fn ancestry_with_or_without_roots(&self, name: &'a str) -> Option<Ancestry<'_, 'a>> {
-        let (mut nothings, mut has_inbounds_index) = (Vec::new(), false);
+        let (mut nothings, mut has_inbounds_index, mut may_stray) = (Vec::new(), false, false);
         let (mut roots, mut forks, mut pending) = (Vec::new(), Vec::new(), vec![name]);
         let mut seen = FxHashSet::from_iter([name]);
         while let Some(name) = pending.pop() {
@@ -153,6 +155,10 @@ impl<'a> Body<'a> {
             has_inbounds_index |= statement.opcode == "getelementptr"
                 && statement.has_flag("inbounds")
                 && statement.items().skip(2).any(|index| index.contains('%'));
+            may_stray |= statement.opcode == "getelementptr"
+                && !statement.has_flag("inbounds")
+                && !statement.has_flag("nuw")
+                && statement.items().skip(2).any(|index| index.contains(['%', '-']));
             for source in sources {
                 let is_nothing =
                     matches!(source.rsplit(' ').next(), Some("null" | "undef" | "poison"))
@@ -161,11 +167,14 @@ impl<'a> Body<'a> {
                 match local(source) {
                     Some(name) => pending.extend(seen.insert(name).then_some(name)),
                     None if is_nothing => nothings.push(source),
-                    None => roots.push(Root::Constant(source)),
+                    None => {
+                        may_stray |= source.contains(" -");
+                        roots.push(Root::Constant(source))
+                    }
                 }
             }
         }
-        Some(Ancestry { roots, forks, nothings, has_inbounds_index })
+        Some(Ancestry { roots, forks, nothings, has_inbounds_index, may_stray })
     }
 
     /// Whether there may be an object at address 0.

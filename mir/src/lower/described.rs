@@ -170,6 +170,7 @@ impl<'e> Descriptions<'e> {
             offset: operand.offset,
             bytes: operand.size.map(|size| size.bytes(self.pointer_bits())),
             vscale: operand.size.filter(|size| size.is_scalable).map(|_| self.ir.vscale()),
+            whole: self.whole_of(operand),
             ..Location::default()
         }
     }

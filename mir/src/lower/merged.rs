@@ -1,4 +1,4 @@
-//! The accesses that a pass has made of several of the IR's.
+//! The accesses that a pass has made of several of the IR's, or of a piece of one.
 //!
 //! Hexagon's pass for this gives the wide access the memory operand of its first part, with another
 //! size. The type and the scopes in it are then true of that part alone.
@@ -61,14 +61,15 @@ impl<'e> Descriptions<'e> {
         {
             return Parts::Whole;
         }
-        // It may be that of any block, since passes move accesses.
-        let mut firsts = narrow.clone();
-        firsts.dedup_by_key(|it| it.block);
-        if access.label.is_some_and(|label| firsts.iter().any(|it| it.block == label)) {
-            firsts.retain(|it| Some(it.block) == access.label || may_be_source(it));
-        }
-        let parts: Option<Vec<_>> = firsts.iter().map(|it| self.covering(it, start, end)).collect();
-        parts.map_or(Parts::Unclear, |parts| Parts::Merged(parts.concat()))
+        self.covering(narrow[0], start, end).map_or(Parts::Unclear, Parts::Merged)
+    }
+
+    /// The size of the IR's access, if `operand` may be of only a piece of that.
+    pub(super) fn whole_of(&self, operand: &MemoryOperand<'e>) -> Option<u64> {
+        let bytes = operand.size.filter(|it| !it.is_scalable)?.bytes(self.pointer_bits());
+        let through = self.ir.accesses().get(&operand_of(operand.pointee)?.name())?;
+        let own = through.iter().filter(|it| it.stores == operand.stores);
+        own.map(|it| it.bytes).max().filter(|&whole| whole > bytes)
     }
 
     /// Whether the scopes and the invariance of `operand` are true of each part.
@@ -110,7 +111,8 @@ impl<'e> Descriptions<'e> {
         let ours = traced(first);
         let (mut placed, mut unplaced) = (Vec::new(), Vec::new());
         let all = self.ir.accesses().values().flatten();
-        for access in all.filter(|it| (it.block, it.stores) == (first.block, first.stores)) {
+        // They may be in any block, since passes join blocks and move accesses.
+        for access in all.filter(|it| it.stores == first.stores) {
             let theirs = traced(access);
             match ours.pointer.sum.as_ref().zip(theirs.pointer.sum.as_ref()).and_then(distance) {
                 Some(from) => {
