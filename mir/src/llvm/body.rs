@@ -153,7 +153,7 @@ impl<'a> Body<'a> {
         self.definition(name).map(|it| it.block).or_else(argument)
     }
 
-    fn successors(&self, block: &str) -> &[&'a str] {
+    pub(super) fn successors(&self, block: &str) -> &[&'a str] {
         let successors = self.successors.get_or_init(|| {
             let mut successors = FxHashMap::<_, Vec<_>>::default();
             for statement in self.statements.iter().filter(|it| it.operands.contains("label")) {

@@ -1,6 +1,6 @@
 //! Where the alias scopes of an IR function begin.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::body::{Body, Statement};
 use crate::text;
@@ -16,13 +16,16 @@ pub(crate) enum Declared<'a> {
     Unclear,
 }
 
+/// For each scope and its domain, the blocks in which an access to a vector names it.
+type VectorUses<'a> = FxHashMap<(&'a str, &'a str), FxHashSet<&'a str>>;
+
 impl<'a> Body<'a> {
-    /// Where each scope that has a declaration begins, if all of them can be read.
+    /// Where each scope begins that does so anywhere but at the entry, if all of them can be read.
     pub(crate) fn declarations(&self) -> Option<FxHashMap<&'a str, Declared<'a>>> {
         const INTRINSIC: &str = "llvm.experimental.noalias.scope.decl";
         let scopes = |list: &str| Some(self.metadata.scopes(list)?.into_iter());
         let (mut declared, mut in_cycle) = (FxHashMap::default(), FxHashMap::default());
-        let mut used_in = FxHashMap::default();
+        let (mut used_in, mut vectors) = (FxHashMap::default(), VectorUses::default());
         for statement @ &Statement { operands, block, .. } in &self.statements {
             if text::names(operands, '@').any(|name| text::unescaped(name) == INTRINSIC) {
                 let (_, list) = text::word(statement.call()?.arguments.trim_ascii());
@@ -42,12 +45,52 @@ impl<'a> Body<'a> {
                 }
             } else if operands.contains("!alias.scope") || operands.contains("!noalias") {
                 for item in text::items(operands) {
-                    if let ("!alias.scope" | "!noalias", list) = text::word(item) {
-                        used_in.extend(scopes(list)?.map(|(scope, _)| (scope, block)));
+                    let ("!alias.scope" | "!noalias", list) = text::word(item) else { continue };
+                    for scope in scopes(list)? {
+                        used_in.insert(scope.0, block);
+                        if operands.contains('<') {
+                            vectors.entry(scope).or_default().insert(block);
+                        }
                     }
                 }
             }
         }
+        self.doubt_vectorised(&mut declared, &vectors);
         self.obstacle.is_none().then_some(declared)
+    }
+
+    /// The vectoriser leaves scopes that say more than the source did.
+    fn doubt_vectorised(
+        &self,
+        declared: &mut FxHashMap<&'a str, Declared<'a>>,
+        uses: &VectorUses<'a>,
+    ) {
+        let is_marked = |it: &&Statement| {
+            let node = it.attachment("!llvm.loop");
+            node.is_some_and(|node| self.metadata.has_flag(node, "llvm.loop.isvectorized"))
+        };
+        let latches =
+            FxHashSet::from_iter(self.statements.iter().filter(is_marked).map(|it| it.block));
+        // One declaration then stands for those of several iterations, whose accesses may overlap.
+        let has_vectors = FxHashSet::from_iter(uses.keys().map(|it| it.0));
+        for (scope, start) in declared.iter_mut() {
+            if matches!(*start, Declared::EachVisit(it) if latches.contains(it) || has_vectors.contains(scope))
+            {
+                *start = Declared::Unclear;
+            }
+        }
+        // A check for overlap is true of the loop that it guards, and that may have been unrolled away.
+        for (&(scope, domain), blocks) in uses {
+            let is_checked =
+                || self.module.node(domain).is_some_and(|it| it.contains("LVerDomain"));
+            let has_own_loop = blocks.iter().any(|it| latches.contains(it));
+            let is_in_other_loop = |block: &&str| match has_own_loop {
+                true => !latches.contains(block) && self.successors(block).contains(block),
+                false => self.is_in_cycle(block),
+            };
+            if is_checked() && blocks.iter().any(is_in_other_loop) {
+                declared.insert(scope, Declared::Unclear);
+            }
+        }
     }
 }
