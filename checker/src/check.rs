@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use pipeproof_ir::{AliasFact, Analysis, Function, compare_sources, straightened};
+use pipeproof_ir::{AliasFact, Analysis, Function, Verified, compare_sources, straightened};
 
 use crate::bounds::is_in_bounds;
 use crate::certificate::{Certificate, VERSION};
@@ -43,32 +43,30 @@ pub fn check(
 ) -> Result<Accepted, Rejection> {
     let budget = Budget::new(Duration::MAX, None);
     let settings = Settings { budget, confirms: false, keeps_obligations: false };
-    check_with(before, after, certificate, &settings)
+    let pair = Verified::new(before)?.zip(Verified::new(after)?).ok_or(Rejection::Malformed)?;
+    check_with([&pair.0, &pair.1], certificate, &settings)
 }
 
-/// [`check`], with settings.
+/// [`check`], with settings, of functions that are known to be well-formed.
 pub fn check_with(
-    before: &Function,
-    after: &Function,
+    originals: [&Verified; 2],
     certificate: &Certificate,
     settings: &Settings,
 ) -> Result<Accepted, Rejection> {
     if certificate.version != VERSION {
         return Err(Rejection::Version(certificate.version));
     }
-    let originals = Analysis::verified(before)?.zip(Analysis::verified(after)?);
+    let [before, after] = originals.map(|it| it.function);
     compare_sources(before, after)?;
     if before.pointer_bits != after.pointer_bits {
         return Err(Rejection::PointerWidths);
     }
     let straight = certificate.straightened.then(|| straightened(before, after));
-    let (before, after) = match &straight {
-        Some([before, after]) => (Analysis::new(before), Analysis::new(after)),
-        None => originals.ok_or(Rejection::Malformed)?,
-    };
+    let straight = straight.as_ref().map(|pair| pair.each_ref().map(Analysis::new));
+    let [before, after] = straight.as_ref().map_or(originals.map(|it| &**it), <[_; 2]>::each_ref);
     let solver = Z3::new(settings.budget);
     let logic = Logic::new(&solver, settings.confirms || settings.keeps_obligations);
-    let pair = Pair::new(&before, &after, logic);
+    let pair = Pair::new(before, after, logic);
     let obligations = check_pair(&pair, certificate, settings)?;
     Ok(Accepted { alias_facts: pair.alias_facts_used(), obligations, terms: pair.logic.terms })
 }

@@ -2,6 +2,7 @@
 //!
 //! A fact is about two accesses that really run, of which at least one is a store.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
@@ -60,7 +61,7 @@ pub struct AliasClass<'a>(Option<&'a [Base]>, &'a [Tag]);
 pub struct Aliasing<'f> {
     function: &'f Function,
     bases: FxHashMap<Site, Vec<Base>>,
-    escaped: BTreeSet<Base>,
+    escaped: BTreeSet<Object>,
     promises: FxHashMap<[Tag; 2], Vec<usize>>,
 }
 
@@ -71,8 +72,9 @@ impl<'f> Aliasing<'f> {
             let insts = cfg.order().iter().flat_map(|&block| function.insts(block));
             insts.filter_map(|(site, inst)| Some((site, inst.args.first()?, inst.access()?)))
         };
-        let origins = trace(function, cfg);
-        let escaped = escaped(function, cfg, &origins);
+        // Machine code lists the bases of each access, and often has no object.
+        let origins = LazyCell::new(|| trace(function, cfg));
+        let escaped = LazyCell::new(|| escaped(function, cfg, &origins));
         let mut bases = FxHashMap::default();
         for (site, &address, access) in accesses() {
             let mut found = match &access.bases {
@@ -81,7 +83,7 @@ impl<'f> Aliasing<'f> {
                 Bases::Unknown => continue,
             };
             if access.bases == Bases::Traced && found.contains(&Base::Outside) {
-                found.extend(&escaped);
+                found.extend(&*escaped);
             }
             if !found.is_empty() {
                 bases.insert(site, found.into_iter().collect());
@@ -91,7 +93,8 @@ impl<'f> Aliasing<'f> {
         for (position, &Apart { tags: [a, b], .. }) in function.apart.iter().enumerate() {
             promises.entry([a.min(b), a.max(b)]).or_default().push(position);
         }
-        Self { function, bases, escaped, promises }
+        let escaped = function.objects.keys().filter(|&it| escaped.contains(&Base::Object(it)));
+        Self { function, bases, escaped: escaped.collect(), promises }
     }
 
     /// What the access at `site` may be based on, or `None` if that is anything at all.
@@ -105,9 +108,9 @@ impl<'f> Aliasing<'f> {
         AliasClass(self.bases(site), tags)
     }
 
-    /// Whether a pointer based on `base` may be stored, passed, returned or made an integer.
-    pub fn escapes(&self, base: Base) -> bool {
-        self.escaped.contains(&base)
+    /// Whether a pointer based on `object` may be stored, passed, returned or made an integer.
+    pub fn escapes(&self, object: Object) -> bool {
+        self.escaped.contains(&object)
     }
 
     /// The facts that keep the accesses at `a` and `b` apart, if some do and one is a store.

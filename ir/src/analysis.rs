@@ -1,5 +1,7 @@
 //! A function together with its graph, definitions and loops.
 
+use std::ops::Deref;
+
 use cranelift_entity::SecondaryMap;
 
 use crate::verify::verified;
@@ -23,18 +25,33 @@ pub struct Analysis<'f> {
     pub undefined: SecondaryMap<Value, u128>,
 }
 
+/// The analysis of a function that has passed `verify`. There is no other way to make one, and none
+/// to change it.
+pub struct Verified<'f>(Analysis<'f>);
+
+impl<'f> Verified<'f> {
+    /// Does what `verify` does, and then analyses `function`, unless its loops are nested past
+    /// [`Loops::MAX_DEPTH`].
+    pub fn new(function: &'f Function) -> Result<Option<Self>, IllFormed> {
+        let (definitions, cfg) = verified(function)?;
+        let analyse = || Self(Analysis::complete(function, definitions, cfg));
+        Ok((!Loops::are_too_deep(function)).then(analyse))
+    }
+}
+
+impl<'f> Deref for Verified<'f> {
+    type Target = Analysis<'f>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.0
+    }
+}
+
 impl<'f> Analysis<'f> {
     /// `function` must have passed `verify`.
     pub fn new(function: &'f Function) -> Self {
         let cfg = Cfg::new(function);
         Self::complete(function, Definitions::new(function, &cfg), cfg)
-    }
-
-    /// Does what `verify` does, and then analyses `function`, unless its loops are nested past
-    /// [`Loops::MAX_DEPTH`].
-    pub fn verified(function: &'f Function) -> Result<Option<Self>, IllFormed> {
-        let (definitions, cfg) = verified(function)?;
-        Ok((!Loops::are_too_deep(function)).then(|| Self::complete(function, definitions, cfg)))
     }
 
     fn complete(function: &'f Function, definitions: Definitions, cfg: Cfg) -> Self {

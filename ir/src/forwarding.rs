@@ -1,6 +1,6 @@
 //! Copy forwarding: values that turn out to be others are noted, and then replaced in one walk.
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntityRef, SecondaryMap};
 
 use crate::{Function, Phi, Value};
 
@@ -22,6 +22,9 @@ pub enum Merged {
 impl Forwarding {
     /// Notes that `from` is `to`, which must not lead back to `from`.
     pub fn forward(&mut self, from: Value, to: Value) {
+        if self.0.get(from).is_none() {
+            self.0.resize(2 * from.index() + 1);
+        }
         self.0[from] = Some(self.resolve(to));
     }
 
@@ -54,8 +57,12 @@ impl Forwarding {
     pub fn apply(&self, function: &mut Function) {
         let resolve = |value: &mut Value| *value = self.resolve(*value);
         for data in function.blocks.values_mut() {
-            data.uses_mut().for_each(resolve);
-            data.insts.iter_mut().flat_map(|inst| &mut inst.results).for_each(resolve);
+            data.phis.iter_mut().flat_map(|phi| &mut phi.inputs).for_each(|it| resolve(&mut it.1));
+            for inst in &mut data.insts {
+                inst.args.iter_mut().for_each(resolve);
+                inst.results.iter_mut().for_each(resolve);
+            }
+            data.terminator.args_mut().iter_mut().for_each(resolve);
         }
     }
 }

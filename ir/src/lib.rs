@@ -50,7 +50,7 @@ mod vector;
 mod verify;
 
 pub use alias::{AliasClass, AliasFact, Aliasing};
-pub use analysis::Analysis;
+pub use analysis::{Analysis, Verified};
 pub use builder::Builder;
 pub use cfg::Cfg;
 pub use claim::{

@@ -29,7 +29,7 @@ pub fn hidden_accesses(
             inputs.chain(operands).any(names_it)
         };
         data.kind == ObjectKind::Private
-            && !aliasing.escapes(Base::Object(object))
+            && !aliasing.escapes(object)
             && !theirs.blocks.values().any(mentions)
     };
     let mut hidden: BTreeSet<Object> = function.objects.keys().filter(is_hidden).collect();

@@ -9,7 +9,8 @@ pub(crate) fn all_resolve(function: &Function) -> bool {
     let is_base = |base: &Base| !matches!(*base, Base::Object(it) if !objects.is_valid(it));
     let is_inst = |inst: &Inst| {
         let bases = inst.access().map(|access| &access.bases);
-        inst.args.iter().chain(&inst.results).all(is_value)
+        inst.args.iter().all(is_value)
+            && inst.results.iter().all(is_value)
             && !matches!(bases, Some(Bases::Listed(listed)) if !listed.iter().all(is_base))
             && inst.access().is_none_or(|access| access.tags.iter().all(|&it| tags.is_valid(it)))
     };

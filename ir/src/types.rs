@@ -81,7 +81,12 @@ impl fmt::Display for Type {
 /// The number whose low `bits` bits are set.
 #[inline]
 pub const fn mask(bits: u32) -> u128 {
-    if bits >= 128 { u128::MAX } else { (1 << bits) - 1 }
+    // A shift of 128 bits is slow, and nearly every width is at most a word.
+    match bits {
+        1..=64 => (u64::MAX >> (64 - bits)) as u128,
+        128.. => u128::MAX,
+        _ => (1 << bits) - 1,
+    }
 }
 
 /// The low `bits` bits of `value`, read as two's complement.

@@ -126,7 +126,7 @@ pub struct Expr<'e> {
 }
 
 /// The pieces of a value of any width, the lowest first.
-pub type Wide<'e> = SmallVec<[Expr<'e>; 2]>;
+pub type Wide<'e> = SmallVec<[Expr<'e>; 4]>;
 
 /// A second operand: a value, or a number that takes the width of the first.
 pub trait Second<'e> {

@@ -24,6 +24,7 @@
 
 mod expr;
 mod idioms;
+mod key;
 mod lanes;
 mod memo;
 mod operand;
@@ -36,6 +37,7 @@ mod target;
 
 pub use expr::{Emitter, Expr, Second, Wide};
 pub use idioms::{join, piece_widths, slice, splice, total_bits};
+pub use key::Key;
 pub use operand::{Operand, Physical, Register, RegisterName, Symbol, SymbolName, Virtual};
 pub use reader::{Instruction, Reader};
 pub use register::{Field, PhysicalRegister, Role, Unit};

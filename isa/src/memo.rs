@@ -4,13 +4,16 @@ use std::cell::RefCell;
 
 use rustc_hash::FxHashMap;
 
-/// Names come from the input, so a table's answers are forgotten once there are this many.
-const MAX_NAMES: usize = 4096;
+use crate::Key;
 
-/// The answers of one thread, by the address and the size of the table, and then by name.
-pub(crate) struct Memo<T>(RefCell<FxHashMap<[usize; 2], Answers<T>>>);
+/// Names come from the input, so the answers are forgotten once there are this many.
+const MAX_ANSWERS: usize = 1 << 15;
 
-type Answers<T> = FxHashMap<Box<str>, T>;
+/// The address and the size of a table, and a name.
+type Question = (usize, usize, Key<Box<str>>);
+
+/// The answers of one thread.
+pub(crate) struct Memo<T>(RefCell<FxHashMap<Question, T>>);
 
 impl<T: Clone> Memo<T> {
     pub(crate) fn new() -> Self {
@@ -18,23 +21,26 @@ impl<T: Clone> Memo<T> {
     }
 
     /// What `find` gives, which must depend on nothing but `table` and `name`.
+    #[inline]
     pub(crate) fn get<U: ?Sized>(
         &self,
         table: &'static U,
         name: &str,
         find: impl FnOnce() -> T,
     ) -> T {
-        let table = [std::ptr::from_ref(table).addr(), size_of_val(table)];
-        if let Some(known) = self.0.borrow().get(&table).and_then(|answers| answers.get(name)) {
-            return known.clone();
-        }
-        let (found, mut tables) = (find(), self.0.borrow_mut());
-        let answers = tables.entry(table).or_default();
-        if answers.len() == MAX_NAMES {
+        let question = (std::ptr::from_ref(table).addr(), size_of_val(table), Key::new(name));
+        let known = self.0.borrow().get(&question).cloned();
+        known.unwrap_or_else(|| self.remember(question, find()))
+    }
+
+    #[cold]
+    fn remember(&self, question: Question, answer: T) -> T {
+        let mut answers = self.0.borrow_mut();
+        if answers.len() == MAX_ANSWERS {
             answers.clear();
         }
-        answers.insert(name.into(), found.clone());
-        found
+        answers.insert(question, answer.clone());
+        answer
     }
 }
 
@@ -53,9 +59,9 @@ mod tests {
     #[test]
     fn it_does_not_grow_without_end() {
         let memo = Memo::new();
-        for number in 0..3 * MAX_NAMES {
+        for number in 0..3 * MAX_ANSWERS {
             assert_eq!(memo.get("table", &number.to_string(), || number), number);
         }
-        assert!(memo.0.borrow().values().all(|answers| answers.len() <= MAX_NAMES));
+        assert!(memo.0.borrow().len() <= MAX_ANSWERS);
     }
 }

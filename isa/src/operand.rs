@@ -54,7 +54,7 @@ pub enum RegisterName {
 }
 
 /// A register as an operand.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Register<'a> {
     /// Which it is.
     pub name: RegisterName,
@@ -72,6 +72,31 @@ pub struct Register<'a> {
     pub is_early_clobber: bool,
     /// The position of the result that shares its register.
     pub tied_to: Option<u8>,
+}
+
+impl Register<'_> {
+    /// Whether it is one of the processor's.
+    #[inline]
+    pub fn is_physical(&self) -> bool {
+        matches!(self.name, RegisterName::Physical(_))
+    }
+}
+
+/// A plain use of all of it.
+impl From<RegisterName> for Register<'_> {
+    #[inline]
+    fn from(name: RegisterName) -> Self {
+        Self {
+            name,
+            subregister: None,
+            is_def: false,
+            is_implicit: false,
+            is_undef: false,
+            is_last: false,
+            is_early_clobber: false,
+            tied_to: None,
+        }
+    }
 }
 
 /// An address that the linker or the frame layout fixes.

@@ -5,9 +5,6 @@
 
 use crate::memo::Memo;
 
-/// A list of patterns that is no longer than this is tried faster than it is looked up.
-const SHORT_LIST: usize = 16;
-
 thread_local! {
     static MATCHES: Memo<bool> = Memo::new();
     static ROWS: Memo<Option<usize>> = Memo::new();
@@ -24,11 +21,8 @@ pub fn parts<'n>(pattern: &str, name: &'n str) -> Option<Parts<'n>> {
 
 /// Whether `name` matches one of `patterns`, which blanks separate.
 pub fn matches(patterns: &'static str, name: &str) -> bool {
-    match patterns.len() {
-        0 => false,
-        1..=SHORT_LIST => matches_any(patterns, name),
-        _ => MATCHES.with(|memo| memo.get(patterns, name, || matches_any(patterns, name))),
-    }
+    !patterns.is_empty()
+        && MATCHES.with(|memo| memo.get(patterns, name, || matches_any(patterns, name)))
 }
 
 /// The same, for patterns that are not the program's own. No answer is remembered.

@@ -6,6 +6,7 @@
 use pipeproof_ir::Name;
 use smallvec::{SmallVec, smallvec};
 
+use crate::memo::Memo;
 use crate::tables::PhysicalFacts;
 use crate::target::{Bank, Spec};
 use crate::{pattern, piece_widths};
@@ -101,7 +102,14 @@ pub struct PhysicalRegister {
 
 impl PhysicalRegister {
     /// The register with LLVM's name `name`. One that nothing describes is a unit of its own.
-    pub fn named(name: &str, spec: &Spec) -> Self {
+    pub fn named(name: &str, spec: &'static Spec) -> Self {
+        thread_local! {
+            static NAMED: Memo<PhysicalRegister> = Memo::new();
+        }
+        NAMED.with(|memo| memo.get(spec, name, || Self::find(name, spec)))
+    }
+
+    fn find(name: &str, spec: &Spec) -> Self {
         let facts = spec.tables.physical(name);
         let Some(described) = Self::described(name, spec) else {
             let roots = facts.into_iter().flat_map(PhysicalFacts::roots);
@@ -162,7 +170,12 @@ impl PhysicalRegister {
         let holds = |a: &Field, b: &Field| {
             a.unit == b.unit && a.low <= b.low && b.low + b.bits <= a.low + a.bits
         };
-        other.fields.iter().all(|inner| self.fields.iter().any(|outer| holds(outer, inner)))
+        // Most often the two are one register.
+        let is_held = |(at, inner)| {
+            self.fields.get(at).is_some_and(|outer| holds(outer, inner))
+                || self.fields.iter().any(|outer| holds(outer, inner))
+        };
+        other.fields.iter().enumerate().all(is_held)
     }
 
     /// Its width.

@@ -56,6 +56,10 @@ fn starts_block_scalar(text: &str) -> bool {
     matches!(header, "|" | "|-" | "|+") && (rest.is_empty() || rest.starts_with('#'))
 }
 
+fn is_blank_or_comment(content: &str) -> bool {
+    content.is_empty() || content.starts_with('#')
+}
+
 /// The documents of a file.
 #[derive(Debug, Default)]
 pub(crate) struct Documents<'a> {
@@ -75,9 +79,28 @@ enum Within {
 impl<'a> Documents<'a> {
     pub(crate) fn split(file: &'a str) -> Result<Self, ReadError> {
         let mut this = Self::default();
-        let (mut within, mut start, mut last_line) = (Within::Nothing, 0, 0);
-        for (number, (at, line)) in (1..).zip(text::lines(file)) {
-            last_line = number;
+        let (mut within, mut start, mut next, mut number) = (Within::Nothing, 0, 0, 0);
+        while let Some((_, line)) = text::lines(&file[next..]).next() {
+            let at = next;
+            // Nearly all of a file is such runs, whose lines need not be looked at.
+            if line.starts_with(' ')
+                && matches!(within, Within::Module | Within::Function { indent: 0 })
+            {
+                let run = text::indented(&file[at..]);
+                next += run.len();
+                number += 1 + memchr::memchr_iter(b'\n', &run.as_bytes()[..run.len() - 1]).count()
+                    as Line;
+                let is_idle = |line: &&str| is_blank_or_comment(line.trim_ascii_start());
+                let idle: usize =
+                    run.split_inclusive('\n').rev().take_while(is_idle).map(str::len).sum();
+                match within {
+                    Within::Module => this.module.text = &file[start..next],
+                    _ if idle < run.len() => this.extend_entry(&file[start..next - idle]),
+                    _ => {}
+                }
+                continue;
+            }
+            (next, number) = (at + line.len(), number + 1);
             let content = line.trim_ascii_start();
             let indent = line.len() - content.len();
             let marker = if indent == 0 { text::word(line) } else { ("", "") };
@@ -89,8 +112,7 @@ impl<'a> Documents<'a> {
                     if this.module.line != 0 || !this.functions.is_empty() {
                         return Err(ReadError::new(number, "only the first document may be IR"));
                     }
-                    (within, start, this.module.line) =
-                        (Within::Module, at + line.len(), number + 1);
+                    (within, start, this.module.line) = (Within::Module, next, number + 1);
                 }
                 (("---" | "...", rest), _) if rest.is_empty() || rest.starts_with('#') => {
                     within = Within::Nothing;
@@ -98,15 +120,12 @@ impl<'a> Documents<'a> {
                 (("---" | "...", rest), _) => {
                     return Err(ReadError::expected(number, "the end of the line", rest));
                 }
-                (_, Within::Module) => this.module.text = &file[start..at + line.len()],
-                _ if content.is_empty() || content.starts_with('#') => {}
+                (_, Within::Module) => this.module.text = &file[start..next],
+                _ if is_blank_or_comment(content) => {}
                 (_, Within::Function { indent: keys })
                     if indent > keys || content.starts_with(['-', ';']) =>
                 {
-                    let document = this.functions.last_mut();
-                    if let Some((_, entry)) = document.and_then(|found| found.entries.last_mut()) {
-                        entry.text = &file[start..at + line.len()];
-                    }
+                    this.extend_entry(&file[start..next]);
                 }
                 _ => {
                     if within == Within::Nothing {
@@ -122,9 +141,15 @@ impl<'a> Documents<'a> {
         let by_llc = this.module.text.trim_ascii_start().starts_with("; ModuleID")
             || this.functions.last().is_some_and(|last| last.entry("failedISel").is_some());
         if within != Within::Nothing && by_llc && !file.contains("# RUN:") {
-            return Err(ReadError::new(last_line, "the file is cut off: it does not end in `...`"));
+            return Err(ReadError::new(number, "the file is cut off: it does not end in `...`"));
         }
         Ok(this)
+    }
+
+    fn extend_entry(&mut self, text: &'a str) {
+        if let Some((_, entry)) = self.functions.last_mut().and_then(|it| it.entries.last_mut()) {
+            entry.text = text;
+        }
     }
 
     fn add_entry(&mut self, entry: Excerpt<'a>) -> Result<(), ReadError> {

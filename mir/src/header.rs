@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::str::FromStr;
 
 use pipeproof_ir::Line;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxHashMap;
 use saphyr_parser::{Event, Parser};
 
 use crate::document::{Document, Excerpt};
@@ -121,49 +121,60 @@ fn table<T>(
     Ok(rows)
 }
 
+/// A class for each of some numbers, in their order.
+pub(crate) type RegisterClasses<'a> = Vec<(u32, Cow<'a, str>)>;
+
+/// The table of registers, if it is just as llc writes it. It is half of a file, and needs no parser.
+fn plain_register_classes(entry: &str) -> Option<RegisterClasses<'_>> {
+    fn next_line(text: &str) -> Option<&str> {
+        text.strip_prefix('\n').or_else(|| text.strip_prefix("\r\n"))
+    }
+    let mut classes = RegisterClasses::with_capacity(entry.len() / 60);
+    let mut rest = next_line(entry.strip_prefix("registers:")?)?;
+    while !rest.is_empty() {
+        let (id, row) = text::numeral(rest.strip_prefix("  - { id: ")?)?;
+        let (class, row) = text::span(row.strip_prefix(", class: ")?, text::is_in_name);
+        let row = row.strip_prefix(", preferred-register: ''").unwrap_or(row);
+        let row = row.strip_prefix(", flags: [  ]").unwrap_or(row);
+        let is_next = classes.last().is_none_or(|last| last.0 < id);
+        rest = next_line(row.strip_prefix(" }")?).filter(|_| is_next)?;
+        classes.push((id, class.into()));
+    }
+    Some(classes)
+}
+
 /// The classes of the numbered virtual registers.
 pub(crate) fn register_classes<'a>(
     document: &Document<'a>,
-) -> Result<FxHashMap<u32, Cow<'a, str>>, ReadError> {
-    // The table is half of a file, and llc's own rows need no parser.
-    let plain = |row: &'a str| {
-        let row = row.trim_ascii().strip_prefix("- { id: ")?;
-        let (id, rest) = text::span(row, |byte| byte.is_ascii_digit());
-        let (class, rest) = text::name(rest.strip_prefix(", class: ")?);
-        let rest = rest.strip_prefix(", preferred-register: ''").unwrap_or(rest);
-        (matches!(rest, " }" | ", flags: [  ] }") && !text::has_leading_zero(id))
-            .then_some((id.parse().ok()?, class.into()))
-    };
-    let entry = document.entry("registers").map_or("", |it| it.text);
-    let mut rows = text::lines(entry).map(|(_, row)| row);
-    let has_plain_key = rows.next().is_some_and(|key| key.trim_ascii() == "registers:");
-    let mut classes = FxHashMap::with_capacity_and_hasher(entry.len() / 60, FxBuildHasher);
-    let is_new = |row| plain(row).is_some_and(|(id, class)| classes.insert(id, class).is_none());
-    let is_plain = has_plain_key && rows.all(is_new);
-    match Some(classes).filter(|it| is_plain && !it.is_empty()) {
-        Some(classes) => Ok(classes),
-        None => table(document, "registers", |record| {
-            let is_known =
-                |key: &str| ["id", "class", "preferred-register", "flags"].contains(&key);
-            let is_register = |it: &str| {
-                it.is_empty() || it.starts_with(['%', '$']) && text::name(&it[1..]).1.is_empty()
-            };
-            let is_stray = |key: &&str| {
-                !is_known(key)
-                    || record.keys.iter().filter(|it| it == key).count() > 1
-                    || record.all(key).any(|value| {
-                        *key == "flags" || *key == "preferred-register" && !is_register(value)
-                    })
-            };
-            match (record.keys.iter().map(|it| &**it).find(is_stray), record.get("class")) {
-                (None, Some(class)) => Ok(class.to_owned().into()),
-                (stray, _) => {
-                    let found = stray.unwrap_or_default();
-                    Err(ReadError::expected(record.line, "the class of a register", found))
-                }
-            }
-        }),
+) -> Result<RegisterClasses<'a>, ReadError> {
+    if let Some(classes) =
+        document.entry("registers").and_then(|it| plain_register_classes(it.text))
+    {
+        return Ok(classes);
     }
+    let rows = table(document, "registers", |record| {
+        let is_known = |key: &str| ["id", "class", "preferred-register", "flags"].contains(&key);
+        let is_register = |it: &str| {
+            it.is_empty() || it.starts_with(['%', '$']) && text::name(&it[1..]).1.is_empty()
+        };
+        let is_stray = |key: &&str| {
+            !is_known(key)
+                || record.keys.iter().filter(|it| it == key).count() > 1
+                || record.all(key).any(|value| {
+                    *key == "flags" || *key == "preferred-register" && !is_register(value)
+                })
+        };
+        match (record.keys.iter().map(|it| &**it).find(is_stray), record.get("class")) {
+            (None, Some(class)) => Ok(class.to_owned().into()),
+            (stray, _) => {
+                let found = stray.unwrap_or_default();
+                Err(ReadError::expected(record.line, "the class of a register", found))
+            }
+        }
+    })?;
+    let mut classes = Vec::from_iter(rows);
+    classes.sort_unstable();
+    Ok(classes)
 }
 
 /// The hints in the same table, if it has any.

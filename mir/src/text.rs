@@ -8,6 +8,9 @@ use memchr::memchr;
 /// The bytes of a bare name.
 static IN_NAME: [bool; 256] = byte_set(b"-$._", true);
 
+/// Those, and the sigils.
+static STARTS_NAME: [bool; 256] = byte_set(b"-$._@%!#", true);
+
 /// The bytes that open or close something.
 static MARKS: [bool; 256] = byte_set(b"([{<)]}>\"/", false);
 
@@ -27,6 +30,11 @@ pub(crate) const fn byte_set(members: &[u8], has_alphanumerics: bool) -> [bool; 
         at += 1;
     }
     set
+}
+
+#[inline]
+pub(crate) fn is_in_name(byte: u8) -> bool {
+    IN_NAME[usize::from(byte)]
 }
 
 /// The position of the first byte outside brackets and quotes at which `stop` holds.
@@ -61,14 +69,42 @@ fn end_of_group(text: &str, mut at: usize) -> Option<usize> {
     }
 }
 
+/// The same, where `stop` holds only at a byte of `candidates`, which has each opener too.
+#[inline]
+fn find_among(text: &str, candidates: &[bool; 256], stop: fn(&[u8]) -> bool) -> Option<usize> {
+    let (bytes, mut at) = (text.as_bytes(), 0);
+    loop {
+        at += bytes[at..].iter().position(|&byte| candidates[usize::from(byte)])?;
+        if stop(&bytes[at..]) {
+            return Some(at);
+        }
+        at = if OPENERS[usize::from(bytes[at])] { end_of_group(text, at)? } else { at + 1 };
+    }
+}
+
+/// The position of the first `=` or `::` outside brackets and quotes.
+pub(crate) fn divider(text: &str) -> Option<usize> {
+    static CANDIDATES: [bool; 256] = byte_set(b"([{<\"/=:", false);
+    find_among(text, &CANDIDATES, |at| matches!(at, [b'=', ..] | [b':', b':', ..]))
+}
+
+/// The first item of a list, trimmed, and what follows its comma if it has one.
+#[inline]
+pub(crate) fn item(list: &str) -> (&str, Option<&str>) {
+    static CANDIDATES: [bool; 256] = byte_set(b"([{<\"/,", false);
+    match find_among(list, &CANDIDATES, |at| at[0] == b',') {
+        Some(comma) => (list[..comma].trim_ascii(), Some(&list[comma + 1..])),
+        None => (list.trim_ascii(), None),
+    }
+}
+
 /// The trimmed items of a list with commas between them.
 pub(crate) fn items(list: &str) -> impl Iterator<Item = &str> {
     let mut rest = Some(list).filter(|list| !list.trim_ascii().is_empty());
     std::iter::from_fn(move || {
-        let list = rest?;
-        let comma = find_outside(list, |at| at[0] == b',');
-        rest = comma.map(|comma| &list[comma + 1..]);
-        Some(list[..comma.unwrap_or(list.len())].trim_ascii())
+        let first;
+        (first, rest) = item(rest?);
+        Some(first)
     })
 }
 
@@ -86,9 +122,25 @@ pub(crate) fn uncommented(line: &str) -> &str {
     line[..comment.unwrap_or(line.len())].trim_ascii()
 }
 
-/// Splits `text` before the first byte that is not `wanted`, which must accept only ASCII.
+/// Splits `text` before the first byte that is not `wanted`, which must treat all but ASCII alike.
 pub(crate) fn span(text: &str, wanted: impl Fn(u8) -> bool) -> (&str, &str) {
     text.split_at(text.bytes().position(|byte| !wanted(byte)).unwrap_or(text.len()))
+}
+
+/// The number that `text` starts with, if that is short and spelt in the one way, and the rest.
+#[inline]
+pub(crate) fn numeral(text: &str) -> Option<(u32, &str)> {
+    let (bytes, mut length, mut number) = (text.as_bytes(), 0, 0u32);
+    while let Some(digit @ 0..10) = bytes.get(length).map(|it| it.wrapping_sub(b'0')) {
+        (length, number) = (length + 1, number.wrapping_mul(10).wrapping_add(digit.into()));
+    }
+    (length == 1 || (2..10).contains(&length) && bytes[0] != b'0')
+        .then(|| (number, &text[length..]))
+}
+
+/// The same, if it is all of `text`.
+pub(crate) fn number(text: &str) -> Option<u32> {
+    numeral(text).filter(|it| it.1.is_empty()).map(|it| it.0)
 }
 
 /// Whether `number` starts with a zero that is not all of it. To llc's YAML, that makes it octal.
@@ -107,7 +159,7 @@ pub(crate) fn word(text: &str) -> (&str, &str) {
 #[inline]
 pub(crate) fn name(text: &str) -> (&str, &str) {
     let quoted = text.strip_prefix('"').and_then(|inside| inside.split_once('"'));
-    quoted.unwrap_or_else(|| span(text, |byte| IN_NAME[usize::from(byte)]))
+    quoted.unwrap_or_else(|| span(text, is_in_name))
 }
 
 /// Each name in `text` that follows `sigil`.
@@ -132,11 +184,17 @@ pub(crate) fn tokens(mut text: &str) -> impl Iterator<Item = &str> {
         while text.starts_with(';') {
             text = text.split_once('\n')?.1.trim_ascii_start();
         }
-        let first = text.chars().next()?;
-        let after_sigil = &text[usize::from(matches!(first, '@' | '%' | '!' | '#'))..];
+        let length = match text.as_bytes() {
+            [] => return None,
+            [b'"', ..] => (text.len() - name(text).1.len()).max(1),
+            [b'@' | b'%' | b'!' | b'#', b'"', ..] => text.len() - name(&text[1..]).1.len(),
+            [first, rest @ ..] if STARTS_NAME[usize::from(*first)] => {
+                1 + rest.iter().take_while(|&&byte| is_in_name(byte)).count()
+            }
+            _ => text.chars().next()?.len_utf8(),
+        };
         let token;
-        (token, text) =
-            text.split_at((text.len() - name(after_sigil).1.len()).max(first.len_utf8()));
+        (token, text) = text.split_at(length);
         Some(token)
     })
 }
@@ -182,6 +240,21 @@ pub(crate) fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
         next += memchr(b'\n', rest).map_or(rest.len(), |end| end + 1);
         Some((start, &text[start..next]))
     })
+}
+
+/// The lines that `text` starts with, for as long as each starts with a space.
+pub(crate) fn indented(text: &str) -> &str {
+    const CHUNK: usize = 32;
+    let bytes @ [b' ', later @ ..] = text.as_bytes() else { return "" };
+    let ends = |(&byte, &next): (&u8, &u8)| (byte == b'\n') & (next != b' ');
+    // With no early exit, a chunk is vectorised.
+    let goes_on = |(a, b): &(&[u8; CHUNK], &[u8; CHUNK])| {
+        !a.iter().zip(*b).fold(false, |any, pair| any | ends(pair))
+    };
+    let chunks = bytes.as_chunks().0.iter().zip(later.as_chunks().0);
+    let skipped = CHUNK * chunks.take_while(goes_on).count();
+    let end = bytes[skipped..].iter().zip(&later[skipped..]).position(ends);
+    &text[..end.map_or(text.len(), |at| skipped + at + 1)]
 }
 
 /// A number that stands for `text`, where only its equality with another's matters.

@@ -91,5 +91,5 @@ fn forwarded(function: &Function, object: Object, size: u64) -> Option<HashMap<S
             values.insert(site, latest.filter(|it| it.0 == inst.args[0])?.1);
         }
     }
-    (!aliasing.escapes(base)).then_some(values)
+    (!aliasing.escapes(object)).then_some(values)
 }

@@ -10,6 +10,9 @@ use rustix::io::Errno;
 
 use crate::MAX_OUTPUT_BYTES;
 
+/// Past this, room is made at once for all that may come.
+const MAX_GROWN_BYTES: usize = 16 << 20;
+
 pub(crate) struct Stream {
     /// `None` once it has ended.
     pipe: Option<File>,
@@ -44,8 +47,10 @@ impl Stream {
         }
         self.written += count;
         let wanted = &buffer[..count.min(self.room - self.kept.len())];
-        let capacity = (self.kept.len() + wanted.len()).next_power_of_two().min(self.room);
-        self.kept.reserve_exact(capacity - self.kept.len());
+        // Pages that are not written cost nothing, and each copy of a buffer that grew would.
+        if self.kept.len() + wanted.len() > MAX_GROWN_BYTES {
+            self.kept.reserve_exact(self.room - self.kept.len());
+        }
         self.kept.extend(wanted);
         Ok(())
     }

@@ -2,7 +2,7 @@
 
 use pipeproof_checker::symbolic::Unmet;
 use pipeproof_checker::{Rejection, Settings, check_with};
-use pipeproof_ir::Function;
+use pipeproof_ir::Verified;
 use tracing::debug;
 
 use crate::guess::Guesser;
@@ -23,7 +23,7 @@ pub(crate) enum Outcome<'p> {
 /// An attempt on `originals`. The search is in `pair`, which may be their straightened form.
 pub(crate) fn attempt<'p>(
     pair: &'p Pair<'p>,
-    originals: [&Function; 2],
+    originals: [&Verified; 2],
     options: &Options,
 ) -> Outcome<'p> {
     let _span =
@@ -39,10 +39,10 @@ pub(crate) fn attempt<'p>(
     }
 }
 
-/// The only place that answers [`Verdict::Proved`], which it does of `before` and `after`.
+/// The only place that answers [`Verdict::Proved`], which it does of `originals`.
 fn prove<'p>(
     guesser: &mut Guesser<'p>,
-    [before, after]: [&Function; 2],
+    originals: [&Verified; 2],
     options: &Options,
 ) -> Outcome<'p> {
     let pair = guesser.pair;
@@ -52,7 +52,7 @@ fn prove<'p>(
     let decided = found.and_then(|(certificate, guess)| {
         let (budget, keeps_obligations) = (pair.solver.budget(), options.keeps_obligations);
         let settings = Settings { budget, confirms: !options.shortcuts, keeps_obligations };
-        let checked = check_with(before, after, &certificate, &settings);
+        let checked = check_with(originals, &certificate, &settings);
         match checked.inspect_err(|rejection| debug!("the checker refuses it: {rejection}")) {
             Ok(accepted) => Ok(Verdict::Proved(Proof::new(pair, &guess, certificate, &accepted))),
             Err(Rejection::Unproved(rule, line)) => Err(Failure::new(Unmet::new(rule, line), None)),

@@ -1,8 +1,8 @@
 //! The route from two functions to a verdict.
 
 use pipeproof_ir::{
-    Analysis, CaveatKind, Discrepancy, Function, IllFormed, compare_sources, staged_accesses,
-    straightened,
+    Analysis, CaveatKind, Discrepancy, Function, IllFormed, Verified, compare_sources,
+    staged_accesses, straightened,
 };
 use pipeproof_solver::{Budget, solver_version};
 
@@ -41,7 +41,7 @@ pub fn validate_with(
         let unknown = Verdict::Unknown(Unknown::Unlowered(unread.clone()));
         return if may_be_unchanged { Verdict::Unchanged } else { unknown };
     }
-    let analysed = match Analysis::verified(before) {
+    let analysed = match Verified::new(before) {
         Ok(analysed) => analysed,
         Err(fault) => return Verdict::BeforeIllFormed(fault),
     };
@@ -49,7 +49,7 @@ pub fn validate_with(
         let fault = IllFormed { line, operand: None, cause, unlocated: None };
         return Verdict::Refuted(Refutation::IllFormed(fault));
     }
-    let analysed = match Analysis::verified(after) {
+    let analysed = match Verified::new(after) {
         Ok(after) => analysed.zip(after),
         Err(fault) => return Verdict::Refuted(Refutation::IllFormed(fault)),
     };
@@ -65,13 +65,19 @@ pub fn validate_with(
     }
     let _span = tracing::debug_span!("validate", function = %before.function.name).entered();
     let solver = CachingSolver::new(budget);
-    decide(&Pair::new(&before, &after, &solver, options.keeps_obligations), runnables, options)
+    let pair = Pair::new(&before, &after, &solver, options.keeps_obligations);
+    decide(&pair, [&before, &after], runnables, options)
 }
 
 /// Takes the cheap attempt at each answer before the dear one.
-fn decide<'p, 'f: 'p>(pair: &'p Pair<'p>, runnables: Runnables<'f>, options: &Options) -> Verdict {
+fn decide<'p, 'f: 'p>(
+    pair: &'p Pair<'p>,
+    verified: [&Verified; 2],
+    runnables: Runnables<'f>,
+    options: &Options,
+) -> Verdict {
     let originals = [pair.before.function, pair.after.function];
-    let quick_failures = match attempt(pair, originals, options) {
+    let quick_failures = match attempt(pair, verified, options) {
         Outcome::Decided(verdict) => return verdict,
         Outcome::Failed(failures) => failures,
     };
@@ -80,8 +86,7 @@ fn decide<'p, 'f: 'p>(pair: &'p Pair<'p>, runnables: Runnables<'f>, options: &Op
         return Verdict::Refuted(Refutation::Witness(Box::new(witness)));
     }
     if pair.has_undefined_phi()
-        && let Outcome::Decided(verdict) =
-            pair.pinning_defined(|| attempt(pair, originals, options))
+        && let Outcome::Decided(verdict) = pair.pinning_defined(|| attempt(pair, verified, options))
     {
         return verdict;
     }
@@ -100,7 +105,7 @@ fn decide<'p, 'f: 'p>(pair: &'p Pair<'p>, runnables: Runnables<'f>, options: &Op
     let order = if thorough.looks_foreign() { [&thorough, pair] } else { [pair, &thorough] };
     let (mut plain_failures, mut failures, mut ran_out) = (quick_failures, Vec::new(), false);
     for (searched, fifths_saved) in order.into_iter().zip([2, 1]) {
-        let attempt = || attempt(searched, originals, options);
+        let attempt = || attempt(searched, verified, options);
         let outcome = searched.solver.saving_time(fifths_saved, attempt);
         let tells_more = searched.shapes.as_ref().is_none_or(|shapes| shapes.has_helped.get());
         match outcome {

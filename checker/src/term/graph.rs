@@ -92,7 +92,7 @@ impl Graph {
         self.by_hash.find(hash, is_it).map(|&(_, id)| id).ok_or(hash)
     }
 
-    #[inline]
+    #[inline(always)]
     fn insert(&mut self, hash: u64, bits: u32, node: Node, base: Option<Id>) -> Id {
         let is_indefinite = match &node {
             Node::Undefined | Node::MaybeUndefined(_) => true,
@@ -150,11 +150,17 @@ impl Graph {
     /// An application, with no rewriting.
     pub(super) fn application(&mut self, head: Head, bits: u32, args: &[Id]) -> Id {
         let fits = |it: &Entry| match &it.node {
-            Node::Apply(own, operands) => *own == head && **operands == *args,
+            Node::Apply(own, operands) => *own == head && operands.iter().eq(args),
             _ => false,
         };
-        self.find((head, args), bits, fits).unwrap_or_else(|hash| {
-            self.insert(hash, bits, Node::Apply(head, SmallVec::from_slice(args)), None)
+        let key =
+            args.iter().fold(0, |key: u64, arg| key.rotate_left(21) ^ u64::from(arg.as_u32()));
+        self.find((head, key), bits, fits).unwrap_or_else(|hash| {
+            let operands = match (args.len(), args.first().map(|_| padded(args))) {
+                (count @ ..=3, Some([a, b, c])) => SmallVec::from_buf_and_len([a, b, c, a], count),
+                _ => SmallVec::from_slice(args),
+            };
+            self.insert(hash, bits, Node::Apply(head, operands), None)
         })
     }
 

@@ -81,7 +81,8 @@ fn a_check_that_is_cancelled_accepts_nothing() {
     let (CertifiedPair { certificate, before, after }, flag) = (example(), AtomicBool::new(true));
     let budget = Budget::new(Duration::MAX, Some(&flag));
     let settings = Settings { budget, confirms: false, keeps_obligations: false };
-    let refusal = check_with(&before, &after, &certificate, &settings).err();
+    let pair = [&before, &after].map(|it| pipeproof_ir::Verified::new(it).unwrap().unwrap());
+    let refusal = check_with(pair.each_ref(), &certificate, &settings).err();
     assert!(matches!(refusal, Some(Rejection::Unproved(Rule::Finite, _))));
 }
 

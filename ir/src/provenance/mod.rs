@@ -23,7 +23,10 @@ struct Heirs {
 
 impl Heirs {
     fn new(function: &Function) -> Self {
-        Self { latest: function.table_of_values(), links: Vec::new() }
+        Self {
+            latest: function.table_of_values(),
+            links: Vec::with_capacity(function.values.len()),
+        }
     }
 
     fn add(&mut self, source: Value, heir: Value) {
@@ -32,12 +35,13 @@ impl Heirs {
     }
 
     /// Grows the sets until that of each heir includes those of its sources.
-    fn spread<Set: Clone + PartialEq>(&self, bases: &mut SecondaryMap<Value, Set>)
+    fn spread<Set: Clone + Default + PartialEq>(&self, bases: &mut SecondaryMap<Value, Set>)
     where
         for<'s> &'s Set: BitOr<Output = Set>,
     {
         let firsts = self.links.iter().rev().filter(|link| link.2.is_none());
-        let mut changed: Vec<Value> = firsts.map(|link| link.0).collect();
+        let mut changed: Vec<Value> =
+            firsts.map(|link| link.0).filter(|&it| bases[it] != Set::default()).collect();
         while let Some(source) = changed.pop() {
             let mut next = self.latest[source];
             while let Some((_, heir, previous)) = next.map(|at| self.links[at as usize]) {

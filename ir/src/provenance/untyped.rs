@@ -60,10 +60,10 @@ impl Flow {
         }
         for (value, data) in &function.values {
             let magnitude = |bits| signed(bits, data.ty.bits()).unsigned_abs();
-            this.is_large[value] =
-                function.constant(value).is_some_and(|it| magnitude(it) >= LEAST_ADDRESS);
-            if let ValueKind::Address(object) = data.kind {
-                this.sources[value] = this.add(Base::Object(object));
+            match data.kind {
+                ValueKind::Constant(it) => this.is_large[value] = magnitude(it) >= LEAST_ADDRESS,
+                ValueKind::Address(it) => this.sources[value] = this.add(Base::Object(it)),
+                ValueKind::Variable | ValueKind::Undefined => {}
             }
         }
         this.propagate(function, cfg, unaccounted);

@@ -77,6 +77,7 @@ pub struct Step<'e> {
 
 impl<'e> Step<'e> {
     /// Starts on `inst`, with the `parts` that [`Spec::meaning`] gave for its opcode.
+    #[inline]
     pub fn new(reader: &'e dyn Reader, inst: Instruction<'e>, parts: &'e [&'e str]) -> Self {
         let emitter = reader.emitter();
         emitter.failed.set(false);
@@ -153,7 +154,7 @@ impl<'e> Step<'e> {
         let has_read_all = self.unread.get() == 0;
         let accesses = self.has_emitted(|op| matches!(op, Op::Load(_) | Op::Store(_)));
         // What else it writes might depend on memory.
-        self.require(!accesses || self.unwritten().is_empty());
+        self.require(!accesses || self.has_written_all());
         self.write_the_rest();
         // Instructions that round alike still differ in which NaN they give.
         let computes_float = self.has_emitted(|op| matches!(op, Op::Prim(Prim::Float(_))));
@@ -170,7 +171,7 @@ impl<'e> Step<'e> {
     }
 
     /// Takes back all that this step has emitted.
-    pub fn discard(self) {
+    pub fn discard(&self) {
         let builder = &mut *self.emitter.builder.borrow_mut();
         builder.function.blocks[builder.current].insts.truncate(self.start);
     }

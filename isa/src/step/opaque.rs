@@ -17,7 +17,7 @@ impl<'e> Step<'e> {
 
     /// Makes whatever else the instruction writes, such as flags, some function of its operands.
     pub(super) fn write_the_rest(&self) {
-        if self.outcome.borrow().exits.end.is_none() && !self.unwritten().is_empty() {
+        if self.outcome.borrow().exits.end.is_none() && !self.has_written_all() {
             let is_data = |&input: &usize| !matches!(self.peek(input), Some(Operand::Block(_)));
             self.opaque_of(
                 (0..self.inputs()).filter(is_data).flat_map(|it| self.any(it)).collect(),
@@ -62,20 +62,25 @@ impl<'e> Step<'e> {
 
     /// The position and the width of each operand that is to be written, and has not been.
     pub fn unwritten(&self) -> Vec<(usize, u32)> {
-        let outcome = self.outcome.borrow();
-        let is_written = |position: usize, operand: &Operand| {
-            outcome.writes.iter().any(|(to, _)| match to {
-                Destination::Operand(at) => *at == position,
-                Destination::Named(_, written) => match operand.register().map(|it| it.name) {
-                    Some(RegisterName::Physical(it)) => written.covers(self.reader.physical(it).1),
-                    _ => false,
-                },
-            })
+        let positions = 0..self.inst.operands.len();
+        positions.filter_map(|at| Some((at, self.reader.bits(self.unwritten_at(at)?)))).collect()
+    }
+
+    pub(super) fn has_written_all(&self) -> bool {
+        (0..self.inst.operands.len()).all(|at| self.unwritten_at(at).is_none())
+    }
+
+    #[inline]
+    fn unwritten_at(&self, position: usize) -> Option<&Register<'e>> {
+        let register = self.inst.operands[position].register().filter(|it| it.is_def)?;
+        let is_it = |(to, _): &(Destination, _)| match (to, register.name) {
+            (Destination::Operand(at), _) => *at == position,
+            (Destination::Named(_, written), RegisterName::Physical(it)) => {
+                written.covers(self.reader.physical(it).1)
+            }
+            (Destination::Named(..), RegisterName::Virtual(_)) => false,
         };
-        let unwritten = |(position, operand): (usize, &Operand)| {
-            let register = operand.register().filter(|it| it.is_def && !self.is_incidental(it))?;
-            (!is_written(position, operand)).then(|| (position, self.reader.bits(register)))
-        };
-        self.inst.operands.iter().enumerate().filter_map(unwritten).collect()
+        let is_written = self.outcome.borrow().writes.iter().any(is_it);
+        (!is_written && !self.is_incidental(register)).then_some(register)
     }
 }

@@ -244,7 +244,8 @@ pub struct Spec {
 /// LLVM names a class that it infers after one that holds it.
 fn outer_class(class: &str) -> &str {
     let is_inferred = |rest: &[u8]| rest.starts_with(b"_with_") || rest.starts_with(b"_and_");
-    let inferred = (0..class.len()).find(|&at| is_inferred(&class.as_bytes()[at..]));
+    let mut marks = class.bytes().zip(0..).filter_map(|(byte, at)| (byte == b'_').then_some(at));
+    let inferred = marks.find(|&at| is_inferred(&class.as_bytes()[at..]));
     &class[..inferred.unwrap_or(class.len())]
 }
 

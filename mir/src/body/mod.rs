@@ -8,7 +8,7 @@ use cranelift_entity::{PrimaryMap, entity_impl};
 use pipeproof_ir::Line;
 use rustc_hash::FxHashMap;
 
-use crate::pattern;
+use crate::{pattern, text};
 
 pub(crate) use memory::{Atomicity, MemoryOperand, Pointee};
 pub(crate) use operand::{DELETED_BLOCK, label};
@@ -26,8 +26,9 @@ pub(crate) struct Body<'a> {
     /// In the order of their layout, which is the order in which control falls through.
     pub(crate) blocks: Vec<Block<'a>>,
     pub(crate) virtuals: PrimaryMap<Virtual, VirtualData<'a>>,
-    /// The same, by their names.
-    pub(crate) named: FxHashMap<&'a str, Virtual>,
+    /// The same: those with small numbers by their numbers, and the rest by their names.
+    numbered: Vec<Option<Virtual>>,
+    named: FxHashMap<&'a str, Virtual>,
     pub(crate) physicals: PrimaryMap<Physical, &'a str>,
     pub(crate) opcodes: PrimaryMap<Opcode, &'a str>,
     /// The words and operands that are new to the reader.
@@ -43,14 +44,26 @@ impl<'a> Body<'a> {
         self.blocks.iter().flat_map(|block| &block.insts)
     }
 
+    /// Whether some instruction names the register `%name`.
+    pub(crate) fn has_virtual(&self, name: &str) -> bool {
+        match text::number(name).and_then(|it| self.numbered.get(it as usize)) {
+            Some(known) => known.is_some(),
+            None => self.named.contains_key(name),
+        }
+    }
+
     /// The position of the block that has `inst`.
     pub(crate) fn home(&self, inst: &Inst) -> usize {
-        self.blocks.partition_point(|block| block.line < inst.line) - 1
+        self.block_above(inst.line).expect("a label comes first")
+    }
+
+    fn block_above(&self, line: Line) -> Option<usize> {
+        self.blocks.partition_point(|block| block.line < line).checked_sub(1)
     }
 
     /// The instruction on `line`, after the position of its block.
     pub(crate) fn inst_on(&self, line: Line) -> Option<(usize, &Inst<'a>)> {
-        let position = self.blocks.partition_point(|block| block.line < line).checked_sub(1)?;
+        let position = self.block_above(line)?;
         let insts = &self.blocks[position].insts;
         Some((position, &insts[insts.binary_search_by_key(&line, |it| it.line).ok()?]))
     }
@@ -99,6 +112,7 @@ pub(crate) struct Inst<'a> {
     /// The text after `::`.
     pub(crate) memory: &'a str,
     accesses: Vec<MemoryOperand<'a>>,
+    has_mask: bool,
     /// Its `pre-instr-symbol`.
     pub(crate) label: Option<&'a str>,
     /// What else follows the operands, debug information aside.
@@ -117,14 +131,14 @@ impl<'a> Inst<'a> {
 
     /// The calling convention that it follows, as only a call does.
     pub(crate) fn mask(&self) -> Option<&'a str> {
-        self.operands.iter().find_map(|operand| match operand {
+        self.has_mask.then_some(&self.operands)?.iter().find_map(|operand| match operand {
             &Operand::Mask(mask) => Some(mask),
             _ => None,
         })
     }
 
     pub(crate) fn has_mask(&self) -> bool {
-        self.mask().is_some()
+        self.has_mask
     }
 
     /// The numbers of the blocks among its operands.

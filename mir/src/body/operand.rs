@@ -1,7 +1,9 @@
 //! Reads one operand.
 
+use pipeproof_isa::Key;
+
 use super::parse::{Parser, leading_number};
-use super::{Operand, Physical, Register, RegisterName, Symbol, SymbolName, VirtualData};
+use super::{Operand, Physical, Register, RegisterName, Symbol, SymbolName, Virtual, VirtualData};
 use crate::limits::MAX_NAME_BYTES;
 use crate::{ReadError, pattern, text};
 
@@ -28,7 +30,56 @@ impl<'a> Parser<'a> {
         if name.is_empty() || name.len() > MAX_NAME_BYTES {
             return Err(self.expected("a register", name));
         }
-        Ok(*self.physicals.entry(name).or_insert_with(|| self.body.physicals.push(name)))
+        Ok(*self.physicals.entry(Key::new(name)).or_insert_with(|| self.body.physicals.push(name)))
+    }
+
+    /// Reads `7`, `%bb.7`, `%7` or `%7:class`, as most operands are, if `text` starts with one and
+    /// what follows `is_end`. It needs no search for the comma, and leaves any fault to [`Self::operand`].
+    #[inline]
+    pub(super) fn plain(
+        &mut self,
+        text: &'a str,
+        is_end: fn(&str) -> bool,
+    ) -> Option<(Operand<'a>, &'a str)> {
+        let numeral = |text| text::numeral(text).filter(|it| is_end(it.1));
+        let Some(named) = text.strip_prefix('%') else {
+            return numeral(text).map(|(number, rest)| (Operand::Int(number.into()), rest));
+        };
+        if let Some(block) = named.strip_prefix("bb.") {
+            return numeral(block).map(|(number, rest)| (Operand::Block(number), rest));
+        }
+        let (number, rest) = text::numeral(named)?;
+        let name = &named[..named.len() - rest.len()];
+        let (class, rest) = match rest.strip_prefix(':').map(identifier) {
+            Some((class, rest)) => {
+                (Some(Some(class).filter(|it| (1..=MAX_NAME_BYTES).contains(&it.len()))?), rest)
+            }
+            None => (None, rest),
+        };
+        let register = is_end(rest).then(|| self.virtual_called(name, Some(number)))?;
+        self.give_class(register, class)
+            .then(|| (Operand::Register(RegisterName::Virtual(register).into()), rest))
+    }
+
+    /// `number` is what `name` spells, if it is a [`text::numeral`].
+    #[inline]
+    fn virtual_called(&mut self, name: &'a str, number: Option<u32>) -> Virtual {
+        let add = || self.body.virtuals.push(VirtualData { name, class: None, line: self.line });
+        match number.and_then(|it| self.body.numbered.get_mut(it as usize)) {
+            Some(known) => *known.get_or_insert_with(add),
+            None => *self.body.named.entry(name).or_insert_with(add),
+        }
+    }
+
+    /// Says whether it had no other.
+    #[inline]
+    fn give_class(&mut self, register: Virtual, class: Option<&'a str>) -> bool {
+        match (&mut self.body.virtuals[register].class, class) {
+            (Some(known), Some(class)) => return *known == class,
+            (known @ None, _) => *known = class,
+            (Some(_), None) => {}
+        }
+        true
     }
 
     /// Reads an operand before the `=`.
@@ -181,25 +232,13 @@ impl<'a> Parser<'a> {
             if text::has_leading_zero(name) {
                 self.body.unread.push((self.line, &item[..=name.len()]));
             }
-            let add = || self.body.virtuals.push(VirtualData { name, class, line: self.line });
-            let register = *self.body.named.entry(name).or_insert_with(add);
-            let known = &mut self.body.virtuals[register].class;
-            *known = known.or(class);
-            if class.is_some() && class != *known {
+            let register = self.virtual_called(name, text::number(name));
+            if !self.give_class(register, class) {
                 return Err(ReadError::new(self.line, format!("%{name} is given two classes")));
             }
             RegisterName::Virtual(register)
         };
-        Ok(Register {
-            name,
-            subregister,
-            is_def: false,
-            is_implicit: false,
-            is_undef: false,
-            is_last: false,
-            is_early_clobber: false,
-            tied_to,
-        })
+        Ok(Register { subregister, tied_to, ..name.into() })
     }
 }
 

@@ -1,9 +1,12 @@
 //! Reads a body, line by line.
 
+use std::collections::hash_map::Entry;
+
 use pipeproof_ir::Line;
+use pipeproof_isa::Key;
 use rustc_hash::FxHashMap;
 
-use super::{Block, Body, Inst, Opcode, Physical};
+use super::{Block, Body, Inst, Opcode, Operand, Physical, Register};
 use crate::document::Excerpt;
 use crate::limits::{MAX_BLOCKS, MAX_INSTRUCTIONS, MAX_NAME_BYTES};
 use crate::{ReadError, pattern, text};
@@ -51,11 +54,19 @@ const DEBUG_OPCODES: &str = "DBG_{VALUE,VALUE_LIST,INSTR_REF,PHI,LABEL}";
 const BLOCK_ATTRIBUTES: &str = "align bb_id bbsections call-frame-size ehfunclet-entry ehscope-entry \
     inlineasm-br-indirect-target";
 
+/// Room for those of a usual function, so that no table has to grow.
+const USUAL_OPCODES: usize = 28;
+const USUAL_INSTRUCTIONS: usize = 16;
+
 #[derive(Default)]
 pub(super) struct Parser<'a> {
     pub(super) body: Body<'a>,
-    pub(super) physicals: FxHashMap<&'a str, Physical>,
-    opcodes: FxHashMap<&'a str, Opcode>,
+    pub(super) physicals: FxHashMap<Key<&'a str>, Physical>,
+    opcodes: FxHashMap<Key<&'a str>, Opcode>,
+    /// The inputs so far that are physical registers, and about which there was nothing to note.
+    fixed_inputs: FxHashMap<Key<&'a str>, Operand<'a>>,
+    /// The body has no comment, and no byte but line feeds and those that print as themselves.
+    is_plain: bool,
     instructions: usize,
     /// The block so far has an instruction that only a debugger sees.
     follows_debug: bool,
@@ -67,11 +78,16 @@ impl<'a> Body<'a> {
         let mut parser = Parser::default();
         // A line of llc's has some 60 bytes, and defines about one register.
         let registers = (excerpt.text.len() / 60).min(MAX_INSTRUCTIONS);
-        parser.body.named.reserve(registers);
         parser.body.virtuals.reserve(registers);
+        parser.body.numbered.resize(2 * registers, None);
+        parser.opcodes.reserve(USUAL_OPCODES);
+        // With no early exit, this is vectorised.
+        let is_plain = |byte| (byte == b'\n') | (b' '..=b'~').contains(&byte) & (byte != b';');
+        parser.is_plain = excerpt.text.bytes().fold(true, |all, byte| all & is_plain(byte));
         for (number, (_, line)) in (excerpt.line..).zip(text::lines(excerpt.text)) {
             parser.line = number;
-            let statement = text::uncommented(line);
+            let statement =
+                if parser.is_plain { line.trim_ascii() } else { text::uncommented(line) };
             // To llc this is no comment, or else it ends the body.
             if statement.starts_with('#') {
                 parser.unchecked("#");
@@ -109,18 +125,18 @@ impl<'a> Parser<'a> {
             return Ok(());
         }
         // Text pasted from a page or a terminal may have these, and they would pass for parts of names.
-        // With no early exit, this is vectorised.
-        let is_plain = line.bytes().fold(true, |is, byte| is & (b' '..=b'~').contains(&byte));
         let is_stray =
             |it: &char| (it.is_control() || it.is_whitespace()) && !it.is_ascii_whitespace();
-        if let Some(stray) = (!is_plain).then(|| line.chars().find(is_stray)).flatten() {
+        if let Some(stray) = (!self.is_plain).then(|| line.chars().find(is_stray)).flatten() {
             return Err(ReadError::new(
                 self.line,
                 format!("stray character {}", stray.escape_unicode()),
             ));
         }
         if let Some(label) = line.strip_prefix("bb.") {
-            let block = self.label(label).ok_or_else(|| self.expected("a block's label", line))?;
+            let mut block =
+                self.label(label).ok_or_else(|| self.expected("a block's label", line))?;
+            block.insts.reserve(USUAL_INSTRUCTIONS);
             self.body.blocks.push(block);
             self.follows_debug = false;
             if self.body.blocks.len() > MAX_BLOCKS {
@@ -212,19 +228,11 @@ impl<'a> Parser<'a> {
             let cause = "bundles are not read: stop llc before register allocation";
             return Err(ReadError::new(self.line, cause));
         }
-        let mut operands = Vec::with_capacity(6);
-        let mut rest = line;
-        let divides = |at: &[u8]| at[0] == b'=' || at.starts_with(b"::");
-        let mut divider = text::find_outside(rest, divides);
-        if let Some(at) = divider.filter(|&at| rest[at..].starts_with('=')) {
-            for result in text::items(&rest[..at]) {
-                operands.push(self.result(result)?);
-            }
-            rest = rest[at + 1..].trim_ascii_start();
-            let has_colons = memchr::memchr_iter(b':', rest.as_bytes())
-                .any(|at| rest[at + 1..].starts_with(':'));
-            divider = has_colons.then(|| text::find_outside(rest, divides)).flatten();
-        }
+        let mut operands = Vec::with_capacity(5);
+        let rest = self.results(line, &mut operands)?;
+        let may_divide = rest.len() == line.len()
+            || memchr::memchr_iter(b':', rest.as_bytes()).any(|at| rest[at + 1..].starts_with(':'));
+        let divider = may_divide.then(|| text::divider(rest)).flatten();
         let (head, memory) = rest.split_at(divider.unwrap_or(rest.len()));
         let memory = match memory.strip_prefix("::").map(str::trim_ascii) {
             Some(operands) if !operands.is_empty() => operands,
@@ -241,14 +249,24 @@ impl<'a> Parser<'a> {
             flags = &head[..head.len() - list.len()];
             (name, list) = text::word(list);
         }
-        let is_name = name.starts_with(|c: char| c.is_ascii_alphabetic())
-            && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-        if !is_name || name.len() > MAX_NAME_BYTES {
-            return Err(self.expected("an opcode", rest));
-        }
-        let opcode = *self.opcodes.entry(name).or_insert_with(|| self.body.opcodes.push(name));
-        let (mut label, mut annotations) = (None, Vec::new());
-        for item in text::items(list) {
+        let opcode = self.opcode(name).ok_or_else(|| self.expected("an opcode", rest))?;
+        let (mut label, mut annotations, mut has_mask) = (None, Vec::new(), false);
+        let mut list = Some(list.trim_ascii_end()).filter(|it| !it.is_empty());
+        while let Some(rest) = list.map(str::trim_ascii_start) {
+            if let Some((operand, after)) =
+                self.plain(rest, |it| it.is_empty() || it.starts_with(','))
+            {
+                operands.push(operand);
+                list = after.strip_prefix(',');
+                continue;
+            }
+            let item;
+            (item, list) = text::item(rest);
+            let key = Key::new(item);
+            if let Some(&known) = self.fixed_inputs.get(&key) {
+                operands.push(known);
+                continue;
+            }
             let is_word = item.starts_with(|it: char| it.is_ascii_lowercase() || it == '!');
             match if is_word { text::word(item) } else { ("", item) } {
                 ("pre-instr-symbol", symbol) if label.is_none() => {
@@ -261,11 +279,54 @@ impl<'a> Parser<'a> {
                 // This is where assembly stands in the source.
                 (word, "") if word.starts_with('!') && name.starts_with("INLINEASM") => {}
                 (word, _) if ANNOTATIONS.contains(&word) => annotations.push(item),
-                _ => operands.push(self.input(item, name)?),
+                _ => {
+                    let notes = self.body.unchecked.len();
+                    let operand = self.input(item, name)?;
+                    if operand.register().is_some_and(Register::is_physical)
+                        && self.body.unchecked.len() == notes
+                    {
+                        self.fixed_inputs.insert(key, operand);
+                    }
+                    has_mask |= matches!(operand, Operand::Mask(_));
+                    operands.push(operand);
+                }
             }
         }
         let accesses = if memory.is_empty() { Vec::new() } else { super::memory::operands(memory) };
-        Ok(Inst { opcode, operands, flags, memory, accesses, label, annotations, line: self.line })
+        let line = self.line;
+        Ok(Inst { opcode, operands, flags, memory, accesses, has_mask, label, annotations, line })
+    }
+
+    /// Reads what is before the `=`, if `line` has one, and gives the rest.
+    fn results(
+        &mut self,
+        line: &'a str,
+        results: &mut Vec<Operand<'a>>,
+    ) -> Result<&'a str, ReadError> {
+        if let Some((Operand::Register(result), rest)) = self.plain(line, |it| it.starts_with(" ="))
+        {
+            results.push(Operand::Register(Register { is_def: true, ..result }));
+            return Ok(rest[2..].trim_ascii_start());
+        }
+        let Some(at) = text::divider(line).filter(|&at| line[at..].starts_with('=')) else {
+            return Ok(line);
+        };
+        for result in text::items(&line[..at]) {
+            results.push(self.result(result)?);
+        }
+        Ok(line[at + 1..].trim_ascii_start())
+    }
+
+    fn opcode(&mut self, name: &'a str) -> Option<Opcode> {
+        let is_name = || {
+            name.starts_with(|c: char| c.is_ascii_alphabetic())
+                && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+                && name.len() <= MAX_NAME_BYTES
+        };
+        match self.opcodes.entry(Key::new(name)) {
+            Entry::Occupied(known) => Some(*known.get()),
+            Entry::Vacant(new) => is_name().then(|| *new.insert(self.body.opcodes.push(name))),
+        }
     }
 }
 

@@ -33,7 +33,7 @@ impl<'a> Operand<'a> {
     /// A name that starts with `%` is that of a value. Any other stands for a constant.
     pub(crate) fn name(self) -> String {
         match self {
-            Self::Value(name) => format!("%{name}"),
+            Self::Value(name) => ["%", name].concat(),
             Self::Constant(text) => text.trim_start_matches("ptr ").to_owned(),
         }
     }

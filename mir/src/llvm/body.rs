@@ -18,6 +18,8 @@ pub(super) struct Statement<'a> {
     pub(super) opcode: &'a str,
     pub(super) operands: &'a str,
     pub(super) block: &'a str,
+    /// There is a `!` among its operands.
+    pub(super) has_metadata: bool,
 }
 
 /// A direct call.
@@ -50,7 +52,8 @@ impl<'a> Statement<'a> {
 
     /// The node that is attached as `kind`, such as `!range`.
     pub(super) fn attachment(&self, kind: &str) -> Option<&'a str> {
-        let items = self.operands.contains(kind).then(|| text::items(self.operands))?;
+        let items = (self.has_metadata && self.operands.contains(kind))
+            .then(|| text::items(self.operands))?;
         items.map(text::word).find(|&(word, _)| word == kind).map(|(_, node)| node)
     }
 
@@ -210,7 +213,7 @@ fn statements(body: &str) -> Vec<Statement<'_>> {
         }
         if let (label, after) = text::name(rest)
             && let Some(after) = after.strip_prefix(':')
-            && spelling::is_canonical(&format!("%{}", &rest[..rest.len() - after.len() - 1]))
+            && spelling::is_canonical(&["%", &rest[..rest.len() - after.len() - 1]].concat())
         {
             (block, rest) = (label, after.trim_ascii_start());
         }
@@ -224,7 +227,13 @@ fn statements(body: &str) -> Vec<Statement<'_>> {
             ("tail" | "musttail" | "notail", call) => text::word(call),
             plain => plain,
         };
-        statements.push(Statement { result, opcode, operands, block });
+        statements.push(Statement {
+            result,
+            opcode,
+            operands,
+            block,
+            has_metadata: operands.contains('!'),
+        });
     }
     statements
 }

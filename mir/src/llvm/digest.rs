@@ -160,7 +160,11 @@ impl<'a> Module<'a> {
     }
 
     /// Its own assembly, and those of its flags that are not about debug information.
-    pub(crate) fn directives(&self) -> impl Iterator<Item = &'a str> {
+    pub(crate) fn directives(&self) -> &[String] {
+        self.directives.get_or_init(|| self.find_directives().map(String::from).collect())
+    }
+
+    fn find_directives(&self) -> impl Iterator<Item = &'a str> {
         let list = self.metadata.get("!llvm.module.flags").copied().unwrap_or_default();
         let nodes = list.split([' ', ',', '{', '}']).filter_map(|node| self.metadata.get(node));
         let is_debug = |flag: &&str| {
@@ -172,8 +176,10 @@ impl<'a> Module<'a> {
     }
 
     /// The ABI that its flags name.
-    pub(crate) fn abi(&self) -> Option<&'a str> {
-        self.directives().find_map(|it| it.split_once("!\"target-abi\"")?.1.split('"').nth(1))
+    pub(crate) fn abi(&self) -> Option<&str> {
+        let named =
+            |it: &String| Some(it.split_once("!\"target-abi\"")?.1.split('"').nth(1)?.into());
+        self.abi.get_or_init(|| self.directives().iter().find_map(named)).as_deref()
     }
 
     /// The definition of the metadata `name`, if it has that.

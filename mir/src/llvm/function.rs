@@ -15,6 +15,7 @@ pub(crate) struct Signature<'a> {
     pub(crate) convention: Option<&'a str>,
     /// The function's attributes, the target's features among them.
     pub(crate) attributes: &'a str,
+    features: Vec<&'a str>,
     /// All that comes before its name, which ends with the type of its result.
     pub(super) returns: &'a str,
     /// What is between the arguments and the body.
@@ -30,6 +31,8 @@ pub(crate) struct Argument<'a> {
     pub(crate) name: Cow<'a, str>,
     /// The type, the attributes and the name.
     pub(super) text: &'a str,
+    /// Each word of that, less what follows it in brackets.
+    words: Vec<&'a str>,
 }
 
 /// What is in brackets after the attribute `name`, if `list` has that. It may be nothing.
@@ -127,6 +130,11 @@ impl<'a> Signature<'a> {
         parts.flat_map(move |part| text::words(part).filter(is_promise).chain([","]))
     }
 
+    /// What the commas and quotes cut its attributes into. Each feature is among these.
+    pub(crate) fn features(&self) -> &[&'a str] {
+        &self.features
+    }
+
     /// Each of its attributes.
     pub(crate) fn function_attributes(&self) -> impl Iterator<Item = &'a str> + use<'a> {
         attribute_words(self.attributes)
@@ -152,7 +160,7 @@ fn attribute_words(list: &str) -> impl Iterator<Item = &str> {
 impl Argument<'_> {
     /// Whether it has an attribute, given with or without what follows in brackets.
     pub(crate) fn has(&self, name: &str) -> bool {
-        attribute(self.text, name).is_some()
+        self.words.contains(&name)
     }
 
     /// Its type, if that is a scalar of at most 64 bits.
@@ -189,16 +197,19 @@ impl<'a> Module<'a> {
             let name = sigil.map(|at| text::name(&item[at + 2..]).0);
             let name = name.map_or_else(|| unnamed.to_string().into(), Cow::Borrowed);
             unnamed = name.parse::<u32>().map_or(unnamed, |number| number.saturating_add(1));
-            Argument { name, text: item }
+            let words = text::words(item).map(|word| text::span(word, |byte| byte != b'(').0);
+            Argument { name, text: item, words: words.collect() }
         };
         let is_convention =
             |word: &&str| *word != "ccc" && (word.ends_with("cc") || word.starts_with("cc"));
         let group = attribute_words(trailer).find_map(|word| self.attributes.get(word));
+        let attributes = group.copied().unwrap_or(trailer);
         Some(Signature {
             arguments: text::items(list).filter(|&item| item != "...").map(argument).collect(),
             is_variadic: list.trim_ascii_end().ends_with("..."),
             convention: before.split_ascii_whitespace().find(is_convention),
-            attributes: group.copied().unwrap_or(trailer),
+            attributes,
+            features: attributes.split([',', '"']).collect(),
             returns: before,
             trailer,
             is_unread: !is_cut || group.is_some() && attribute_words(trailer).count() > 1,

@@ -22,6 +22,8 @@ pub(crate) struct Metadata<'a> {
     nodes: RefCell<FxHashMap<&'a str, Option<Node<'a>>>>,
     /// The first node that was seen with each list of operands.
     uniqued: RefCell<FxHashMap<Operands<'a>, &'a str>>,
+    /// What [`Self::types_apart`] has said of each tag and itself.
+    alone: RefCell<FxHashMap<&'a str, Option<bool>>>,
 }
 
 /// LLVM makes one node of all that have the same operands, unless they are `distinct`.
@@ -66,7 +68,8 @@ impl<'a> Metadata<'a> {
     pub(crate) fn new(module: &'a Module<'a>, machine: &'a [String]) -> Self {
         let entries = machine.iter().filter_map(|entry| entry.split_once('='));
         let machine = entries.map(|(name, node)| (name.trim_ascii(), node.trim_ascii())).collect();
-        Self { module, machine, nodes: RefCell::default(), uniqued: RefCell::default() }
+        let (nodes, uniqued, alone) = <_>::default();
+        Self { module, machine, nodes, uniqued, alone }
     }
 
     fn node(&self, name: &str, depth: usize) -> Option<Node<'a>> {
@@ -179,6 +182,13 @@ impl<'a> Metadata<'a> {
 
     /// Whether the rules of types keep accesses with these two tags apart, if they can be read.
     pub(crate) fn types_apart(&self, a: &'a str, b: &'a str) -> Option<bool> {
+        match a == b {
+            true => *self.alone.borrow_mut().entry(a).or_insert_with(|| self.compare_types(a, b)),
+            false => self.compare_types(a, b),
+        }
+    }
+
+    fn compare_types(&self, a: &'a str, b: &'a str) -> Option<bool> {
         let (a, b) = (self.access_tag(a)?, self.access_tag(b)?);
         let (ours, theirs) = (self.ancestors(a.access)?, self.ancestors(b.access)?);
         // Types under two roots belong to different languages, and say nothing.

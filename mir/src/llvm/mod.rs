@@ -57,6 +57,8 @@ pub(crate) struct Module<'a> {
     text: &'a str,
     has_usual_layout: OnceLock<bool>,
     has_macros: OnceLock<bool>,
+    directives: OnceLock<Vec<String>>,
+    abi: OnceLock<Option<String>>,
     given_out: OnceLock<rustc_hash::FxHashSet<String>>,
     exact_digest: OnceLock<u64>,
     shared_digest: OnceLock<u64>,

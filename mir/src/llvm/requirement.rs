@@ -176,7 +176,7 @@ impl<'a> Body<'a> {
     }
 
     fn unknown_metadata(&self) -> Option<String> {
-        let attached = |it: &&Statement| it.operands.contains('!') && !it.opcode.starts_with('#');
+        let attached = |it: &&Statement| it.has_metadata && !it.opcode.starts_with('#');
         let items = self.statements.iter().filter(attached).flat_map(|it| text::items(it.operands));
         let mut kinds = items.map(|it| text::word(it).0).filter(|it| it.starts_with('!'));
         kinds.find(|it| !pattern::matches(KNOWN_METADATA, it)).map(|it| format!("`{it}`"))

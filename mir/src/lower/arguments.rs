@@ -111,11 +111,9 @@ impl<'e> Lowering<'e> {
         let is_usual =
             matches!(self.signature.convention, None | Some("fastcc" | "arm_aapcs_vfpcc"))
                 && self.module.abi().is_none_or(|it| pattern::matches(USUAL_ABIS, it))
-                && !self
-                    .signature
-                    .attributes
-                    .split([',', '"'])
-                    .any(|it| it == "+e" || it == "cmse_nonsecure_entry");
+                && !["+e", "cmse_nonsecure_entry"]
+                    .iter()
+                    .any(|it| self.signature.features().contains(it));
         let mut placer =
             is_usual.then(|| Placer { lowering: self, convention, words: 0, floats: Vec::new() });
         let mut placed = Vec::new();

@@ -24,6 +24,7 @@ mod registers;
 mod rules;
 mod runs;
 mod settled;
+mod shapes;
 mod shared;
 mod source;
 mod status;
@@ -51,6 +52,7 @@ use self::context::Context;
 use self::generic::Rule;
 use self::registers::{Preserved, RegisterFile};
 use self::runs::Length;
+use self::shapes::Shapes;
 use self::shared::IrFunction;
 use self::source::Caveats;
 use crate::body::{Body, Inst, Opcode, Physical, Symbol, Virtual};
@@ -72,7 +74,8 @@ struct Lowering<'e> {
     physicals: PrimaryMap<Physical, PhysicalRegister>,
     /// The values that hold each virtual register. They come before all others.
     virtuals: PrimaryMap<Virtual, SmallVec<[Value; 2]>>,
-    classes: VirtualClasses<'e>,
+    classes: VirtualClasses,
+    shapes: Shapes<'e>,
     definitions: PrimaryMap<Virtual, Option<&'e Inst<'e>>>,
     /// The instructions that have a symbol among their operands.
     with_symbol: Vec<&'e Inst<'e>>,
@@ -162,6 +165,9 @@ pub(crate) fn versions<const N: usize>(
     let signature = module.signature(first.name).unwrap_or_default();
     let ir = IrFunction::new(module, &signature, &first.header.metadata, first.spec.pointer_bits);
     let is_changed = versions[1..].iter().any(|it| it.size() != first.size());
+    if is_changed {
+        ir.identify_by(first.name);
+    }
     let lowerings =
         versions.each_ref().map(|MachineFunction { name, document, header, body, spec }| {
             prepare::Source { name, document, ir: &ir, header, body, is_changed }
@@ -202,35 +208,41 @@ impl<'e> Lowering<'e> {
     }
 
     fn lower_inst(&'e self, inst: &'e Inst<'e>) -> Exits {
+        if self.lower_plain_copy(inst) {
+            return Exits::default();
+        }
         let first_value = self.emitter.builder.borrow().function.values.len();
         let context = Context { lowering: self, inst };
         let in_runs = self.is_for_runs.then(|| context.step_in_runs()).flatten();
-        let step = in_runs.unwrap_or_else(|| self.step(&context, first_value));
+        let has_meaning_in_runs = in_runs.is_some();
+        let mut step = in_runs.unwrap_or_else(|| context.step(&self.rules[inst.opcode].parts));
+        if !has_meaning_in_runs {
+            self.take(&mut step, &context, first_value);
+        }
         if self.follows_status {
             let is_ordered = step.has_emitted(|op| matches!(op, Op::Call(_) | Op::Effect(_)));
             context.follow_status(&step, is_ordered);
         }
-        let mut outcome = step.into_outcome();
+        let outcome = &mut *step.outcome();
         if self.sealed.borrow().contains(&inst.line) {
             for value in outcome.writes.iter_mut().flat_map(|(_, values)| values) {
                 *value = self.emitter.expr(*value).barrier("what depends on the allocator").value;
             }
         }
         self.masked.borrow_mut().extend(outcome.is_masked.then_some(inst.line));
-        self.commit(inst, &outcome, first_value);
-        outcome.exits
+        self.commit(inst, outcome, first_value);
+        std::mem::take(&mut outcome.exits)
     }
 
     /// Lowers an instruction by its row of the tables, or failing that as an effect of unknown
     /// meaning. Its new values are numbered `first_value` or above.
-    fn step<'s>(&'s self, context: &'s Context<'e>, first_value: usize) -> Step<'s> {
+    fn take<'s>(&'s self, step: &mut Step<'s>, context: &'s Context<'e>, first_value: usize) {
         let inst = context.inst;
         let Rule { meaning, pseudo, parts, is_generic, .. } = &self.rules[inst.opcode];
         let synchronizes = inst.memory_operands().any(|operand| operand.synchronizes);
         let meaning = if synchronizes { Meaning::Call } else { *meaning };
-        let mut step = context.step(parts);
         match (meaning, pseudo) {
-            (Meaning::Pseudo, Some(lower)) => lower(context, &mut step),
+            (Meaning::Pseudo, Some(lower)) => lower(context, step),
             _ if *is_generic => step.apply(meaning),
             _ => step.lower(meaning),
         }
@@ -245,7 +257,7 @@ impl<'e> Lowering<'e> {
                 || inst.registers().any(is_strange)
                 || self.unencodable.contains(&inst.line)
                 || self.changes_unlisted_state && matches!(meaning, Meaning::Pure)
-                || self.status_matters && self.depends_on_status(inst, &step))
+                || self.status_matters && self.depends_on_status(inst, step))
         {
             // An effect that no run reaches stands in no proof's way, but llc has to compile it.
             if !is_understood {
@@ -257,10 +269,9 @@ impl<'e> Lowering<'e> {
             }
             step.discard();
             self.unwinds.borrow_mut().retain(|(condition, _)| condition.index() < first_value);
-            step = context.step(parts);
+            *step = context.step(parts);
             step.apply(Meaning::Unknown);
         }
-        step
     }
 
     /// Whether what `step` computes may read or change a status register that the function uses.

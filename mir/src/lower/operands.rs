@@ -8,7 +8,7 @@ use pipeproof_isa::{
 use smallvec::smallvec;
 
 use super::{Expr, Lowering, Wide};
-use crate::body::{Inst, Physical, Register, RegisterName};
+use crate::body::{Inst, Operand, Physical, Register, RegisterName};
 use crate::pattern;
 
 impl<'e> Lowering<'e> {
@@ -188,7 +188,8 @@ impl<'e> Lowering<'e> {
                 && self.forwarding.borrow().resolve(value) == value
         };
         for (to, values) in &outcome.writes {
-            let mut pieces: Wide = values.iter().map(|&value| self.emitter.expr(value)).collect();
+            let mut pieces = Wide::new();
+            values.iter().for_each(|&value| pieces.push(self.emitter.expr(value)));
             let register = match to {
                 Destination::Operand(position) => inst.operands[*position].register(),
                 Destination::Named(name, register) => {
@@ -231,15 +232,40 @@ impl<'e> Lowering<'e> {
         }
     }
 
+    /// Lowers `inst` if it copies all of one virtual register to another that is held in the same way.
+    /// A quarter of what a pipeliner writes is such, and has no need of a step.
+    pub(super) fn lower_plain_copy(&self, inst: &Inst) -> bool {
+        let whole = |register: &Register, is_def| match register.name {
+            _ if register.is_def != is_def || register.subregister.is_some() => None,
+            _ if register.is_implicit || register.is_undef || self.is_word(register) => None,
+            RegisterName::Virtual(it) => Some(it),
+            RegisterName::Physical(_) => None,
+        };
+        let [Operand::Register(to), Operand::Register(from)] = &inst.operands[..] else {
+            return false;
+        };
+        let Some((to, from)) = whole(to, true).zip(whole(from, false)) else { return false };
+        let (&[result], &[value]) = (&self.virtuals[to][..], &self.virtuals[from][..]) else {
+            return false;
+        };
+        let is_plain = self.body.opcodes[inst.opcode] == "COPY"
+            && inst.memory.is_empty()
+            && self.classes[to].bits == self.classes[from].bits
+            && !self.is_for_runs
+            && !self.sealed.borrow().contains(&inst.line);
+        if is_plain {
+            self.define(result, value, false);
+        }
+        is_plain
+    }
+
     /// Whether calls, returns or the frame depend on a register without having it as an operand.
     fn outlives(&self, name: &str, register: &PhysicalRegister) -> bool {
         let is_kept = |name: &str| {
-            let attributes = self.signature.attributes;
+            let reserves =
+                |it: &&str| it.strip_prefix("+reserve").is_some_and(|it| it.ends_with(name));
             [self.spec.linkage, self.spec.preserved].iter().any(|it| pattern::matches(it, name))
-                || attributes.contains("+reserve")
-                    && attributes.split([',', '"']).any(|feature| {
-                        feature.strip_prefix("+reserve").is_some_and(|it| it.ends_with(name))
-                    })
+                || self.signature.features().iter().any(reserves)
         };
         register.role == Role::Linkage
             || is_kept(name)

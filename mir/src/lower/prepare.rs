@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::registers::RegisterFile;
-use super::{IrFunction, Length, Lowering, Rule, VirtualClasses};
+use super::{Caveats, IrFunction, Length, Lowering, Rule, Shapes, VirtualClasses};
 use crate::body::{Body, Inst, Operand, Register, RegisterName, SymbolName, Virtual, VirtualData};
 use crate::document::Document;
 use crate::header::Header;
@@ -126,6 +126,7 @@ impl<'e> Source<'e> {
             definitions,
             with_symbol,
             labelled,
+            shapes: Shapes::new(body, &classes),
             classes,
             read_physicals,
             set_physicals: OnceCell::new(),
@@ -160,7 +161,7 @@ impl<'e> Source<'e> {
             nowhere: OnceCell::new(),
             usual_return: OnceCell::new(),
             is_changed: self.is_changed,
-            caveats: RefCell::default(),
+            caveats: Caveats::new().into(),
             frame: Cell::new(None),
         };
         let gets_at_status = length.changes || lowering.gets_at_status();
@@ -182,12 +183,15 @@ impl<'e> Source<'e> {
     /// The allocator marks what it has allocated. A small function may never have had a virtual
     /// register, or have lost them all.
     fn check_is_before_allocation(&self) -> Result<(), ReadError> {
+        if !self.body.virtuals.is_empty() {
+            return Ok(());
+        }
         let renamable = self.body.unchecked.iter().find(|(_, word)| *word == "renamable");
         let has_frame = |inst: &&Inst| inst.flags.contains("frame-setup");
         let line = renamable
             .map(|&(line, _)| line)
             .or_else(|| Some(self.body.insts().find(has_frame)?.line));
-        match line.filter(|_| self.body.virtuals.is_empty()) {
+        match line {
             Some(line) => Err(ReadError::new(
                 line,
                 "this is MIR from after register allocation: stop llc before or after the pipeliner",
@@ -264,9 +268,8 @@ impl<'e> Source<'e> {
                 .is_some_and(|inst| self.body.opcodes[inst.opcode] == "IMPLICIT_DEF")
                 && !options.arbitrary.iter().any(|name| name == data.name)
                 && (options.is_for_runs || !classes[register].is_scalable);
-            let name = Name::from(data.name);
             let piece = |bits| {
-                let value = builder.variable(Type::int(bits), Some(name.clone()));
+                let value = builder.variable(Type::int(bits), Some(Name::from(data.name)));
                 if is_undefined {
                     builder.function.values[value].kind = ValueKind::Undefined;
                 }

@@ -9,7 +9,7 @@ use pipeproof_ir::{
     signed,
 };
 use pipeproof_isa::Role;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::described::{Described, Descriptions, operand_of};
 use super::runs;
@@ -44,9 +44,10 @@ pub(super) fn find(all: &Descriptions, function: &Function) -> Rules {
 
 /// The operations that instructions with `nsw` or `nuw` have become.
 fn no_wrap(all: &Descriptions, function: &Function) -> Vec<(Value, bool)> {
-    let flagged = all.lowering.body.insts().filter(|inst| !inst.flags.is_empty());
-    let flags: FxHashMap<Line, &str> = flagged.map(|inst| (inst.line, inst.flags)).collect();
-    let mut found = Vec::new();
+    let (body, mut found) = (all.lowering.body, Vec::new());
+    let flagged = body.insts().filter(|inst| !inst.flags.is_empty());
+    let mut flags = FxHashMap::with_capacity_and_hasher(body.virtuals.len(), FxBuildHasher);
+    flags.extend(flagged.map(|inst| (inst.line, inst.flags)));
     for steps in function.blocks.values().flat_map(|it| it.insts.chunk_by(|a, b| a.line == b.line))
     {
         let Some(flags) = flags.get(&steps[0].line) else { continue };

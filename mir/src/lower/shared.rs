@@ -10,6 +10,7 @@ use super::described::Traced;
 use super::source::Caveats;
 use crate::body::Pointee;
 use crate::llvm::{self, Escape, Metadata, Origin, Signature};
+use crate::text;
 
 pub(super) struct IrFunction<'e> {
     pub(super) module: &'e llvm::Module<'e>,
@@ -38,6 +39,12 @@ impl<'e> IrFunction<'e> {
     /// The origins that a pointer which was loaded, returned or made from an integer may have.
     pub(super) fn escaping(&self) -> &BTreeSet<Origin<'e>> {
         self.escaping.get_or_init(|| self.body.escaping(Escape::Perhaps))
+    }
+
+    /// Says that it is to be compared with no function of another module, and so needs no more of a
+    /// fingerprint than its place in this one.
+    pub(super) fn identify_by(&self, name: &str) {
+        self.fingerprint.get_or_init(|| text::digest((self.module.exact_digest(), name)));
     }
 
     /// Stands for all that a later pass can learn from it.

@@ -34,13 +34,14 @@ impl Lowering<'_> {
             self.signature.attributes.split_ascii_whitespace().any(|it| it == "strictfp");
         self.body.opcodes.values().any(|name| pattern::matches(self.spec.status_opcodes, name))
             || self
-                .body
-                .insts()
+                .shapes
+                .firsts
+                .iter()
                 .any(|inst| is_strict && inst.has_mask() || self.reaches_status(inst))
     }
 
     pub(super) fn may_change_unlisted_state(&self) -> bool {
-        self.body.insts().any(|inst| self.is_opaque_writer(inst))
+        self.shapes.firsts.iter().any(|inst| self.is_opaque_writer(inst))
     }
 
     /// Whether `inst` is ordered, and not plainly there to access memory, branch or give a result.
@@ -86,7 +87,7 @@ impl Lowering<'_> {
     /// Notes the instructions that see which instruction last wrote the flags or the vector length.
     /// No proof keeps to that, and neither do later passes.
     pub(super) fn check_unannounced(&self) {
-        for inst in self.body.insts() {
+        for inst in &self.shapes.firsts {
             if !matches!(self.rules[inst.opcode].meaning, Meaning::Call | Meaning::Unknown) {
                 continue;
             }
@@ -103,7 +104,7 @@ impl Lowering<'_> {
 
     fn reaches_status(&self, inst: &Inst) -> bool {
         let (opcode, meaning) = (self.body.opcodes[inst.opcode], self.rules[inst.opcode].meaning);
-        let is_assembly = opcode.starts_with("INLINEASM");
+        let is_assembly = self.is_assembly(inst);
         let by_number =
             |number| pattern::matches(self.spec.status_opcodes, &format!("{opcode}:{number}"));
         let by_name = |name: &str| match is_assembly {

@@ -296,7 +296,7 @@ impl Lowerer<'_> {
             let base = Base::Object(object);
             let touches = later.find(|(site, inst)| match inst.access() {
                 Some(_) => aliasing.bases(*site).is_none_or(|it| it.contains(&base)),
-                None => aliasing.escapes(base),
+                None => aliasing.escapes(object),
             });
             let again =
                 self.freed[..position].iter().any(|it| it.0 == object).then_some(function.line);
@@ -305,7 +305,7 @@ impl Lowerer<'_> {
                 return Err(Refusal::Unmodelled(Error::new(line, cause)));
             }
             escaped.extend(
-                aliasing.escapes(base).then(|| (function.objects[object].name.clone(), line)),
+                aliasing.escapes(object).then(|| (function.objects[object].name.clone(), line)),
             );
         }
         // Whoever was given the array may keep it, or free it too.

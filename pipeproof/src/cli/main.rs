@@ -77,6 +77,10 @@ enum Command {
     },
 }
 
+/// A check makes many small allocations. The library leaves the choice to its host.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     let solver = pipeproof::solver_version();
     let shown = solver.clone().unwrap_or_else(|unsupported| unsupported.reason);

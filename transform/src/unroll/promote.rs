@@ -84,7 +84,7 @@ fn survey(
     let (mut arrays, mut faults) = (BTreeMap::<Object, Cells>::new(), Vec::new());
     let indexes = |value: &Value| {
         let object = knowns.of(function, *value)?.base?;
-        let escapes = aliasing.escapes(Base::Object(object));
+        let escapes = aliasing.escapes(object);
         Some((object, if escapes { Kept::Escapes } else { Kept::VariableIndex }))
     };
     for &block in cfg.order() {

@@ -60,7 +60,7 @@ impl Lowering<'_> {
 
     /// Whether the body or the table of registers gives `%name` a class.
     pub(super) fn has_virtual(&self, name: &str) -> bool {
-        self.body.named.contains_key(name)
+        self.body.has_virtual(name)
             || name.parse().is_ok_and(|id| self.classes.unnamed.contains(&id))
     }
 

@@ -69,7 +69,9 @@ impl<'e> Lowering<'e> {
         };
         let common: PrimaryMap<Opcode, bool> = self.body.opcodes.iter().map(is_common).collect();
         let (mut seen_flags, mut seen_forms) = (FxHashSet::default(), FxHashSet::default());
-        for inst in self.body.insts() {
+        seen_flags.reserve(2 * self.body.opcodes.len());
+        seen_forms.reserve(self.body.opcodes.len());
+        for &inst in &self.shapes.firsts {
             let (opcode, rule) = (self.body.opcodes[inst.opcode], &self.rules[inst.opcode]);
             if seen_flags.insert((inst.opcode, inst.flags)) {
                 if !common[inst.opcode] && !rule.is_assumed {

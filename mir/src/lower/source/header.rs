@@ -203,9 +203,8 @@ impl Lowering<'_> {
         }
         for mut row in rows.into_iter().filter(|row| !row.is_empty()) {
             row.sort_unstable();
-            let fields: Vec<_> =
-                row.iter().map(|(name, value)| format!("{name}: {value}")).collect();
-            self.setting(entry.line, format_args!("`{key}` has `{}`", fields.join(", ")));
+            let fields = row.iter().flat_map(|&(name, value)| [", ", name, ": ", value]).skip(1);
+            self.setting(entry.line, format_args!("`{key}` has `{}`", String::from_iter(fields)));
         }
     }
 }

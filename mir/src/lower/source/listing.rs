@@ -19,7 +19,8 @@ pub(super) fn write(lowering: &Lowering, document: &Document, keeps_names: bool)
     // No renaming can make it the other function, so its own words will do.
     if lowering.is_changed {
         let module = lowering.module.exact_digest().to_string();
-        return document.entries().map(|(_, entry)| entry.text).chain([&*module]).collect();
+        let texts = document.entries().map(|(_, entry)| entry.text);
+        return Vec::from_iter(texts.chain([&*module])).concat();
     }
     let mut listing = Listing {
         lowering,

@@ -22,7 +22,7 @@ impl Lowering<'_> {
 
     fn check_virtuals(&self) {
         let is_last = |it: &Register| it.is_last && matches!(it.name, RegisterName::Virtual(_));
-        if !self.body.insts().any(|inst| inst.registers().any(is_last)) {
+        if !self.shapes.firsts.iter().any(|inst| inst.registers().any(is_last)) {
             return;
         }
         // For each, the block that defines it, and its last use if all are there and in no phi.

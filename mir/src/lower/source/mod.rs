@@ -22,7 +22,7 @@ mod structure;
 use std::fmt::{Arguments, Write};
 
 use pipeproof_ir::{Caveat, CaveatKind, Line, Name, Source};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::Lowering;
 use crate::body::{Inst, RegisterName};
@@ -41,6 +41,13 @@ pub(super) struct Caveats {
 }
 
 impl Caveats {
+    /// With room for those of a usual function, so that no table has to grow.
+    pub(super) fn new() -> Self {
+        const USUAL: usize = 56;
+        let keys = FxHashSet::with_capacity_and_hasher(USUAL, FxBuildHasher);
+        Self { list: Vec::with_capacity(2 * USUAL), keys, ..Self::default() }
+    }
+
     /// Adds a caveat whose words name no virtual register, so that they can be its key.
     pub(super) fn add(&mut self, kind: CaveatKind, line: Line, cause: Arguments) {
         if let Some(key) = self.new_key(cause) {
@@ -117,11 +124,27 @@ impl Lowering<'_> {
         self.check_relaxation();
         self.check_destinations();
         self.check_liveness(document);
-        let unencodable = self.body.insts().filter(|inst| !self.check_operands(inst));
-        let unencodable = unencodable.map(|inst| inst.line).collect();
+        let unencodable = self.check_all_operands();
         self.check_forms();
         self.check_classes();
         self.check_singles();
+        unencodable
+    }
+
+    /// Gives the lines that cannot be encoded. A remark is made once, but all else is of one place.
+    fn check_all_operands(&self) -> FxHashSet<Line> {
+        let mut unencodable = FxHashSet::default();
+        let mut is_settled = vec![false; self.shapes.firsts.len()];
+        let doubts = || self.caveats.borrow().doubts.len();
+        for (inst, &shape) in self.body.insts().zip(&self.shapes.positions) {
+            if !is_settled[shape] {
+                let (earlier, is_encodable) = (doubts(), self.check_operands(inst));
+                unencodable.extend((!is_encodable).then_some(inst.line));
+                is_settled[shape] = is_encodable
+                    && doubts() == earlier
+                    && !self.sealed.borrow().contains(&inst.line);
+            }
+        }
         unencodable
     }
 

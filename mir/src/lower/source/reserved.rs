@@ -11,6 +11,9 @@ use crate::lower::Lowering;
 
 impl<'e> Lowering<'e> {
     pub(super) fn check_dead_writes(&self) {
+        if self.shapes.firsts.iter().all(|inst| self.dead_writes(inst).next().is_none()) {
+            return;
+        }
         for (position, block) in self.body.blocks.iter().enumerate() {
             for (index, inst) in block.insts.iter().enumerate() {
                 for name in self.dead_writes(inst) {

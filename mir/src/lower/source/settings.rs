@@ -15,11 +15,12 @@ use crate::{pattern, text};
 
 /// `text` without the name of any virtual register, or the number of any block, entry or node.
 pub(super) fn without_numbers(text: &str) -> String {
-    let mut parts = text.split('%');
-    let first = parts.next().into_iter();
-    let rest =
-        parts.map(|it| text::span(it, |byte| byte.is_ascii_alphanumeric() || byte == b'_').1);
-    first.chain(rest).flat_map(|part| part.split(|c: char| c.is_ascii_digit())).collect()
+    let (mut kept, mut is_in_name) = (String::with_capacity(text.len()), false);
+    for it in text.chars() {
+        is_in_name = it == '%' || is_in_name && (it.is_ascii_alphanumeric() || it == '_');
+        kept.extend((!is_in_name && !it.is_ascii_digit()).then_some(it));
+    }
+    kept
 }
 
 /// The keys whose entries name registers, blocks or metadata, which a pass may number anew.
@@ -60,12 +61,12 @@ impl Lowering<'_> {
     /// What the module and the heading of the IR function say.
     fn settings_of_ir(&self) -> Caveats {
         use CaveatKind::{Required, Setting, Unread};
-        let (signature, mut caveats) = (self.signature, Caveats::default());
+        let (signature, mut caveats) = (self.signature, Caveats::new());
         let mut add = |kind, cause: std::fmt::Arguments| caveats.add(kind, 0, cause);
         // The targets look for a feature's name, and llc lets the last mention decide.
-        let features = || signature.attributes.split([',', '"']);
-        for dropped in features().filter_map(|it| it.strip_prefix('-')) {
-            if features().any(|it| it.strip_prefix('+') == Some(dropped)) {
+        let features = signature.features();
+        for dropped in features.iter().filter_map(|it| it.strip_prefix('-')) {
+            if features.iter().any(|it| it.strip_prefix('+') == Some(dropped)) {
                 add(Unread, format_args!("the feature {dropped} is both on and off"));
             }
         }
@@ -84,7 +85,7 @@ impl Lowering<'_> {
         if let Some(convention) = signature.convention {
             add(Setting, format_args!("the calling convention is {convention}"));
         }
-        for word in signature.interface().chain(self.module.directives().map(String::from)) {
+        for word in signature.interface().chain(self.module.directives().iter().cloned()) {
             add(Setting, format_args!("the IR has `{word}`"));
         }
         let mut keys = FxHashSet::default();

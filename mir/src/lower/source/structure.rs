@@ -227,7 +227,8 @@ impl<'e> Lowering<'e> {
         let has_label = |it: &&Inst| {
             it.label.is_some() || !it.annotations.is_empty() || labels_named(it).next().is_some()
         };
-        let insts = Vec::from_iter(self.body.insts().filter(has_label));
+        // Each of these is of a shape by itself.
+        let insts = Vec::from_iter(self.shapes.firsts.iter().copied().filter(has_label));
         let mut defined = FxHashMap::default();
         for &inst in &insts {
             for name in self.labels(inst) {
