@@ -45,7 +45,7 @@ pub struct Location {
     pub home: Option<Name>,
     /// The access has a mask, and may touch fewer.
     pub is_masked: bool,
-    /// The source's access has this many, from the pointer on. Some passes that split one give
+    /// The source's access has this many, from the pointer on, or any number if this is the greatest. Some passes that split one give
     /// each piece the same offset.
     #[serde(default)]
     pub whole: Option<u64>,
@@ -107,7 +107,8 @@ impl Location {
         let end = |bytes: u64| bytes.checked_add_signed(self.offset);
         match self.whole {
             Some(whole) => {
-                let bytes = self.bytes.and_then(end).map(|end| end.max(whole));
+                let bytes =
+                    self.bytes.and_then(end).map(|end| end.max(whole)).filter(|&it| it < u64::MAX);
                 Self { offset: 0, bytes, whole: None, ..self.clone() }
             }
             None => self.clone(),

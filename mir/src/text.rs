@@ -122,6 +122,21 @@ pub(crate) fn uncommented(line: &str) -> &str {
     line[..comment.unwrap_or(line.len())].trim_ascii()
 }
 
+/// Whether `line` has a `/*` outside quotes, with no `*/` after it.
+pub(crate) fn leaves_comment_open(mut line: &str) -> bool {
+    while let Some(at) = line.find(['"', '/']) {
+        line = match line[at..].split_at(1) {
+            ("\"", rest) => rest.split_once('"').unwrap_or_default().1,
+            (_, rest) => match rest.strip_prefix('*').map(|inside| inside.split_once("*/")) {
+                Some(None) => return true,
+                Some(Some((_, after))) => after,
+                None => rest,
+            },
+        };
+    }
+    false
+}
+
 /// Splits `text` before the first byte that is not `wanted`, which must treat all but ASCII alike.
 pub(crate) fn span(text: &str, wanted: impl Fn(u8) -> bool) -> (&str, &str) {
     text.split_at(text.bytes().position(|byte| !wanted(byte)).unwrap_or(text.len()))

@@ -44,12 +44,18 @@ impl<'a> Body<'a> {
         self.blocks.iter().flat_map(|block| &block.insts)
     }
 
-    /// Whether some instruction names the register `%name`.
-    pub(crate) fn has_virtual(&self, name: &str) -> bool {
+    /// The register `%name`, if some instruction names it.
+    pub(crate) fn virtual_called(&self, name: &str) -> Option<Virtual> {
         match text::number(name).and_then(|it| self.numbered.get(it as usize)) {
-            Some(known) => known.is_some(),
-            None => self.named.contains_key(name),
+            Some(&known) => known,
+            None => self.named.get(name).copied(),
         }
+    }
+
+    /// The last instruction before `line` in the block that has that.
+    pub(crate) fn inst_above(&self, line: Line) -> Option<&Inst<'a>> {
+        let insts = &self.blocks[self.block_above(line)?].insts;
+        insts[..insts.partition_point(|it| it.line < line)].last()
     }
 
     /// The position of the block that has `inst`.

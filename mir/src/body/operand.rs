@@ -162,6 +162,9 @@ impl<'a> Parser<'a> {
         } else if rest.starts_with(|c: char| c.is_ascii_digit() || c == '-') {
             let commented = rest.ends_with('/').then(|| rest.split_once("/*")).flatten();
             let (number, comment) = commented.unwrap_or((rest, "*/"));
+            if number.starts_with("0x") {
+                self.unchecked("an immediate in hexadecimal");
+            }
             integer(number.trim_ascii_end()).filter(|_| comment.ends_with("*/")).map(Operand::Int)
         } else if is_mask(rest) {
             Some(Operand::Mask(rest))

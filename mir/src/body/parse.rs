@@ -2,6 +2,7 @@
 
 use std::collections::hash_map::Entry;
 
+use memchr::memmem;
 use pipeproof_ir::Line;
 use pipeproof_isa::Key;
 use rustc_hash::FxHashMap;
@@ -37,15 +38,20 @@ const FLAGS: &[&str] = &[
     "noconvergent",
 ];
 
-/// The words that bring in something after the operands, other than a label or debug information.
-const ANNOTATIONS: &[&str] = &[
+/// The words that bring in something after the operands, in the one order in which llc reads them.
+const TRAILERS: &[&str] = &[
+    "pre-instr-symbol",
     "post-instr-symbol",
     "heap-alloc-marker",
     "pcsections",
     "mmra",
     "cfi-type",
     "deactivation-symbol",
+    "debug-instr-number",
+    "debug-location",
 ];
+
+const MISPLACED: &str = "something out of order after the operands";
 
 /// The instructions that only a debugger sees.
 const DEBUG_OPCODES: &str = "DBG_{VALUE,VALUE_LIST,INSTR_REF,PHI,LABEL}";
@@ -84,6 +90,8 @@ impl<'a> Body<'a> {
         // With no early exit, this is vectorised.
         let is_plain = |byte| (byte == b'\n') | (b' '..=b'~').contains(&byte) & (byte != b';');
         parser.is_plain = excerpt.text.bytes().fold(true, |all, byte| all & is_plain(byte));
+        let (mut margin, has_comments) =
+            (None, memmem::find(excerpt.text.as_bytes(), b"/*").is_some());
         for (number, (_, line)) in (excerpt.line..).zip(text::lines(excerpt.text)) {
             parser.line = number;
             let statement =
@@ -91,6 +99,17 @@ impl<'a> Body<'a> {
             // To llc this is no comment, or else it ends the body.
             if statement.starts_with('#') {
                 parser.unchecked("#");
+            }
+            // The first line sets the margin, and to YAML one to the left of it ends the body.
+            if !line.trim_ascii_end().is_empty() {
+                let margin = margin.get_or_insert_with(|| text::span(line, |byte| byte == b' ').0);
+                if !line.starts_with(*margin) && !statement.starts_with('#') {
+                    parser.unchecked("a line that is indented too little");
+                }
+            }
+            // To llc, the lines that follow are a part of it.
+            if has_comments && text::leaves_comment_open(statement) {
+                parser.body.unread.push((number, "/*"));
             }
             parser.statement(statement)?;
         }
@@ -251,6 +270,8 @@ impl<'a> Parser<'a> {
         }
         let opcode = self.opcode(name).ok_or_else(|| self.expected("an opcode", rest))?;
         let (mut label, mut annotations, mut has_mask) = (None, Vec::new(), false);
+        // The position in `TRAILERS` of the latest, and how many operands came before the first.
+        let mut trailer = None;
         let mut list = Some(list.trim_ascii_end()).filter(|it| !it.is_empty());
         while let Some(rest) = list.map(str::trim_ascii_start) {
             if let Some((operand, after)) =
@@ -268,7 +289,15 @@ impl<'a> Parser<'a> {
                 continue;
             }
             let is_word = item.starts_with(|it: char| it.is_ascii_lowercase() || it == '!');
-            match if is_word { text::word(item) } else { ("", item) } {
+            let (word, rest) = if is_word { text::word(item) } else { ("", item) };
+            let rank = TRAILERS.iter().position(|it| *it == word);
+            if let Some(rank) = rank {
+                if trailer.is_some_and(|(latest, _)| latest >= rank) {
+                    self.unchecked(MISPLACED);
+                }
+                trailer = Some((rank, trailer.map_or(operands.len(), |it| it.1)));
+            }
+            match (word, rest) {
                 ("pre-instr-symbol", symbol) if label.is_none() => {
                     let read = super::operand::label(symbol);
                     label = Some(read.ok_or_else(|| self.expected("a symbol", symbol))?);
@@ -278,7 +307,7 @@ impl<'a> Parser<'a> {
                 }
                 // This is where assembly stands in the source.
                 (word, "") if word.starts_with('!') && name.starts_with("INLINEASM") => {}
-                (word, _) if ANNOTATIONS.contains(&word) => annotations.push(item),
+                _ if rank.is_some_and(|it| it > 0) => annotations.push(item),
                 _ => {
                     let notes = self.body.unchecked.len();
                     let operand = self.input(item, name)?;
@@ -291,6 +320,9 @@ impl<'a> Parser<'a> {
                     operands.push(operand);
                 }
             }
+        }
+        if trailer.is_some_and(|(_, earlier)| earlier < operands.len()) {
+            self.unchecked(MISPLACED);
         }
         let accesses = if memory.is_empty() { Vec::new() } else { super::memory::operands(memory) };
         let line = self.line;

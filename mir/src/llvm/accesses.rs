@@ -11,8 +11,8 @@ pub(crate) struct Access<'a> {
     pub(crate) pointer: Operand<'a>,
     pub(crate) block: &'a str,
     pub(crate) stores: bool,
-    /// How many it is sure to touch.
-    pub(crate) bytes: u64,
+    /// How many it touches, if that is known.
+    pub(crate) bytes: Option<u64>,
     pub(crate) tbaa: Option<&'a str>,
     /// Its `!alias.scope` and its `!noalias`.
     pub(crate) lists: [Option<&'a str>; 2],
@@ -40,7 +40,7 @@ impl<'a> Body<'a> {
             pointer: Operand::new(pointer),
             block: statement.block,
             stores,
-            bytes: bytes.unwrap_or(0),
+            bytes,
             tbaa: statement.attachment("!tbaa"),
             lists: ["!alias.scope", "!noalias"].map(|it| statement.attachment(it)),
             is_invariant: statement.attachment("!invariant.load").is_some(),

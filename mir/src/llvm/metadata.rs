@@ -117,7 +117,8 @@ impl<'a> Metadata<'a> {
 
     /// Whether an entry of `machineMetadataNodes` can be read.
     pub(crate) fn can_read(&self, entry: &str) -> bool {
-        entry.split_once('=').is_some_and(|(name, _)| self.node(name.trim_ascii(), 0).is_some())
+        let name = entry.split_once('=').map(|it| it.0.trim_ascii());
+        name.is_some_and(|it| self.module.node(it).is_none() && self.node(it, 0).is_some())
     }
 
     /// A number that stands for what `node` says.

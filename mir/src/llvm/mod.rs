@@ -13,6 +13,7 @@ mod hints;
 mod integer;
 mod metadata;
 mod pointer;
+mod poison;
 mod requirement;
 mod roots;
 mod scope;

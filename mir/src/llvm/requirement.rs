@@ -173,6 +173,7 @@ impl<'a> Body<'a> {
             .clone()
             .or_else(|| self.unevaluated_call())
             .or_else(|| self.unknown_metadata())
+            .or_else(|| self.unchecked_in_address())
     }
 
     fn unknown_metadata(&self) -> Option<String> {

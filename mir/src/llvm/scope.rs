@@ -16,16 +16,17 @@ pub(crate) enum Declared<'a> {
     Unclear,
 }
 
-/// For each scope and its domain, the blocks in which an access to a vector names it.
-type VectorUses<'a> = FxHashMap<(&'a str, &'a str), FxHashSet<&'a str>>;
+/// For each scope and its domain, the blocks in which an access names it.
+type Uses<'a> = FxHashMap<(&'a str, &'a str), FxHashSet<&'a str>>;
 
 impl<'a> Body<'a> {
-    /// Where each scope begins that does so anywhere but at the entry, if all of them can be read.
+    /// Where each scope begins that is declared or is in doubt, if all of them can be read.
     pub(crate) fn declarations(&self) -> Option<FxHashMap<&'a str, Declared<'a>>> {
         const INTRINSIC: &str = "llvm.experimental.noalias.scope.decl";
         let scopes = |list: &str| Some(self.metadata.scopes(list)?.into_iter());
         let (mut declared, mut in_cycle) = (FxHashMap::default(), FxHashMap::default());
-        let (mut used_in, mut vectors) = (FxHashMap::default(), VectorUses::default());
+        let (mut used_in, mut uses, mut has_vectors) =
+            (FxHashMap::default(), Uses::default(), FxHashSet::default());
         for statement @ &Statement { operands, block, .. } in &self.statements {
             if text::names(operands, '@').any(|name| text::unescaped(name) == INTRINSIC) {
                 let (_, list) = text::word(statement.call()?.arguments.trim_ascii());
@@ -48,14 +49,13 @@ impl<'a> Body<'a> {
                     let ("!alias.scope" | "!noalias", list) = text::word(item) else { continue };
                     for scope in scopes(list)? {
                         used_in.insert(scope.0, block);
-                        if operands.contains('<') {
-                            vectors.entry(scope).or_default().insert(block);
-                        }
+                        uses.entry(scope).or_default().insert(block);
+                        has_vectors.extend(operands.contains('<').then_some(scope.0));
                     }
                 }
             }
         }
-        self.doubt_vectorised(&mut declared, &vectors);
+        self.doubt_vectorised(&mut declared, &uses, &has_vectors);
         self.obstacle.is_none().then_some(declared)
     }
 
@@ -63,7 +63,8 @@ impl<'a> Body<'a> {
     fn doubt_vectorised(
         &self,
         declared: &mut FxHashMap<&'a str, Declared<'a>>,
-        uses: &VectorUses<'a>,
+        uses: &Uses<'a>,
+        has_vectors: &FxHashSet<&'a str>,
     ) {
         let is_marked = |it: &&Statement| {
             let node = it.attachment("!llvm.loop");
@@ -72,7 +73,6 @@ impl<'a> Body<'a> {
         let latches =
             FxHashSet::from_iter(self.statements.iter().filter(is_marked).map(|it| it.block));
         // One declaration then stands for those of several iterations, whose accesses may overlap.
-        let has_vectors = FxHashSet::from_iter(uses.keys().map(|it| it.0));
         for (scope, start) in declared.iter_mut() {
             if matches!(*start, Declared::EachVisit(it) if latches.contains(it) || has_vectors.contains(scope))
             {

@@ -1,12 +1,15 @@
 //! Each load and store of a lowered function, with what the file says about it.
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use pipeproof_ir::{Access, Function, Location, Op, Pointer, Region, Site};
+use rustc_hash::FxHashSet;
 
 use super::Lowering;
+use super::split::Through;
 use crate::body::{Inst, MemoryOperand, Pointee};
 use crate::llvm::{self, Operand, Origin, Resolved, Start};
 use crate::text;
@@ -61,6 +64,7 @@ pub(super) struct Descriptions<'e> {
     pub(super) lowering: &'e Lowering<'e>,
     pub(super) ir: &'e llvm::Body<'e>,
     pub(super) accesses: Vec<Described<'e>>,
+    pub(super) tiled: OnceCell<FxHashSet<Through<'e>>>,
 }
 
 pub(super) fn operand_of(pointee: Pointee<'_>) -> Option<Operand<'_>> {
@@ -100,7 +104,7 @@ impl<'e> Descriptions<'e> {
                 }
             }
         }
-        Self { lowering, ir, accesses }
+        Self { lowering, ir, accesses, tiled: OnceCell::new() }
     }
 
     pub(super) fn pointer_bits(&self) -> u32 {

@@ -1,13 +1,14 @@
-//! The accesses that a pass has made of several of the IR's, or of a piece of one.
+//! The accesses that a pass has made of several of the IR's.
 //!
 //! Hexagon's pass for this gives the wide access the memory operand of its first part, with another
 //! size. The type and the scopes in it are then true of that part alone.
 
 use pipeproof_ir::Sum;
+use pipeproof_isa::Target;
 
-use super::described::{Described, Descriptions, operand_of};
+use super::described::{Described, Descriptions, Traced, operand_of};
 use crate::body::{MemoryOperand, Pointee};
-use crate::llvm::{Access, Operand};
+use crate::llvm::{Access, Operand, Origin};
 
 /// What the metadata of a memory operand is true of.
 pub(super) enum Parts<'e> {
@@ -53,7 +54,12 @@ impl<'e> Descriptions<'e> {
         let end = start + i128::from(size.bytes(self.pointer_bits()));
         let through = operand_of(operand.pointee).and_then(|it| self.ir.accesses().get(&it.name()));
         let own = through.into_iter().flatten().filter(|it| it.stores == access.stores);
-        let (narrow, wide): (Vec<_>, Vec<_>) = own.partition(|it| i128::from(it.bytes) < end);
+        let (narrow, wide): (Vec<_>, Vec<_>) =
+            own.partition(|it| i128::from(it.bytes.unwrap_or(0)) < end);
+        // Where the IR shows nothing, nothing says that it is not merged.
+        if narrow.is_empty() && wide.is_empty() && self.may_be_widened(operand) {
+            return Parts::Unclear;
+        }
         let may_be_source = |it: &&Access<'e>| {
             operand.tbaa.is_none_or(|_| it.tbaa == operand.tbaa) && self.has_scopes_of(it, operand)
         };
@@ -64,12 +70,11 @@ impl<'e> Descriptions<'e> {
         self.covering(narrow[0], start, end).map_or(Parts::Unclear, Parts::Merged)
     }
 
-    /// The size of the IR's access, if `operand` may be of only a piece of that.
-    pub(super) fn whole_of(&self, operand: &MemoryOperand<'e>) -> Option<u64> {
-        let bytes = operand.size.filter(|it| !it.is_scalable)?.bytes(self.pointer_bits());
-        let through = self.ir.accesses().get(&operand_of(operand.pointee)?.name())?;
-        let own = through.iter().filter(|it| it.stores == operand.stores);
-        own.map(|it| it.bytes).max().filter(|&whole| whole > bytes)
+    /// Whether an access of the size of `operand` may have been made of several.
+    fn may_be_widened(&self, operand: &MemoryOperand<'e>) -> bool {
+        let bytes = operand.size.map_or(0, |it| it.bytes(self.pointer_bits()));
+        self.lowering.spec.target == Target::Hexagon && (2..=8).contains(&bytes)
+            || self.ir.obstacle.is_some() && bytes > 1
     }
 
     /// Whether the scopes and the invariance of `operand` are true of each part.
@@ -116,24 +121,32 @@ impl<'e> Descriptions<'e> {
             let theirs = traced(access);
             match ours.pointer.sum.as_ref().zip(theirs.pointer.sum.as_ref()).and_then(distance) {
                 Some(from) => {
-                    let to = from.saturating_add(access.bytes.into());
-                    placed.extend((from < end && start < to).then_some((from, to, access)));
+                    let to = from.saturating_add(access.bytes.unwrap_or(0).into());
+                    let may_overlap = from < end && (start < to || access.bytes.is_none());
+                    placed.extend(may_overlap.then_some((from, to, access)));
                 }
-                None if ours
-                    .origins
-                    .as_ref()
-                    .zip(theirs.origins.as_ref())
-                    .is_some_and(|(a, b)| a.is_disjoint(b)) => {}
+                None if !may_be_related([&ours, &theirs]) => {}
                 None => unplaced.push(access),
             }
         }
         placed.sort_by_key(|&(from, to, _)| (from, to));
         let reached =
             placed.iter().fold(start, |at, it| if it.0 <= at { at.max(it.1) } else { at });
-        // Selection sees that two indices are equal where their names are not.
-        unplaced.retain(|_| reached < end);
+        // Selection sees that two pointers are side by side where the IR does not show it. So one
+        // that is not placed may be a part, whatever else is to the same bytes.
         (reached >= end || !unplaced.is_empty())
             .then(|| placed.into_iter().map(|it| it.2).chain(unplaced).collect())
+    }
+}
+
+/// Whether selection may find one pointer to be at an offset from the other. One that is made from
+/// an integer may come from anything.
+fn may_be_related<'e>(pointers: [&Traced<'e>; 2]) -> bool {
+    match pointers.map(|it| it.origins.as_ref()) {
+        [Some(a), Some(b)] => {
+            !a.is_disjoint(b) || [a, b].iter().any(|it| it.contains(&Origin::Escaped))
+        }
+        _ => true,
     }
 }
 

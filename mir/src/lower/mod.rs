@@ -27,6 +27,7 @@ mod settled;
 mod shapes;
 mod shared;
 mod source;
+mod split;
 mod status;
 mod successors;
 mod symbols;

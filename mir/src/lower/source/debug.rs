@@ -9,11 +9,20 @@ use crate::{pattern, text};
 /// The words of an operand that is neither a register, a number nor a node.
 const CONSTANTS: &str = "half bfloat float double fp128 ppc_fp128 i# dbg-instr-ref";
 
+const EXPRESSION: &str = "!DIExpression(";
+
+/// What one may be made of, besides numbers.
+const EXPRESSION_WORDS: &str = "DW_OP_{plus_uconst,constu,consts,plus,minus,mul,div,mod,neg} \
+    DW_OP_{and,or,xor,not,shl,shr,shra,eq,ne,lt,le,gt,ge,dup,over,swap,regx,bregx} DW_OP_lit# \
+    DW_OP_{deref,deref_size,xderef,stack_value,push_object_address} DW_ATE_{un,}signed{,_char} \
+    DW_OP_LLVM_{arg,convert,entry_value,fragment,implicit_pointer,tag_offset} \
+    DW_OP_LLVM_extract_bits_{s,z}ext";
+
 /// How the definition of a node starts, for each position at which an opcode has one.
 fn node_kind(opcode: &str, position: usize) -> Option<&'static str> {
     match (opcode, position) {
         ("DBG_VALUE", 2) | ("DBG_VALUE_LIST" | "DBG_INSTR_REF", 0) => Some("!DILocalVariable("),
-        ("DBG_VALUE", 3) | ("DBG_VALUE_LIST" | "DBG_INSTR_REF", 1) => Some("!DIExpression("),
+        ("DBG_VALUE", 3) | ("DBG_VALUE_LIST" | "DBG_INSTR_REF", 1) => Some(EXPRESSION),
         ("DBG_LABEL", 0) => Some("!DILabel("),
         _ => None,
     }
@@ -24,8 +33,10 @@ impl Lowering<'_> {
         for &(line, text) in &self.body.debug {
             let (opcode, list) =
                 if text.starts_with("DBG_") { text::word(text) } else { ("", text) };
-            let mut operands = 0;
+            let (mut operands, mut is_located) = (0, false);
             for item in text::items(list) {
+                let is_in_order = !is_located;
+                is_located |= item.starts_with("debug-location");
                 let is_read = match text::word(item) {
                     ("debug-location", node) => self.is_node(node, "!DILocation("),
                     ("debug-instr-number", number) => number.parse::<u32>().is_ok(),
@@ -37,7 +48,7 @@ impl Lowering<'_> {
                         }
                     }
                 };
-                if !is_read {
+                if !is_read || !is_in_order {
                     self.remark(line, format_args!("debug information has `{item}`"));
                 }
             }
@@ -49,18 +60,34 @@ impl Lowering<'_> {
             if !is_complete {
                 self.remark(line, format_args!("{opcode} has {operands} operands"));
             }
+            if !is_located && !matches!(opcode, "" | "DBG_PHI") {
+                self.remark(line, format_args!("{opcode} has no `debug-location`"));
+            }
+            let earlier = self.body.inst_above(line).filter(|_| !opcode.is_empty());
+            if earlier
+                .and_then(|it| self.rules[it.opcode].description)
+                .is_some_and(|it| it.is_terminator)
+            {
+                self.remark(line, format_args!("{opcode} comes after a terminator"));
+            }
         }
     }
 
     /// Whether `item` is a node of this kind, or the name of one.
     pub(super) fn is_node(&self, item: &str, kind: &str) -> bool {
         let node = self.module.node(item).unwrap_or(item);
-        node.trim_start_matches("distinct ").starts_with(kind)
+        let inside = node.trim_start_matches("distinct ").strip_prefix(kind);
+        let is_step =
+            |it: &str| it.parse::<u64>().is_ok() || pattern::matches(EXPRESSION_WORDS, it);
+        let is_expression = |list: &str| text::items(list).all(is_step);
+        inside
+            .and_then(|it| text::uncommented(it).strip_suffix(')'))
+            .is_some_and(|it| kind != EXPRESSION || is_expression(it))
     }
 
     /// Whether the body or the table of registers gives `%name` a class.
     pub(super) fn has_virtual(&self, name: &str) -> bool {
-        self.body.has_virtual(name)
+        self.body.virtual_called(name).is_some()
             || name.parse().is_ok_and(|id| self.classes.unnamed.contains(&id))
     }
 
@@ -75,10 +102,18 @@ impl Lowering<'_> {
             Some(b'%') if name == "fixed" => rest
                 .strip_prefix("-stack")
                 .is_some_and(|it| has_object(&self.header.fixed_stack, it)),
-            Some(b'%') => match rest.split_once(':') {
-                Some((_, class)) => self.spec.class(class).is_some(),
-                None => self.has_virtual(name),
-            },
+            Some(b'%') => {
+                let (part, stated) =
+                    rest.split_once(':').map_or((rest, None), |it| (it.0, Some(it.1)));
+                let own = self.body.virtual_called(name).map(|it| &*self.classes[it].name);
+                let class = own.or(stated).and_then(|it| self.spec.class(it));
+                let has_part = |part| class.is_some_and(|it| it.subregister(part).is_some());
+                (part.is_empty() || part.strip_prefix('.').is_some_and(has_part))
+                    && match stated {
+                        Some(_) => class.is_some() && own.is_none_or(|_| own == stated),
+                        None => self.has_virtual(name),
+                    }
+            }
             _ => {
                 item == "_"
                     || item.parse::<i128>().is_ok()

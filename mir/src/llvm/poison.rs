@@ -1,0 +1,68 @@
+//! What an IR function promises of the integers that its addresses are computed from.
+//!
+//! Alias analysis takes a divisor for not zero, a shift for one by less than the width, and so on.
+//! The machine code does not show where such a promise is broken, so no witness can be held to it.
+
+use rustc_hash::FxHashSet;
+
+use super::body::{Body, Statement, local};
+use crate::text;
+
+impl<'a> Body<'a> {
+    /// An operation that some address depends on, and whose promise no run is checked against.
+    pub(super) fn unchecked_in_address(&self) -> Option<String> {
+        let is_suspect = |it: &&Statement| may_be_poison(it) || divisor(it).is_some();
+        let suspects = Vec::from_iter(self.statements.iter().filter(is_suspect));
+        let behind = (!suspects.is_empty()).then(|| self.behind_addresses())?;
+        let bears = |it: &&&Statement<'a>| {
+            let promised = if may_be_poison(it) { it.result } else { None };
+            promised
+                .into_iter()
+                .chain(divisor(it).map(|it| self.uncast(it)))
+                .any(|it| behind.contains(it))
+        };
+        suspects
+            .iter()
+            .find(bears)
+            .map(|it| format!("the `{}` that an address depends on", it.opcode))
+    }
+
+    /// The values that addresses are computed from, as far back as loads, calls and arguments.
+    fn behind_addresses(&self) -> FxHashSet<&'a str> {
+        let addresses = self.statements.iter().filter_map(|it| local(it.address()?));
+        let (mut pending, mut found) = (Vec::from_iter(addresses), FxHashSet::default());
+        while let Some(name) = pending.pop() {
+            let definition =
+                self.definition(name).filter(|it| it.opcode != "load" && !it.is_call());
+            if found.insert(name) {
+                pending.extend(definition.into_iter().flat_map(|it| text::names(it.operands, '%')));
+            }
+        }
+        found
+    }
+
+    /// What `name` is an extension of, or else itself.
+    fn uncast(&self, name: &'a str) -> &'a str {
+        let cast = self.definition(name).filter(|it| matches!(it.opcode, "zext" | "sext"));
+        cast.and_then(|it| text::names(it.operands, '%').next()).unwrap_or(name)
+    }
+}
+
+fn second_variable<'a>(statement: &Statement<'a>) -> Option<&'a str> {
+    local(statement.items().nth(1)?)
+}
+
+fn divisor<'a>(statement: &Statement<'a>) -> Option<&'a str> {
+    matches!(statement.opcode, "udiv" | "sdiv" | "urem" | "srem")
+        .then(|| second_variable(statement))?
+}
+
+fn may_be_poison(statement: &Statement) -> bool {
+    match statement.opcode {
+        "shl" | "lshr" | "ashr" | "udiv" | "sdiv" | "urem" | "srem" => {
+            statement.has_flag("exact") || second_variable(statement).is_some()
+        }
+        "trunc" => statement.has_flag("nuw") || statement.has_flag("nsw"),
+        _ => false,
+    }
+}
