@@ -33,6 +33,11 @@ impl<'a> Document<'a> {
         self.entries.iter().copied()
     }
 
+    /// The text of each entry but the body and the table of its registers.
+    pub(crate) fn header(&self) -> impl Iterator<Item = &'a str> {
+        self.entries().filter(|it| !matches!(it.0, "body" | "registers")).map(|it| it.1.text)
+    }
+
     /// What follows the colon of an entry.
     pub(crate) fn value(&self, key: &str) -> Option<&'a str> {
         Some(self.entry(key)?.text.split_once(':')?.1.trim_ascii())

@@ -76,7 +76,20 @@ impl<'a> Body<'a> {
 
     /// The instructions whose opcodes match one of `patterns`.
     pub(crate) fn insts_like(&self, patterns: &'static str) -> impl Iterator<Item = &Inst<'a>> {
-        let like = self.opcodes.iter().filter(|(_, name)| pattern::matches(patterns, name));
+        self.insts_of(move |name| pattern::matches(patterns, name))
+    }
+
+    /// The statements of inline assembly.
+    pub(crate) fn assembly(&self) -> impl Iterator<Item = &Inst<'a>> {
+        self.insts_of(|name| name.starts_with("INLINEASM"))
+    }
+
+    /// The instructions whose opcodes are `wanted`.
+    pub(crate) fn insts_of(
+        &self,
+        wanted: impl Fn(&str) -> bool,
+    ) -> impl Iterator<Item = &Inst<'a>> {
+        let like = self.opcodes.iter().filter(|(_, name)| wanted(name));
         let like = Vec::from_iter(like.map(|(opcode, _)| opcode));
         let blocks = if like.is_empty() { &[] } else { &self.blocks[..] };
         blocks.iter().flat_map(|block| &block.insts).filter(move |it| like.contains(&it.opcode))

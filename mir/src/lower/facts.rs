@@ -6,7 +6,7 @@
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
-use pipeproof_ir::{Base, Bases, Cfg, Flow, Function, Loops, ObjectKind, Value};
+use pipeproof_ir::{Base, Bases, Cfg, Flow, Function, Loops, ObjectKind, Rules, Value};
 
 use super::described::{Described, Descriptions, access_mut};
 use super::symbols::global_name;
@@ -15,7 +15,12 @@ use super::{Lowering, claims, offsets, reduced, rules, tags};
 use crate::llvm::{Origin, Resolved};
 
 /// Adds all that the memory operands and the IR say: facts, claims and rules.
-pub(super) fn attach<'e>(lowering: &'e Lowering<'e>, function: &mut Function, cfg: &Cfg) {
+pub(super) fn attach<'e>(
+    lowering: &'e Lowering<'e>,
+    function: &mut Function,
+    cfg: &Cfg,
+    is_only_after: bool,
+) {
     let all = Descriptions::new(lowering, function);
     let (block, flow, escaped) = (frame_block(lowering), OnceCell::new(), OnceCell::new());
     let tracer = Tracer { lowering, function, cfg, all: &all, block, flow, escaped };
@@ -31,7 +36,9 @@ pub(super) fn attach<'e>(lowering: &'e Lowering<'e>, function: &mut Function, cf
         reduced::attach(&all, function, cfg);
     }
     claims::attach(&all, &classes, function);
-    let mut rules = rules::find(&all, function);
+    let unread =
+        || Rules { unevaluated: Some(("any rule of AFTER".into(), 0)), ..Rules::default() };
+    let mut rules = if is_only_after { unread() } else { rules::find(&all, function) };
     rules.unevaluated = rules.unevaluated.or(untagged);
     function.rules = Some(rules.into());
 }

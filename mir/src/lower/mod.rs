@@ -133,6 +133,8 @@ struct Lowering<'e> {
     usual_return: OnceCell<Option<String>>,
     /// The function that it is to be compared with has other instructions, however they are named.
     is_changed: bool,
+    /// That function has the same header.
+    has_twin_header: bool,
     caveats: RefCell<Caveats>,
     frame: Cell<Frame<'e>>,
     /// The position of the block being lowered, and the landing pads that it is yet to branch to.
@@ -169,17 +171,28 @@ pub(crate) fn versions<const N: usize>(
     if is_changed {
         ir.identify_by(first.name);
     }
+    let has_twin_header =
+        N > 1 && versions[1..].iter().all(|it| it.document.header().eq(first.document.header()));
     let lowerings =
         versions.each_ref().map(|MachineFunction { name, document, header, body, spec }| {
-            prepare::Source { name, document, ir: &ir, header, body, is_changed }
+            prepare::Source { name, document, ir: &ir, header, body, is_changed, has_twin_header }
                 .prepare(spec, options)
         });
     std::array::from_fn(|at| {
-        lower(lowerings[at].as_ref().map_err(Clone::clone)?, versions[at].document)
+        lower(
+            lowerings[at].as_ref().map_err(Clone::clone)?,
+            versions[at].document,
+            is_changed && at > 0,
+        )
     })
 }
 
-fn lower<'e>(lowering: &'e Lowering<'e>, document: &Document) -> Result<Lowered, ReadError> {
+/// If it `is_only_after`, no witness has to keep its rules.
+fn lower<'e>(
+    lowering: &'e Lowering<'e>,
+    document: &Document,
+    is_only_after: bool,
+) -> Result<Lowered, ReadError> {
     let body = lowering.body;
     lowering.receive_arguments();
     lowering.clear_float_status();
@@ -191,7 +204,7 @@ fn lower<'e>(lowering: &'e Lowering<'e>, document: &Document) -> Result<Lowered,
             lowering.lower_phi(phi, start, &pieces)?;
         }
     }
-    Ok(lowering.describe(lowering.finish(document)))
+    Ok(lowering.describe(lowering.finish(document, is_only_after)))
 }
 
 impl<'e> Lowering<'e> {
@@ -284,7 +297,7 @@ impl<'e> Lowering<'e> {
                 || pattern::matches(self.spec.saturating, step.opcode()))
     }
 
-    fn finish(&'e self, document: &Document) -> Function {
+    fn finish(&'e self, document: &Document, is_only_after: bool) -> Function {
         let mut builder = self.emitter.builder.replace(pipeproof_ir::Builder::new("", 0));
         if self.starts[0] != builder.function.entry() {
             builder.current = builder.function.entry();
@@ -322,7 +335,7 @@ impl<'e> Lowering<'e> {
         }
         let mut function = builder.finish();
         function.source = self.finish_source(document).into();
-        facts::attach(self, &mut function, &cfg);
+        facts::attach(self, &mut function, &cfg, is_only_after);
         function
     }
 }

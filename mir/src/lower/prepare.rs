@@ -23,6 +23,7 @@ pub(super) struct Source<'e> {
     pub(super) header: &'e Header,
     pub(super) body: &'e Body<'e>,
     pub(super) is_changed: bool,
+    pub(super) has_twin_header: bool,
 }
 
 impl<'e> Source<'e> {
@@ -131,7 +132,7 @@ impl<'e> Source<'e> {
             read_physicals,
             set_physicals: OnceCell::new(),
             written_roots: OnceCell::new(),
-            unwind_labels: body.insts_like("EH_LABEL").collect(),
+            unwind_labels: body.insts_of(|it| it == "EH_LABEL").collect(),
             unencodable: FxHashSet::default(),
             sealed: RefCell::default(),
             status_matters: false,
@@ -161,6 +162,7 @@ impl<'e> Source<'e> {
             nowhere: OnceCell::new(),
             usual_return: OnceCell::new(),
             is_changed: self.is_changed,
+            has_twin_header: self.has_twin_header,
             caveats: Caveats::new().into(),
             frame: Cell::new(None),
         };

@@ -27,7 +27,7 @@ impl Length {
                 scalable.length_words.iter().any(|it| text.to_ascii_lowercase().contains(it))
             };
             body.opcodes.values().any(|it| pattern::matches(scalable.length_changes, it))
-                || (body.insts_like("INLINEASM*").flat_map(Inst::symbols))
+                || (body.assembly().flat_map(Inst::symbols))
                     .any(|it| matches!(it.name, SymbolName::Global(text) if mentions(text)))
         });
         let stated = || spec.scalable?.only_length(&signature.vscale()?);

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::described::Traced;
-use super::source::Caveats;
+use super::source::{Caveats, Noted};
 use crate::body::Pointee;
 use crate::llvm::{self, Escape, Metadata, Origin, Signature};
 use crate::text;
@@ -19,6 +19,8 @@ pub(super) struct IrFunction<'e> {
     pub(super) traced: RefCell<FxHashMap<Pointee<'e>, Rc<Traced<'e>>>>,
     /// What the module and the function's heading say. They are on line 0.
     pub(super) settings: OnceCell<Caveats>,
+    /// What the machine function's header says, if each version has the same.
+    pub(super) header: OnceCell<Noted>,
     escaping: OnceCell<BTreeSet<Origin<'e>>>,
     fingerprint: OnceCell<u64>,
 }
@@ -32,8 +34,8 @@ impl<'e> IrFunction<'e> {
         pointer_bits: u32,
     ) -> Self {
         let body = llvm::Body::new(module, signature, Metadata::new(module, nodes), pointer_bits);
-        let (traced, settings, escaping, fingerprint) = <_>::default();
-        Self { module, signature, body, traced, settings, escaping, fingerprint }
+        let (traced, settings, header, escaping, fingerprint) = <_>::default();
+        Self { module, signature, body, traced, settings, header, escaping, fingerprint }
     }
 
     /// The origins that a pointer which was loaded, returned or made from an integer may have.

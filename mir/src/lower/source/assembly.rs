@@ -19,7 +19,7 @@ fn template<'e>(inst: &Inst<'e>) -> Option<&'e str> {
 impl Lowering<'_> {
     /// Both sides must have such statements equally often, and in one order.
     pub(super) fn check_assembly(&self) {
-        let all = Vec::from_iter(self.body.insts_like("INLINEASM*"));
+        let all = Vec::from_iter(self.body.assembly());
         // Any word may then be a macro, which may do anything.
         let has_macros = !all.is_empty()
             && (self.module.has_assembler_macros()

@@ -31,7 +31,7 @@ impl<'e> Lowering<'e> {
                 self.doubt(inst.line, format_args!("both ways from {opcode} meet"));
             }
         }
-        for inst in self.body.insts_like("J2_loop*") {
+        for inst in self.body.insts_of(|it| it.starts_with("J2_loop")) {
             if !inst.blocks().all(|it| self.keeps_label(it)) {
                 let opcode = self.body.opcodes[inst.opcode];
                 self.doubt(inst.line, format_args!("{opcode} names a block that may be removed"));

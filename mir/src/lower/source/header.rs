@@ -63,7 +63,7 @@ fn fields_by_default(section: &str, value: &str) -> &'static str {
 }
 
 impl Lowering<'_> {
-    pub(super) fn check_header(&self, document: &Document) {
+    fn check_entries(&self, document: &Document) {
         for (key, entry) in document.entries() {
             if NOTES.contains(&key) {
                 self.check_notes(key, entry);
@@ -75,6 +75,10 @@ impl Lowering<'_> {
                 self.check_entry(key, entry);
             }
         }
+    }
+
+    pub(super) fn check_header(&self, document: &Document) {
+        self.note_once(document, || self.check_entries(document));
         self.check_tables(document);
         // An empty list of these is not the same as none.
         if let Some(entry) = document.entry("calleeSavedRegisters") {

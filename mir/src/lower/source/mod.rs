@@ -18,12 +18,14 @@ mod reserved;
 mod settings;
 mod singles;
 mod structure;
+mod twin;
 
 use std::fmt::{Arguments, Write};
 
 use pipeproof_ir::{Caveat, CaveatKind, Line, Name, Source};
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
+pub(super) use self::twin::Noted;
 use super::Lowering;
 use crate::body::{Inst, RegisterName};
 use crate::document::Document;
@@ -161,7 +163,9 @@ impl Lowering<'_> {
                 line,
             }));
         }
-        Source { listing, caveats, digests: self.digests(document) }
+        let digests =
+            self.ir.header.get().map_or_else(|| self.digests(document), |it| it.digests.clone());
+        Source { listing, caveats, digests }
     }
 
     /// The positions of the block and of the instruction on `line`, each counted from 1. A listing

@@ -20,7 +20,7 @@ const ROLES: &str = "ehfunclet-entry ehscope-entry";
 impl<'e> Lowering<'e> {
     pub(super) fn check_structure(&self) {
         // llc takes these to jump always, whatever their predicate says.
-        for inst in self.body.insts_like("tB t2B") {
+        for inst in self.body.insts_of(|it| matches!(it, "tB" | "t2B")) {
             if inst.immediates().any(|condition| condition != 14) {
                 self.doubt(inst.line, format_args!("an unconditional branch has a condition"));
             }
@@ -45,6 +45,11 @@ impl<'e> Lowering<'e> {
 
     /// Counts what may not be copied.
     fn check_unique(&self) {
+        let may_be_unique =
+            |it: &Description| it.is_unique || self.header.jump_table_kind == "inline";
+        if !self.rules.values().filter_map(|it| it.description).any(may_be_unique) {
+            return;
+        }
         let mut copies = FxHashMap::<_, u32>::default();
         for inst in self.body.insts() {
             let (opcode, rule) = (self.body.opcodes[inst.opcode], &self.rules[inst.opcode]);
@@ -138,6 +143,7 @@ impl<'e> Lowering<'e> {
     fn check_definitions(&self) {
         const UNALLOCATABLE: &str = "cannot be allocated";
         let mut is_defined = SecondaryMap::<Virtual, bool>::new();
+        is_defined.resize(self.body.virtuals.len());
         for inst in self.body.insts() {
             let from_deleted = |at: usize| {
                 matches!(inst.operands.get(at + 1), Some(Operand::Block(DELETED_BLOCK)))
