@@ -178,6 +178,13 @@ impl<'a> Module<'a> {
     }
 }
 
+/// These look like nothing, and to llc are no blanks.
+const STRAYS: [(char, &str); 3] = [
+    ('\u{a0}', "a no-break space"),
+    ('\u{1b}', "a terminal's colour code"),
+    ('\u{c}', "a form feed"),
+];
+
 fn check_is_text(text: &str) -> Result<(), ReadError> {
     if text.len() > MAX_FILE_BYTES {
         return Err(ReadError::new(0, format!("the file is over {} MiB", MAX_FILE_BYTES >> 20)));
@@ -189,14 +196,13 @@ fn check_is_text(text: &str) -> Result<(), ReadError> {
     if let Some(at) = memchr::memchr(0, text.as_bytes()) {
         return Err(ReadError::new(line_of(at), "the file is binary: it holds a NUL byte"));
     }
-    // These look like nothing, and would make a word of the IR module another word.
     let is_in_comment = |at: usize| {
         let start = text[..at].rsplit('\n').next().unwrap_or_default();
         start.contains(';') || start.trim_ascii_start().starts_with('#')
     };
     // In UTF-8, each of these ends with the byte that is its number.
     let may_have = |stray: char| memchr::memchr(stray as u8, text.as_bytes()).is_some();
-    for (stray, name) in [('\u{a0}', "a no-break space"), ('\u{1b}', "a terminal's colour code")] {
+    for (stray, name) in STRAYS {
         let in_line = |(at, line): (usize, &str)| Some(at + line.find(stray)?);
         let lines = may_have(stray).then(|| text::lines(text)).into_iter().flatten();
         if let Some(at) = lines.filter_map(in_line).find(|&at| !is_in_comment(at)) {

@@ -231,8 +231,9 @@ impl<'a> Parser<'a> {
             }
             RegisterName::Physical(self.physical(name)?)
         } else {
-            // To llc, `%01` is `%1`.
-            if text::has_leading_zero(name) {
+            // To llc, `%01` is `%1`, and `%1a` is no name.
+            let is_numbered = name.starts_with(|it: char| it.is_ascii_digit());
+            if text::has_leading_zero(name) || is_numbered && name.parse::<u32>().is_err() {
                 self.body.unread.push((self.line, &item[..=name.len()]));
             }
             let register = self.virtual_called(name, text::number(name));

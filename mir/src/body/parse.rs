@@ -137,6 +137,10 @@ impl<'a> Parser<'a> {
         let is_debug =
             line.starts_with("DBG_") && pattern::matches(DEBUG_OPCODES, text::word(line).0);
         self.follows_debug |= is_debug;
+        let is_list = line.starts_with("successors:") || line.starts_with("liveins:");
+        if self.follows_debug && (is_list || self.body.blocks.is_empty()) {
+            self.unchecked("debug information above a block's heading");
+        }
         if is_debug {
             self.body.debug.push((self.line, line));
         }
@@ -166,7 +170,6 @@ impl<'a> Parser<'a> {
         let Some(last) = self.body.blocks.len().checked_sub(1) else {
             return Err(self.expected("a block's label", line));
         };
-        let is_list = line.starts_with("successors:") || line.starts_with("liveins:");
         if is_list && !self.body.blocks[last].insts.is_empty() {
             return Err(self.expected("an instruction", line));
         }

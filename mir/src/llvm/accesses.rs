@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::Operand;
-use super::body::{Body, Statement};
+use super::body::{Body, Call, Statement};
 use crate::text;
 
 #[derive(Debug)]
@@ -51,6 +51,11 @@ impl<'a> Body<'a> {
                 statement.operands.trim_start_matches("atomic ").trim_start_matches("volatile ");
             return vec![access(pointer, statement.opcode == "store", self.stored_size(typed))];
         }
+        if let Some(call) = statement.call().filter(may_lose_its_mask) {
+            let pointers = text::items(call.arguments).filter(|it| it.starts_with("ptr "));
+            let plain = |it| access(without_attributes(it), call.callee.contains("store"), None);
+            return pointers.map(|it| Access { is_call: false, ..plain(it) }).collect();
+        }
         let call = statement.call().filter(|it| it.callee.starts_with("llvm.mem"));
         let arguments = Vec::from_iter(call.iter().flat_map(|it| text::items(it.arguments)));
         let length = arguments.get(2).and_then(|it| it.rsplit(' ').next()?.parse().ok());
@@ -76,6 +81,11 @@ impl<'a> Body<'a> {
         };
         Some(bits.checked_mul(count.parse().ok()?)?.div_ceil(8))
     }
+}
+
+/// Selection makes a plain access of one whose mask is all ones.
+fn may_lose_its_mask(call: &Call) -> bool {
+    call.callee.starts_with("llvm.masked.") && call.arguments.contains("i1 true")
 }
 
 /// The pointer that an argument ends in.

@@ -5,8 +5,11 @@
 
 use rustc_hash::FxHashSet;
 
-use super::body::{Body, Statement, local};
-use crate::text;
+use super::body::{Body, Call, Statement, local};
+use crate::{pattern, text};
+
+/// The intrinsics whose last argument may leave out one input.
+const PARTIAL: &str = "llvm.{ctlz,cttz,abs,experimental.cttz.elts}.*";
 
 impl<'a> Body<'a> {
     /// An operation that some address depends on, and whose promise no run is checked against.
@@ -21,19 +24,26 @@ impl<'a> Body<'a> {
                 .chain(divisor(it).map(|it| self.uncast(it)))
                 .any(|it| behind.contains(it))
         };
-        suspects
-            .iter()
-            .find(bears)
-            .map(|it| format!("the `{}` that an address depends on", it.opcode))
+        suspects.iter().find(bears).map(|it| {
+            format!(
+                "the `{}` that an address depends on",
+                intrinsic(it).map_or(it.opcode, |it| it.callee)
+            )
+        })
     }
 
-    /// The values that addresses are computed from, as far back as loads, calls and arguments.
+    /// The values that addresses are computed from, as far back as loads, real calls and arguments.
     fn behind_addresses(&self) -> FxHashSet<&'a str> {
-        let addresses = self.statements.iter().filter_map(|it| local(it.address()?));
-        let (mut pending, mut found) = (Vec::from_iter(addresses), FxHashSet::default());
+        let intrinsics = self.statements.iter().filter_map(intrinsic);
+        let passed =
+            intrinsics.flat_map(|it| text::items(it.arguments)).filter(|it| it.starts_with("ptr "));
+        let addresses = self.statements.iter().filter_map(Statement::address).chain(passed);
+        let (mut pending, mut found) =
+            (Vec::from_iter(addresses.filter_map(local)), FxHashSet::default());
+        let is_seen_through =
+            |it: &&Statement| it.opcode != "load" && (!it.is_call() || intrinsic(it).is_some());
         while let Some(name) = pending.pop() {
-            let definition =
-                self.definition(name).filter(|it| it.opcode != "load" && !it.is_call());
+            let definition = self.definition(name).filter(is_seen_through);
             if found.insert(name) {
                 pending.extend(definition.into_iter().flat_map(|it| text::names(it.operands, '%')));
             }
@@ -46,6 +56,10 @@ impl<'a> Body<'a> {
         let cast = self.definition(name).filter(|it| matches!(it.opcode, "zext" | "sext"));
         cast.and_then(|it| text::names(it.operands, '%').next()).unwrap_or(name)
     }
+}
+
+fn intrinsic<'a>(statement: &Statement<'a>) -> Option<Call<'a>> {
+    statement.call().filter(|it| it.callee.starts_with("llvm."))
 }
 
 fn second_variable<'a>(statement: &Statement<'a>) -> Option<&'a str> {
@@ -63,6 +77,8 @@ fn may_be_poison(statement: &Statement) -> bool {
             statement.has_flag("exact") || second_variable(statement).is_some()
         }
         "trunc" => statement.has_flag("nuw") || statement.has_flag("nsw"),
-        _ => false,
+        _ => intrinsic(statement).is_some_and(|it| {
+            pattern::matches(PARTIAL, it.callee) && it.arguments.ends_with("i1 true")
+        }),
     }
 }

@@ -81,10 +81,12 @@ impl<'e> Lowering<'e> {
 
     /// The stack pointer. To set up a frame moves it, unless the prolog has made room for all.
     pub(super) fn in_frame<'x>(&self, stack_pointer: Expr<'x>) -> Expr<'x> {
-        match self.frame.get() {
-            Some(setup) => stack_pointer.barrier(&format!("{:?}", sizes(setup))),
-            None => stack_pointer,
-        }
+        self.frame.get().map_or(stack_pointer, |_| stack_pointer.barrier(&self.open_frame()))
+    }
+
+    /// The sizes of the frame that is open, in words. Its two ends may move the stack pointer.
+    pub(super) fn open_frame(&self) -> String {
+        self.frame.get().map(|setup| format!("{:?}", sizes(setup))).unwrap_or_default()
     }
 
     /// All that has a bearing on a call or an effect, and is neither its name nor its operands.
@@ -97,8 +99,8 @@ impl<'e> Lowering<'e> {
             .collect();
         // With this flag, a later pass may move it past a read of the exception flags.
         said.extend(inst.flags.split_ascii_whitespace().filter(|&it| it == "nofpexcept"));
+        said += &self.open_frame();
         // Writing to a string cannot fail.
-        _ = self.frame.get().map(|setup| write!(said, "{:?}", sizes(setup)));
         for (position, register) in inst.registers().enumerate() {
             if register.is_early_clobber || register.tied_to.is_some() {
                 _ = write!(said, "{position}{}{:?}", register.is_early_clobber, register.tied_to);

@@ -6,10 +6,10 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use pipeproof_ir::{Access, Function, Location, Op, Pointer, Region, Site};
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 
 use super::Lowering;
-use super::split::Through;
+use super::split::{Pieces, Through};
 use crate::body::{Inst, MemoryOperand, Pointee};
 use crate::llvm::{self, Operand, Origin, Resolved, Start};
 use crate::text;
@@ -64,7 +64,7 @@ pub(super) struct Descriptions<'e> {
     pub(super) lowering: &'e Lowering<'e>,
     pub(super) ir: &'e llvm::Body<'e>,
     pub(super) accesses: Vec<Described<'e>>,
-    pub(super) tiled: OnceCell<FxHashSet<Through<'e>>>,
+    pub(super) pieces: OnceCell<FxHashMap<Through<'e>, Pieces>>,
 }
 
 pub(super) fn operand_of(pointee: Pointee<'_>) -> Option<Operand<'_>> {
@@ -104,7 +104,7 @@ impl<'e> Descriptions<'e> {
                 }
             }
         }
-        Self { lowering, ir, accesses, tiled: OnceCell::new() }
+        Self { lowering, ir, accesses, pieces: OnceCell::new() }
     }
 
     pub(super) fn pointer_bits(&self) -> u32 {
@@ -239,7 +239,9 @@ impl<'e> Group<'_, 'e> {
                 match *pointee {
                     Pointee::Value(name) => {
                         let made = ir.accesses().get(&Operand::Value(name).name());
-                        made.into_iter().flatten().any(|it| !it.is_call && Some(it.block) == label)
+                        made.into_iter()
+                            .flatten()
+                            .any(|it| !it.is_call && it.stores == stores && Some(it.block) == label)
                     }
                     _ => true,
                 },

@@ -175,9 +175,13 @@ fn zero_extend(at: &Context, x: &mut Step) {
     if is_cleared && low == 0 && x.bits(0) <= Type::MAX_BITS {
         return x.set(0, x.single(&part).zext(x.bits(0)));
     }
+    let writers = x.peek(0).and_then(Operand::register).map(|it| at.lowering.writers(it));
     let zeros = piece_widths(x.bits(0)).map(|bits| x.constant(bits, 0));
-    let rest: Wide =
-        zeros.map(|zero| if is_cleared { zero } else { zero.depending_on(part[0]) }).collect();
+    let rest: Wide = match writers.flatten() {
+        _ if is_cleared => zeros.collect(),
+        Some(writers) => zeros.map(|it| it.depending_on(part[0]).barrier(&writers)).collect(),
+        None => zeros.map(|it| it.depending_on(part[0])).collect(),
+    };
     x.set_wide(0, &splice(&rest, low, &part));
 }
 

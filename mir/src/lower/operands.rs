@@ -224,7 +224,8 @@ impl<'e> Lowering<'e> {
                     );
                     self.write_fields(&self.physicals[it], &pieces);
                     if !register.is_implicit && self.outlives(name, &self.physicals[it]) {
-                        self.emitter.emit(Op::Effect(format!("set ${name}").into()), &pieces, &[]);
+                        let effect = format!("set ${name}{}", self.open_frame());
+                        self.emitter.emit(Op::Effect(effect.into()), &pieces, &[]);
                     }
                 }
                 RegisterName::Physical(_) => {}

@@ -1,5 +1,7 @@
 //! Follows a register back through copies and phis, which the allocator may make no instructions of.
 
+use std::collections::BTreeSet;
+
 use pipeproof_isa::{Meaning, Role};
 
 use super::Lowering;
@@ -79,6 +81,16 @@ impl<'e> Lowering<'e> {
             }
         }
         false
+    }
+
+    /// In words, what may have written `register`, where that decides the bits above it.
+    pub(super) fn writers(&self, register: &Register) -> Option<String> {
+        let word = |origin: Origin<'e>| match origin {
+            Origin::Opcode(opcode, _) => opcode,
+            _ => "a copy",
+        };
+        let origins = self.spec.clears_upper_bits.then(|| self.origins(register))?;
+        Some(Vec::from_iter(BTreeSet::from_iter(origins.into_iter().map(word))).join(" "))
     }
 
     /// Whether the bits above `register` are sure to be zero, as a `SUBREG_TO_REG` claims. They are

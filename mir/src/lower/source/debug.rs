@@ -9,20 +9,11 @@ use crate::{pattern, text};
 /// The words of an operand that is neither a register, a number nor a node.
 const CONSTANTS: &str = "half bfloat float double fp128 ppc_fp128 i# dbg-instr-ref";
 
-const EXPRESSION: &str = "!DIExpression(";
-
-/// What one may be made of, besides numbers.
-const EXPRESSION_WORDS: &str = "DW_OP_{plus_uconst,constu,consts,plus,minus,mul,div,mod,neg} \
-    DW_OP_{and,or,xor,not,shl,shr,shra,eq,ne,lt,le,gt,ge,dup,over,swap,regx,bregx} DW_OP_lit# \
-    DW_OP_{deref,deref_size,xderef,stack_value,push_object_address} DW_ATE_{un,}signed{,_char} \
-    DW_OP_LLVM_{arg,convert,entry_value,fragment,implicit_pointer,tag_offset} \
-    DW_OP_LLVM_extract_bits_{s,z}ext";
-
 /// How the definition of a node starts, for each position at which an opcode has one.
 fn node_kind(opcode: &str, position: usize) -> Option<&'static str> {
     match (opcode, position) {
         ("DBG_VALUE", 2) | ("DBG_VALUE_LIST" | "DBG_INSTR_REF", 0) => Some("!DILocalVariable("),
-        ("DBG_VALUE", 3) | ("DBG_VALUE_LIST" | "DBG_INSTR_REF", 1) => Some(EXPRESSION),
+        ("DBG_VALUE", 3) | ("DBG_VALUE_LIST" | "DBG_INSTR_REF", 1) => Some("!DIExpression("),
         ("DBG_LABEL", 0) => Some("!DILabel("),
         _ => None,
     }
@@ -39,7 +30,9 @@ impl Lowering<'_> {
                 is_located |= item.starts_with("debug-location");
                 let is_read = match text::word(item) {
                     ("debug-location", node) => self.is_node(node, "!DILocation("),
-                    ("debug-instr-number", number) => number.parse::<u32>().is_ok(),
+                    ("debug-instr-number", number) => {
+                        number.parse::<u32>().is_ok() && !number.starts_with('+')
+                    }
                     _ => {
                         operands += 1;
                         match node_kind(opcode, operands - 1) {
@@ -73,16 +66,25 @@ impl Lowering<'_> {
         }
     }
 
-    /// Whether `item` is a node of this kind, or the name of one.
+    /// Whether `item` is the name of a node of this kind, or is one that llc is sure to read.
     pub(super) fn is_node(&self, item: &str, kind: &str) -> bool {
-        let node = self.module.node(item).unwrap_or(item);
-        let inside = node.trim_start_matches("distinct ").strip_prefix(kind);
-        let is_step =
-            |it: &str| it.parse::<u64>().is_ok() || pattern::matches(EXPRESSION_WORDS, it);
-        let is_expression = |list: &str| text::items(list).all(is_step);
-        inside
-            .and_then(|it| text::uncommented(it).strip_suffix(')'))
-            .is_some_and(|it| kind != EXPRESSION || is_expression(it))
+        let is_field = |field: &str| match field.split_once(": ") {
+            Some(("line" | "column", number)) => {
+                text::number(number).is_some_and(|it| it <= 0xffff)
+            }
+            Some(("scope" | "inlinedAt", node)) => self.module.node(node).is_some(),
+            _ => false,
+        };
+        match (self.module.node(item), item.strip_prefix(kind).and_then(|it| it.strip_suffix(')')))
+        {
+            (Some(node), _) => node.trim_start_matches("distinct ").starts_with(kind),
+            (None, Some(fields)) if kind == "!DILocation(" => {
+                fields.starts_with("line")
+                    && fields.contains("scope")
+                    && text::items(fields).all(is_field)
+            }
+            (None, _) => item == "!DIExpression()" && item.starts_with(kind),
+        }
     }
 
     /// Whether the body or the table of registers gives `%name` a class.
@@ -97,7 +99,9 @@ impl Lowering<'_> {
             it.is_ascii_alphanumeric() || it == b'_'
         });
         match item.as_bytes().first() {
-            Some(b'$') => name == "noreg" || self.spec.tables.has_physical(name),
+            Some(b'$') => {
+                rest.is_empty() && (name == "noreg" || self.spec.tables.has_physical(name))
+            }
             Some(b'%') if name == "stack" => has_object(&self.header.stack, rest),
             Some(b'%') if name == "fixed" => rest
                 .strip_prefix("-stack")

@@ -6,12 +6,14 @@
 //! must settle all that llc makes of it.
 
 mod assembly;
+mod coalescing;
 mod debug;
 mod forms;
 mod hardware_loops;
 mod header;
 mod listing;
 mod liveness;
+mod low_overhead;
 mod operands;
 mod relaxation;
 mod reserved;
@@ -128,6 +130,7 @@ impl Lowering<'_> {
         self.check_liveness(document);
         let unencodable = self.check_all_operands();
         self.check_forms();
+        self.check_stack_pointer_copies();
         self.check_classes();
         self.check_singles();
         unencodable

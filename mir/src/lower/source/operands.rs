@@ -387,7 +387,7 @@ impl<'e> Lowering<'e> {
     }
 
     /// The widest class that holds a register, which is all that a move depends on.
-    fn family(&self, operand: &Operand) -> Option<&'static str> {
+    pub(super) fn family(&self, operand: &Operand) -> Option<&'static str> {
         match operand.register()? {
             &Register { name: RegisterName::Physical(it), .. } => {
                 self.physicals[it].facts?.widest()
