@@ -75,6 +75,15 @@ pub struct Register<'a> {
 }
 
 impl Register<'_> {
+    /// Which it is, if it is yet to be allocated.
+    #[inline]
+    pub fn as_virtual(&self) -> Option<Virtual> {
+        match self.name {
+            RegisterName::Virtual(it) => Some(it),
+            RegisterName::Physical(_) => None,
+        }
+    }
+
     /// Whether it is one of the processor's.
     #[inline]
     pub fn is_physical(&self) -> bool {

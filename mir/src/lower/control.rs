@@ -2,7 +2,7 @@
 
 use pipeproof_ir::{Block, Op, Terminator, Type, Value};
 use pipeproof_isa::{Exits, Meaning};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::successors::address_marks;
 use super::{Context, Expr, Lowering, Step};
@@ -165,12 +165,17 @@ impl<'e> Lowering<'e> {
             return Err(malformed());
         };
         let mut inputs = vec![Vec::new(); self.virtuals[result].len()];
+        let mut parts = FxHashMap::default();
         for pair in pairs.chunks(2) {
             let [Operand::Register(register), Operand::Block(from)] = pair else {
                 return Err(malformed());
             };
             // An expander may leave inputs from blocks that it has deleted.
             let Some(&position) = self.positions.get(from) else { continue };
+            // llc may repeat an input, and each read of a sub-register is a value of its own.
+            if register.subregister.is_some() && parts.insert(from, register) == Some(register) {
+                continue;
+            }
             for &piece in &pieces[position] {
                 let terminator =
                     self.emitter.builder.borrow().function.blocks[piece].terminator.successors();

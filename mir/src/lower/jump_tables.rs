@@ -78,9 +78,8 @@ impl<'e> Lowering<'e> {
     pub(super) fn check_destinations(&self) {
         for inst in self.body.insts().filter(|_| !self.header.jump_tables.is_empty()) {
             let opcode = self.body.opcodes[inst.opcode];
-            let is_physical = |it: &Register| matches!(it.name, RegisterName::Physical(_));
             if self.reads_destination(inst) && opcode != "BR"
-                || opcode.starts_with(DESTINATION) && inst.registers().any(is_physical)
+                || opcode.starts_with(DESTINATION) && inst.registers().any(Register::is_physical)
             {
                 self.doubt(inst.line, format_args!("{opcode} has an entry of a jump table"));
             }

@@ -23,6 +23,7 @@ mod reduced;
 mod registers;
 mod rules;
 mod runs;
+mod scopes;
 mod settled;
 mod shapes;
 mod shared;

@@ -236,11 +236,9 @@ impl<'e> Lowering<'e> {
     /// Lowers `inst` if it copies all of one virtual register to another that is held in the same way.
     /// A quarter of what a pipeliner writes is such, and has no need of a step.
     pub(super) fn lower_plain_copy(&self, inst: &Inst) -> bool {
-        let whole = |register: &Register, is_def| match register.name {
-            _ if register.is_def != is_def || register.subregister.is_some() => None,
-            _ if register.is_implicit || register.is_undef || self.is_word(register) => None,
-            RegisterName::Virtual(it) => Some(it),
-            RegisterName::Physical(_) => None,
+        let whole = |it: &Register, is_def| {
+            let is_marked = it.subregister.is_some() || it.is_implicit || it.is_undef;
+            it.as_virtual().filter(|_| it.is_def == is_def && !is_marked && !self.is_word(it))
         };
         let [Operand::Register(to), Operand::Register(from)] = &inst.operands[..] else {
             return false;

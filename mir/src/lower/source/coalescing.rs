@@ -7,10 +7,7 @@ use crate::lower::Lowering;
 use crate::pattern;
 
 fn virtuals(inst: &Inst) -> impl Iterator<Item = Virtual> {
-    inst.registers().filter_map(|register| match register.name {
-        RegisterName::Virtual(it) => Some(it),
-        RegisterName::Physical(_) => None,
-    })
+    inst.registers().filter_map(Register::as_virtual)
 }
 
 impl Lowering<'_> {

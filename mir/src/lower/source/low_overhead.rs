@@ -20,15 +20,8 @@ fn inputs<'i>(inst: &'i Inst) -> impl Iterator<Item = &'i Register<'i>> {
 /// The instructions that read each register, in the order of the file.
 type Readers<'e> = FxHashMap<Virtual, Vec<&'e Inst<'e>>>;
 
-fn virtual_of(register: &Register) -> Option<Virtual> {
-    match register.name {
-        RegisterName::Virtual(it) => Some(it),
-        RegisterName::Physical(_) => None,
-    }
-}
-
 fn result(inst: &Inst) -> Option<Virtual> {
-    inst.registers().find(|it| it.is_def).and_then(virtual_of)
+    inst.registers().find(|it| it.is_def).and_then(Register::as_virtual)
 }
 
 impl<'e> Lowering<'e> {
@@ -40,7 +33,7 @@ impl<'e> Lowering<'e> {
         let mut readers = Readers::default();
         for inst in self.body.insts() {
             inputs(inst)
-                .filter_map(virtual_of)
+                .filter_map(Register::as_virtual)
                 .for_each(|it| readers.entry(it).or_default().push(inst));
         }
         self.check_counts();
@@ -106,8 +99,10 @@ impl<'e> Lowering<'e> {
                 }) && direct.filter(|it| is(it, "t2WhileLoopStart")).count() == 1
                     && self.users(inst, readers).iter().any(|it| self.ends_loop(it, readers))
             } else if is(inst, "t2WhileLoopStart") {
-                let setup =
-                    inputs(inst).next().and_then(virtual_of).and_then(|it| self.definitions[it]);
+                let setup = inputs(inst)
+                    .next()
+                    .and_then(Register::as_virtual)
+                    .and_then(|it| self.definitions[it]);
                 setup.is_some_and(|it| is(it, "t2WhileLoopSetup"))
             } else {
                 true
@@ -208,10 +203,7 @@ impl<'e> Lowering<'e> {
 
     /// The instruction that gives `register` its value, past any copies. It is a copy if they are too many.
     fn computed_by(&self, register: &Register) -> Option<&'e Inst<'e>> {
-        let definition = |register: &Register| match register.name {
-            RegisterName::Virtual(it) => self.definitions[it],
-            RegisterName::Physical(_) => None,
-        };
+        let definition = |register: &Register| self.definitions[register.as_virtual()?];
         let chain =
             std::iter::successors(definition(register), |it| definition(inputs(it).next()?));
         let is_end = |&(steps, it): &(usize, &Inst)| {

@@ -7,7 +7,7 @@
 use pipeproof_ir::{Kind, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::body::{Inst, Register, RegisterName, Virtual};
+use crate::body::{Inst, RegisterName, Virtual};
 use crate::lower::Lowering;
 use crate::lower::origins::Origin;
 use crate::pattern;
@@ -95,9 +95,8 @@ impl<'e> Lowering<'e> {
 
     /// Whether `reader` runs once, and before any physical register is written.
     fn reads_argument(&self, reader: &Inst) -> bool {
-        let is_physical = |it: &Register| matches!(it.name, RegisterName::Physical(_));
         let is_last = |it: &&Inst| {
-            it.line == reader.line || it.registers().any(|it| it.is_def && is_physical(it))
+            it.line == reader.line || it.registers().any(|it| it.is_def && it.is_physical())
         };
         self.body.blocks[0].insts.iter().find(is_last).is_some_and(|it| it.line == reader.line)
             && self.starts[0] == self.emitter.builder.borrow().function.entry()
