@@ -24,11 +24,6 @@ impl Walk<'_> {
         let mut groups = BTreeMap::<Option<Visit>, Vec<Match>>::new();
         for &(inst, position) in &self.claimants {
             let original = window.original(position);
-            let beyond = inst.access().zip(original.access());
-            if let Some(assumption) = beyond.and_then(|(a, b)| a.assumption_beyond(b)) {
-                let claim = Some(Unfounded::Assumption(assumption.clone()));
-                return Err(Unmet { claim, ..Unmet::new(Rule::Access, inst.line) });
-            }
             let kept = (inst.claim() == original.claim()).then(|| window.event(position).visit);
             groups.entry(kept).or_default().push((inst, position));
         }
@@ -41,11 +36,18 @@ impl Walk<'_> {
                 earlier.push(ours);
             }
         }
-        Ok(())
+        earlier.into_iter().try_for_each(|ours| window.check_alone(ours))
     }
 }
 
 impl Window<'_> {
+    fn check_alone(&self, (ours, position): Match) -> Shown {
+        let pair = ours.access().zip(self.original(position).access());
+        let Some(beyond) = pair.and_then(|(a, b)| a.assumption_beyond(b)) else { return Ok(()) };
+        let claim = Some(Unfounded::Assumption(beyond.clone()));
+        Err(Unmet { claim, ..Unmet::new(Rule::Access, ours.line) })
+    }
+
     fn check_apart(&self, (ours, a): Match, (theirs, b): Match) -> Shown {
         let originals = [self.original(a), self.original(b)];
         let is_one_visit = self.event(a).visit == self.event(b).visit;

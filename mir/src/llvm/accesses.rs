@@ -52,9 +52,11 @@ impl<'a> Body<'a> {
             return vec![access(pointer, statement.opcode == "store", self.stored_size(typed))];
         }
         if let Some(call) = statement.call().filter(may_lose_its_mask) {
+            let stores = call.callee.contains("store");
+            let typed = if stores { call.arguments } else { call.returns };
+            let bytes = typed.find('<').and_then(|at| self.stored_size(&typed[at..]));
             let pointers = text::items(call.arguments).filter(|it| it.starts_with("ptr "));
-            let plain = |it| access(without_attributes(it), call.callee.contains("store"), None);
-            return pointers.map(|it| Access { is_call: false, ..plain(it) }).collect();
+            return pointers.map(|it| access(without_attributes(it), stores, bytes)).collect();
         }
         let call = statement.call().filter(|it| it.callee.starts_with("llvm.mem"));
         let arguments = Vec::from_iter(call.iter().flat_map(|it| text::items(it.arguments)));
@@ -83,9 +85,9 @@ impl<'a> Body<'a> {
     }
 }
 
-/// Selection makes a plain access of one whose mask is all ones.
+/// Selection makes a plain access of one whose mask it finds to be all ones.
 fn may_lose_its_mask(call: &Call) -> bool {
-    call.callee.starts_with("llvm.masked.") && call.arguments.contains("i1 true")
+    ["llvm.masked.", "llvm.vp."].iter().any(|it| call.callee.starts_with(it))
 }
 
 /// The pointer that an argument ends in.

@@ -8,17 +8,21 @@ use rustc_hash::FxHashSet;
 use super::body::{Body, Call, Statement, local};
 use crate::{pattern, text};
 
+/// The most steps that a pointer is followed through. LLVM follows fewer.
+const MAX_STEPS: usize = 32;
+
 /// The intrinsics whose last argument may leave out one input.
 const PARTIAL: &str = "llvm.{ctlz,cttz,abs,experimental.cttz.elts}.*";
 
 impl<'a> Body<'a> {
     /// An operation that some address depends on, and whose promise no run is checked against.
     pub(super) fn unchecked_in_address(&self) -> Option<String> {
-        let is_suspect = |it: &&Statement| may_be_poison(it) || divisor(it).is_some();
+        let is_suspect =
+            |it: &&Statement<'a>| may_be_poison(it) || divisor(it).is_some() || self.hides_step(it);
         let suspects = Vec::from_iter(self.statements.iter().filter(is_suspect));
         let behind = (!suspects.is_empty()).then(|| self.behind_addresses())?;
         let bears = |it: &&&Statement<'a>| {
-            let promised = if may_be_poison(it) { it.result } else { None };
+            let promised = if may_be_poison(it) || self.hides_step(it) { it.result } else { None };
             promised
                 .into_iter()
                 .chain(divisor(it).map(|it| self.uncast(it)))
@@ -30,6 +34,26 @@ impl<'a> Body<'a> {
                 intrinsic(it).map_or(it.opcode, |it| it.callee)
             )
         })
+    }
+
+    /// Whether it may give a pointer whose index is held to flags. LLVM looks through a select and a
+    /// callee that returns its argument, where a witness is held only to the steps that follow them.
+    fn hides_step(&self, statement: &Statement<'a>) -> bool {
+        let is_step = |it: &&Statement| it.opcode == "getelementptr";
+        let earlier =
+            |it: &&Statement<'a>| self.definition(local(it.items().nth(1)?)?).filter(is_step);
+        let is_flagged = |it: &Statement| {
+            ["inbounds", "nusw", "nuw"].iter().any(|flag| it.has_flag(flag))
+                && it.items().skip(2).any(|index| index.contains('%'))
+        };
+        let may_forward = statement.opcode == "select"
+            || statement.result.is_some()
+                && statement.call().is_some_and(|it| self.may_return_an_argument(it));
+        may_forward
+            && text::names(statement.operands, '%').any(|name| {
+                let last = self.definition(name).filter(is_step);
+                std::iter::successors(last, earlier).take(MAX_STEPS).any(is_flagged)
+            })
     }
 
     /// The values that addresses are computed from, as far back as loads, real calls and arguments.

@@ -89,7 +89,7 @@ impl<'a> Body<'a> {
     }
 
     /// Whether LLVM may know that `call` gives back a pointer that it is passed.
-    fn may_return_an_argument(&self, call: Call) -> bool {
+    pub(super) fn may_return_an_argument(&self, call: Call) -> bool {
         let takes_pointer = call.arguments.contains("ptr") || call.arguments.contains('*');
         let callee = self.module.signature(&text::unescaped(call.callee));
         let is_said_to = call.arguments.contains("returned")

@@ -11,6 +11,7 @@ use pipeproof_ir::{Caveat, CaveatKind, Claim, Function, Line, Location, Name, Op
 use super::described::{Described, Descriptions, access_mut, operand_of};
 use super::tags::Classes;
 use crate::body::{Atomicity, Inst, MemoryOperand, Pointee};
+use crate::llvm::Origin;
 use crate::text;
 
 pub(super) fn attach<'e>(all: &Descriptions<'e>, classes: &Classes<'e>, function: &mut Function) {
@@ -87,6 +88,23 @@ impl<'e> Claims<'_, 'e> {
         format!("is aligned to {} bytes", 1u64 << operand.alignment(self.all.pointer_bits()))
     }
 
+    /// Shrink-wrapping lets the frame end before an access whose pointer it traces to elsewhere.
+    fn of_frame(&self, operand: &MemoryOperand<'e>) -> Option<String> {
+        let (pointer, traced) = (operand_of(operand.pointee)?, self.all.trace(operand.pointee));
+        let is_outside = |origin: &Origin| match *origin {
+            Origin::Argument(at) => !self.all.lowering.signature.arguments[at].has("byval"),
+            _ => matches!(origin, Origin::Global(_)),
+        };
+        // LLVM may trace such a pointer further than the reader does, or take it to alias nothing.
+        let through = || Some(format!("is through {}", pointer.name()));
+        match &traced.origins {
+            _ if traced.pointer.roots.is_empty() => through(),
+            Some(origins) if origins.iter().all(is_outside) => Some("is outside the frame".into()),
+            Some(origins) if !origins.contains(&Origin::Escaped) => None,
+            _ => through(),
+        }
+    }
+
     /// What `operand` says of its access alone, but for the alignment of a pointer of the IR.
     fn assumptions(&self, operand: &MemoryOperand<'e>) -> Vec<String> {
         let flags = [
@@ -103,6 +121,7 @@ impl<'e> Claims<'_, 'e> {
             ),
         ];
         let mut all: Vec<String> = flags.iter().filter(|it| it.0).map(|it| it.1.into()).collect();
+        all.extend(self.of_frame(operand));
         if let Some(size) = operand.size {
             let scale = if size.is_scalable { "vscale times " } else { "" };
             all.push(format!("is of {scale}{} bytes", size.bytes(self.all.pointer_bits())));

@@ -21,7 +21,7 @@ pub(super) enum Pieces {
     /// End to end, over the whole of the IR's access.
     Tiled,
     Scattered,
-    /// More of them have one offset than the IR has accesses.
+    /// More of them have one offset than their block of the IR has accesses.
     Repeated,
 }
 
@@ -67,12 +67,15 @@ impl<'e> Descriptions<'e> {
             }
         }
         let mut worst = FxHashMap::default();
-        for ((_, through), mut extents) in extents {
+        for ((position, through), mut extents) in extents {
+            let made_from = self.lowering.body.blocks[position].ir_block;
+            let label = if position == 0 { Some(self.ir.entry()) } else { made_from };
+            let own = || self.in_ir(through).filter(|it| Some(it.block) == label).count();
             extents.sort_unstable();
             let follow = |end: u64, &(offset, bytes): &(i64, Option<u64>)| {
                 end.checked_add(bytes?).filter(|_| u64::try_from(offset) == Ok(end))
             };
-            let repeats = |same: &[_]| same.len() > 1 && same.len() > self.in_ir(through).count();
+            let repeats = |same: &[_]| same.len() > 1 && same.len() > own();
             let pieces = match extents.iter().try_fold(0, follow) {
                 _ if extents.chunk_by(|a, b| a.0 == b.0).any(repeats) => Pieces::Repeated,
                 Some(end) if extents.len() > 1 && self.is_only(through, end) => Pieces::Tiled,

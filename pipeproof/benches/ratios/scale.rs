@@ -42,7 +42,7 @@ pub(crate) fn make_pair(scratch: &Path, count: usize) -> ([PathBuf; 2], Cost) {
     measure::once(
         measure::llc().args(["-stop-before=pipeliner", "-o"]).args([&pair[0], &file("ll")]),
     );
-    let cost = measure::once(
+    let cost = measure::program(
         measure::llc().args(["-stop-after=pipeliner", "-o"]).args([&pair[1], &file("ll")]),
     );
     let verdicts = measure::pipeproof().args(["check", "--json"]).args(&pair).output();

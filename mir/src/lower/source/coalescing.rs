@@ -2,6 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::forms::MOVES;
 use crate::body::{Inst, Register, RegisterName, Virtual};
 use crate::lower::Lowering;
 use crate::pattern;
@@ -14,7 +15,7 @@ impl Lowering<'_> {
     /// The stack pointer is in a class of integers, and yet has no move to or from any other file.
     pub(super) fn check_stack_pointer_copies(&self) {
         let is_stack_pointer = |it: &Register| matches!(it.name, RegisterName::Physical(it) if self.is_stack_pointer(it));
-        let is_move = |it: &&Inst| matches!(self.body.opcodes[it.opcode], "COPY" | "PHI");
+        let is_move = |it: &&Inst| pattern::matches(MOVES, self.body.opcodes[it.opcode]);
         let names_it = |it: &&Inst| is_move(it) && it.registers().any(is_stack_pointer);
         if !self.shapes.firsts.iter().any(names_it) {
             return;

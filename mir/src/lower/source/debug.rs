@@ -68,22 +68,29 @@ impl Lowering<'_> {
 
     /// Whether `item` is the name of a node of this kind, or is one that llc is sure to read.
     pub(super) fn is_node(&self, item: &str, kind: &str) -> bool {
+        let is_named = |name: &str, kind: &str| {
+            self.module
+                .node(name)
+                .is_some_and(|it| it.trim_start_matches("distinct ").starts_with(kind))
+        };
         let is_field = |field: &str| match field.split_once(": ") {
             Some(("line" | "column", number)) => {
                 text::number(number).is_some_and(|it| it <= 0xffff)
             }
-            Some(("scope" | "inlinedAt", node)) => self.module.node(node).is_some(),
+            Some(("scope", node)) => {
+                ["!DISubprogram(", "!DILexicalBlock"].iter().any(|it| is_named(node, it))
+            }
+            Some(("inlinedAt", node)) => is_named(node, "!DILocation("),
             _ => false,
         };
-        match (self.module.node(item), item.strip_prefix(kind).and_then(|it| it.strip_suffix(')')))
-        {
-            (Some(node), _) => node.trim_start_matches("distinct ").starts_with(kind),
-            (None, Some(fields)) if kind == "!DILocation(" => {
+        match item.strip_prefix(kind).and_then(|it| it.strip_suffix(')')) {
+            Some(fields) if kind == "!DILocation(" => {
                 fields.starts_with("line")
                     && fields.contains("scope")
                     && text::items(fields).all(is_field)
             }
-            (None, _) => item == "!DIExpression()" && item.starts_with(kind),
+            Some(_) => item == "!DIExpression()",
+            None => is_named(item, kind),
         }
     }
 

@@ -16,7 +16,8 @@ use crate::pattern;
 use crate::tables::{Class, Description};
 
 /// The opcodes that become moves, or nothing.
-const MOVES: &str = "COPY PHI IMPLICIT_DEF REG_SEQUENCE {INSERT,EXTRACT}_SUBREG SUBREG_TO_REG";
+pub(super) const MOVES: &str =
+    "COPY PHI IMPLICIT_DEF REG_SEQUENCE {INSERT,EXTRACT}_SUBREG SUBREG_TO_REG";
 
 /// The widest classes of the registers that every processor has.
 const COMMON_FILES: &str = "gpr{,all,32all,64all,withapsr,withzr} intregs doubleregs predregs gprc{,_nor0} g8rc_nox0 cr{,bit}rc";

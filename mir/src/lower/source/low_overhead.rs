@@ -40,6 +40,7 @@ impl<'e> Lowering<'e> {
         self.check_tail_predication();
         self.check_last_counts(&readers);
         self.check_while_loops(&readers);
+        self.check_starts();
     }
 
     /// What reads the result of `inst`, past any copies and phis.
@@ -87,6 +88,61 @@ impl<'e> Lowering<'e> {
         }
     }
 
+    /// Whether `start` and `decrement` feed one phi through copies alone, and the loop ends by going there.
+    fn is_whole_loop(&self, start: &Inst, decrement: &Inst, readers: &Readers<'e>) -> bool {
+        let Some(phi) = self.counter(decrement).filter(|_| self.ends_loop(decrement, readers))
+        else {
+            return false;
+        };
+        let sources = Vec::from_iter(inputs(phi).map(|it| self.computed_by(it).map(|it| it.line)));
+        let header = self.body.blocks[self.body.home(phi)].number;
+        let ends = self.users(decrement, readers).into_iter().chain([decrement]);
+        sources.len() == 2
+            && [start, decrement].iter().all(|it| sources.contains(&Some(it.line)))
+            && ends.flat_map(Inst::blocks).eq([header])
+    }
+
+    /// The phi that `decrement` counts down.
+    fn counter(&self, decrement: &Inst) -> Option<&'e Inst<'e>> {
+        self.computed_by(inputs(decrement).next()?).filter(|it| self.is_phi(it))
+    }
+
+    fn is_start(&self, inst: &Inst) -> bool {
+        ["t2DoLoopStart", "t2WhileLoop"]
+            .iter()
+            .any(|it| self.body.opcodes[inst.opcode].starts_with(it))
+    }
+
+    /// Each count is in `lr` from its start on, and llc cannot spill one.
+    fn check_starts(&self) {
+        let mut predecessors = vec![Vec::new(); self.body.blocks.len()];
+        for (from, successors) in self.successors.iter().enumerate() {
+            successors.iter().for_each(|&to| predecessors[to].push(from));
+        }
+        let is_end = |it: &Inst| self.body.opcodes[it.opcode].starts_with("t2LoopEnd");
+        let counters =
+            self.body.insts().filter(|it| self.is_decrement(it)).filter_map(|it| self.counter(it));
+        for (input, from) in counters.flat_map(|phi| inputs(phi).zip(phi.blocks())) {
+            let Some(start) = self.computed_by(input).filter(|it| self.is_start(it)) else {
+                continue;
+            };
+            let (mut pending, mut seen) =
+                (Vec::from_iter(self.positions.get(&from).copied()), FxHashSet::default());
+            while let Some(position) = pending.pop() {
+                if seen.len() > MAX_STEPS || self.body.blocks[position].insts.iter().any(is_end) {
+                    self.doubt(
+                        start.line,
+                        format_args!("a count is kept across the end of a low-overhead loop"),
+                    );
+                    break;
+                }
+                if position != self.body.home(start) {
+                    pending.extend(predecessors[position].iter().filter(|&&it| seen.insert(it)));
+                }
+            }
+        }
+    }
+
     /// llc fails on a setup that is not first read by its start, or that starts no whole loop.
     fn check_while_loops(&self, readers: &Readers<'e>) {
         let is = |inst: &Inst, opcode| self.body.opcodes[inst.opcode] == opcode;
@@ -97,7 +153,10 @@ impl<'e> Lowering<'e> {
                 near.is_some_and(|it| {
                     is(it, "t2WhileLoopStart") && self.body.home(it) == self.body.home(inst)
                 }) && direct.filter(|it| is(it, "t2WhileLoopStart")).count() == 1
-                    && self.users(inst, readers).iter().any(|it| self.ends_loop(it, readers))
+                    && self
+                        .users(inst, readers)
+                        .iter()
+                        .any(|it| self.is_whole_loop(inst, it, readers))
             } else if is(inst, "t2WhileLoopStart") {
                 let setup = inputs(inst)
                     .next()
@@ -130,9 +189,7 @@ impl<'e> Lowering<'e> {
             let phi = counter.filter(|it| is(it, "PHI"));
             let sources: Vec<_> =
                 phi.into_iter().flat_map(inputs).map(|it| self.computed_by(it)).collect();
-            let starts = |it: &Option<&Inst>| {
-                it.is_some_and(|it| is(it, "t2DoLoopStart") || is(it, "t2WhileLoop"))
-            };
+            let starts = |it: &Option<&Inst>| it.is_some_and(|it| self.is_start(it));
             let is_own = |it: &Option<&Inst>| it.is_some_and(|it| it.line == decrement.line);
             let is_lost = sources.iter().chain([&counter]).flatten().any(|it| is(it, "COPY"));
             if is_lost
@@ -150,14 +207,17 @@ impl<'e> Lowering<'e> {
     fn check_tail_predication(&self) {
         let is = |inst: &Inst, start| self.body.opcodes[inst.opcode].starts_with(start);
         for (position, block) in self.body.blocks.iter().enumerate() {
-            let next =
-                |&it: &usize| <[_; 1]>::try_from(&self.successors[it][..]).ok().map(|[it]| it);
-            let run = std::iter::successors(Some(position), next).take(self.body.blocks.len());
-            let mut insts = run.flat_map(|it| &self.body.blocks[it].insts);
             let predicates = Vec::from_iter(block.insts.iter().filter(|it| is(it, "MVE_VCTP")));
-            if let Some(decrement) =
-                predicates.first().and_then(|_| insts.find(|it| self.is_decrement(it)))
-            {
+            // llc joins blocks, so the count may be in any that control comes to next.
+            let (mut pending, mut seen) =
+                (Vec::from_iter(predicates.first().map(|_| position)), FxHashSet::default());
+            while let Some(position) = pending.pop() {
+                let Some(decrement) =
+                    self.body.blocks[position].insts.iter().find(|it| self.is_decrement(it))
+                else {
+                    pending.extend(self.successors[position].iter().filter(|&&it| seen.insert(it)));
+                    continue;
+                };
                 let key = self.computation([&predicates[..], &[decrement]].concat());
                 let cause = format_args!("a loop that llc may run by its `vctp` has this count");
                 let mut caveats = self.caveats.borrow_mut();

@@ -131,13 +131,12 @@ impl<'e> Lowering<'e> {
                 Pointee::Constant(constant) => Some(constant),
                 _ => words.find(is_reference),
             };
-            for named in [place, operand.tbaa, operand.scopes, operand.noalias, operand.range]
+            let nodes = [operand.tbaa, operand.scopes, operand.noalias, operand.range]
                 .into_iter()
-                .flatten()
+                .flatten();
+            for named in place.into_iter().chain(nodes.filter(|it| self.module.node(it).is_none()))
             {
-                if self.module.node(named).is_none() {
-                    self.remark(inst.line, format_args!("a memory operand names {named}"));
-                }
+                self.remark(inst.line, format_args!("a memory operand names {named}"));
             }
         }
     }
@@ -215,7 +214,9 @@ impl<'e> Lowering<'e> {
                 let only_computes = description.is_some_and(Description::is_pure);
                 self.sealed.borrow_mut().extend(is_outside.then_some(inst.line));
                 let remark = |form: &dyn fmt::Display| {
-                    let cause = format_args!("operand {position} of {opcode} is {form}");
+                    // The frame's layout finds room for any offset, which no other base does.
+                    let base = if inst.symbols().any(is_in_frame) { ", in the frame" } else { "" };
+                    let cause = format_args!("operand {position} of {opcode} is {form}{base}");
                     self.doubt_unless(!is_outside || only_computes, inst.line, cause);
                 };
                 match self.family(operand).filter(|_| pattern::matches(PART_MOVES, opcode)) {
