@@ -65,6 +65,17 @@ fn is_blank_or_comment(content: &str) -> bool {
     content.is_empty() || content.starts_with('#')
 }
 
+/// `run` is not empty, and its last line may have no ending.
+fn count_lines(run: &str) -> Line {
+    1 + memchr::memchr_iter(b'\n', &run.as_bytes()[..run.len() - 1]).count() as Line
+}
+
+/// The bytes of the blank lines and comments that `run` ends in.
+fn idle_ending(run: &str) -> usize {
+    let is_idle = |line: &&str| is_blank_or_comment(line.trim_ascii_start());
+    run.split_inclusive('\n').rev().take_while(is_idle).map(str::len).sum()
+}
+
 /// The documents of a file.
 #[derive(Debug, Default)]
 pub(crate) struct Documents<'a> {
@@ -93,11 +104,8 @@ impl<'a> Documents<'a> {
             {
                 let run = text::indented(&file[at..]);
                 next += run.len();
-                number += 1 + memchr::memchr_iter(b'\n', &run.as_bytes()[..run.len() - 1]).count()
-                    as Line;
-                let is_idle = |line: &&str| is_blank_or_comment(line.trim_ascii_start());
-                let idle: usize =
-                    run.split_inclusive('\n').rev().take_while(is_idle).map(str::len).sum();
+                number += count_lines(run);
+                let idle = idle_ending(run);
                 match within {
                     Within::Module => this.module.text = &file[start..next],
                     _ if idle < run.len() => this.extend_entry(&file[start..next - idle]),

@@ -1,5 +1,6 @@
 //! The blocks and instructions of a machine function, as they are written.
 
+mod instruction;
 mod memory;
 mod operand;
 mod parse;

@@ -51,9 +51,8 @@ impl<'a> Parser<'a> {
         let (number, rest) = text::numeral(named)?;
         let name = &named[..named.len() - rest.len()];
         let (class, rest) = match rest.strip_prefix(':').map(identifier) {
-            Some((class, rest)) => {
-                (Some(Some(class).filter(|it| (1..=MAX_NAME_BYTES).contains(&it.len()))?), rest)
-            }
+            Some((class, _)) if class.is_empty() || class.len() > MAX_NAME_BYTES => return None,
+            Some((class, rest)) => (Some(class), rest),
             None => (None, rest),
         };
         let register = is_end(rest).then(|| self.virtual_called(name, Some(number)))?;

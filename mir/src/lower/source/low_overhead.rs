@@ -186,7 +186,7 @@ impl<'e> Lowering<'e> {
         let is = |inst: &Inst, start| self.body.opcodes[inst.opcode].starts_with(start);
         for decrement in self.body.insts().filter(|it| self.is_decrement(it)) {
             let counter = inputs(decrement).next().and_then(|it| self.computed_by(it));
-            let phi = counter.filter(|it| is(it, "PHI"));
+            let phi = self.counter(decrement);
             let sources: Vec<_> =
                 phi.into_iter().flat_map(inputs).map(|it| self.computed_by(it)).collect();
             let starts = |it: &Option<&Inst>| it.is_some_and(|it| self.is_start(it));
