@@ -138,6 +138,12 @@ fn words(field: &'static str) -> Words {
     Vec::from_iter(field.split_ascii_whitespace()).leak()
 }
 
+/// The classes of a list, but for those that span files of registers with no plain move between them.
+fn classes(field: &'static str) -> Words {
+    let is_one_file = |class: &&str| !matches!(*class, "spilltovsrrc" | "fpwithvpr");
+    Vec::from_iter(field.split_ascii_whitespace().filter(is_one_file)).leak()
+}
+
 impl Tables {
     pub(crate) const fn new(text: &'static str) -> Self {
         const fn none<T>() -> Rows<T> {
@@ -195,14 +201,14 @@ impl Tables {
         self.parsed(&self.classes, (":", name), |[size, within, subregisters]| {
             let (bits, rest) = size.split_once(' ').unwrap_or((size, ""));
             let (is_allocatable, is_scarce) = (!rest.is_empty(), rest == "scarce");
-            let (bits, within) = (bits.parse().ok()?, words(within));
+            let (bits, within) = (bits.parse().ok()?, classes(within));
             Some(Class { bits, is_allocatable, is_scarce, within, subregisters })
         })
     }
 
     pub(crate) fn physical(&self, name: &str) -> Option<PhysicalFacts> {
         self.parsed(&self.physicals, ("$", name), |[reserved, roots, within]| {
-            let (roots, within) = (words(roots), words(within));
+            let (roots, within) = (words(roots), classes(within));
             Some(PhysicalFacts { is_reserved: reserved == "reserved", roots, within })
         })
     }
@@ -338,6 +344,11 @@ impl PhysicalFacts {
     /// The largest class that holds it.
     pub fn widest(self) -> Option<&'static str> {
         self.within.first().copied()
+    }
+
+    /// The classes that hold it.
+    pub fn classes(self) -> impl Iterator<Item = &'static str> {
+        self.within.iter().copied()
     }
 
     /// Whether `class` holds it.

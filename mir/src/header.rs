@@ -31,7 +31,7 @@ impl Record<'_> {
 
     fn number<T: FromStr>(&self, key: &str) -> Result<Option<T>, ReadError> {
         let bad = |value| ReadError::expected(self.line, &format!("a number for `{key}`"), value);
-        let read = |value: &str| value.parse().ok().filter(|_| !text::has_leading_zero(value));
+        let read = |value: &str| text::decimal(value).filter(|_| !text::has_leading_zero(value));
         self.get(key).map(|value| read(value).ok_or_else(|| bad(value))).transpose()
     }
 }

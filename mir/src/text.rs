@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
+use std::str::FromStr;
 
 use memchr::memchr;
 
@@ -156,6 +157,16 @@ pub(crate) fn numeral(text: &str) -> Option<(u32, &str)> {
 /// The same, if it is all of `text`.
 pub(crate) fn number(text: &str) -> Option<u32> {
     numeral(text).filter(|it| it.1.is_empty()).map(|it| it.0)
+}
+
+/// The decimal number that is all of `text`. Unlike Rust, llc takes no `+` before one.
+pub(crate) fn decimal<T: FromStr>(text: &str) -> Option<T> {
+    text.parse().ok().filter(|_| !text.starts_with('+'))
+}
+
+/// The same, of hexadecimal digits.
+pub(crate) fn hexadecimal(digits: &str) -> Option<u64> {
+    u64::from_str_radix(digits, 16).ok().filter(|_| !digits.starts_with('+'))
 }
 
 /// Whether `number` starts with a zero that is not all of it. To llc's YAML, that makes it octal.

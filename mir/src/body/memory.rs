@@ -170,7 +170,7 @@ impl<'a> MemoryOperand<'a> {
         if word == "unknown-size" {
             return Ok(after);
         }
-        if let Ok(count) = word.parse() {
+        if let Some(count) = text::decimal(word) {
             self.size = Some(Size { count, bits: Some(8), is_scalable: false });
             return Ok(after);
         }
@@ -185,7 +185,7 @@ impl<'a> MemoryOperand<'a> {
     fn read_place(&mut self, text: &'a str) -> Parsed<'a, ()> {
         let rest;
         (self.pointee, rest) = pointee(text).ok_or(text)?;
-        let number = |digits: &str| digits.parse::<u64>().ok().map(i128::from);
+        let number = |digits: &str| text::decimal::<u64>(digits).map(i128::from);
         let offset = match text::word(rest.trim_ascii_start()) {
             ("", _) => Some(0),
             ("+", digits) => number(digits),
@@ -199,17 +199,19 @@ impl<'a> MemoryOperand<'a> {
 
     fn read_attribute(&mut self, item: &'a str) -> Parsed<'a, ()> {
         let (word, value) = text::word(item);
-        let is_node = value.strip_prefix('!').is_some_and(|it| it.parse::<u32>().is_ok());
+        let is_node = value.strip_prefix('!').and_then(text::decimal::<u32>).is_some();
         let field = match word {
             "align" | "basealign" => {
                 let fits =
                     |it: u64| word != "align" || self.offset.cast_unsigned().is_multiple_of(it);
                 let alignment =
-                    value.parse().ok().filter(|&it: &u64| it.is_power_of_two() && fits(it));
+                    text::decimal(value).filter(|&it: &u64| it.is_power_of_two() && fits(it));
                 self.base_alignment = Some(alignment.ok_or(item)?);
                 return Ok(());
             }
-            "addrspace" | "!noalias.addrspace" if is_node || value.parse::<u32>().is_ok() => {
+            "addrspace" | "!noalias.addrspace"
+                if is_node || text::decimal::<u32>(value).is_some() =>
+            {
                 self.remarks.push(item);
                 return Ok(());
             }
@@ -230,10 +232,10 @@ fn size(ty: &str) -> Option<Size> {
         let vector = vector.strip_suffix('>')?;
         let fixed = vector.strip_prefix("vscale x ");
         let (digits, rest) = fixed.unwrap_or(vector).split_once(" x ")?;
-        (count, element, is_scalable) = (digits.parse().ok()?, rest, fixed.is_some());
+        (count, element, is_scalable) = (text::decimal(digits)?, rest, fixed.is_some());
     }
     let (kind, digits) = text::span(element, |byte| byte.is_ascii_lowercase());
-    let number = digits.parse().ok()?;
+    let number = text::decimal(digits)?;
     let bits = match kind {
         "s" | "i" | "f" | "bf" => Some(number),
         "p" if number == 0 => None,

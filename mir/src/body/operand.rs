@@ -110,9 +110,7 @@ impl<'a> Parser<'a> {
     fn operand(&mut self, item: &'a str, mut is_def: bool) -> Result<Operand<'a>, ReadError> {
         if let [b'%', b'0'..=b'9', ..] = item.as_bytes() {
             return Ok(Operand::Register(Register { is_def, ..self.register(item)? }));
-        } else if let Ok(number) = item.parse()
-            && !item.starts_with('+')
-        {
+        } else if let Some(number) = text::decimal(item) {
             return Ok(Operand::Int(number));
         }
         let (mut is_implicit, mut is_undef, mut is_early_clobber) = (false, false, false);
@@ -213,7 +211,7 @@ impl<'a> Parser<'a> {
             };
             (subregister, class) = (suffix('.'), suffix(':'));
             while let Some((inside, after)) = text::bracketed(rest.trim_ascii_start()) {
-                match inside.strip_prefix("tied-def ").and_then(|at| at.parse().ok()) {
+                match inside.strip_prefix("tied-def ").and_then(text::decimal) {
                     Some(position) => tied_to = Some(position),
                     None => self.unchecked(inside),
                 }
@@ -251,8 +249,8 @@ fn is_mask(text: &str) -> bool {
 
 fn integer(text: &str) -> Option<i64> {
     match text.strip_prefix("0x") {
-        Some(digits) => u64::from_str_radix(digits, 16).ok().map(u64::cast_signed),
-        None => text.parse().or_else(|_| text.parse().map(u64::cast_signed)).ok(),
+        Some(digits) => text::hexadecimal(digits).map(u64::cast_signed),
+        None => text::decimal(text).or_else(|| text::decimal(text).map(u64::cast_signed)),
     }
 }
 

@@ -168,10 +168,10 @@ impl<'a> Parser<'a> {
             return self.block_reference(item);
         };
         let parsed = match weight.strip_prefix("0x") {
-            Some(digits) => u32::from_str_radix(digits, 16),
-            None => weight.parse(),
+            Some(digits) => text::hexadecimal(digits),
+            None => text::decimal(weight),
         };
-        parsed.ok().and_then(|_| self.block_reference(block.trim_ascii_end()))
+        u32::try_from(parsed?).ok().and_then(|_| self.block_reference(block.trim_ascii_end()))
     }
 
     /// Reads what follows `bb.` in `bb.3.name (attributes):`.

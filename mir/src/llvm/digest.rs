@@ -1,5 +1,6 @@
 //! The parts of a module that one function depends on, in a form that two modules can compare.
 
+use std::borrow::Cow;
 use std::hash::{Hash, Hasher};
 
 use pipeproof_ir::Digest;
@@ -70,11 +71,7 @@ impl<'a> Closure<'a> {
     }
 
     fn add_global(&mut self, entry: &'a Entry<'a>) {
-        let (digest, names) = entry.outline.get_or_init(|| {
-            let mut own = self.module.closure();
-            own.add(entry.text);
-            (own.hasher.finish(), own.pending.into_iter().map(String::from).collect())
-        });
+        let (digest, names) = self.module.outline(entry);
         digest.hash(&mut self.hasher);
         self.pending.extend(names.iter().map(String::as_str).filter(|it| self.seen.insert(it)));
     }
@@ -112,6 +109,14 @@ impl<'a> Module<'a> {
     fn closure(&self) -> Closure<'_> {
         let (hasher, seen, pending) = <_>::default();
         Closure { module: self, hasher, seen, pending }
+    }
+
+    fn outline<'e>(&self, entry: &'e Entry) -> &'e (u64, Vec<String>) {
+        entry.outline.get_or_init(|| {
+            let mut own = self.closure();
+            own.add(entry.text);
+            (own.hasher.finish(), own.pending.into_iter().map(String::from).collect())
+        })
     }
 
     /// A number that stands for a constant, such as `@g`, and for all that it leads to.
@@ -166,7 +171,7 @@ impl<'a> Module<'a> {
 
     fn find_directives(&self) -> impl Iterator<Item = &'a str> {
         let list = self.metadata.get("!llvm.module.flags").copied().unwrap_or_default();
-        let nodes = list.split([' ', ',', '{', '}']).filter_map(|node| self.metadata.get(node));
+        let nodes = text::tokens(list).filter_map(|node| self.metadata.get(node));
         let is_debug = |flag: &&str| {
             let names = ["Dwarf Version", "Debug Info Version", "debug-info-assignment-tracking"];
             flag.split('"').nth(1).is_some_and(|name| names.contains(&name))
@@ -216,9 +221,19 @@ impl<'a> Module<'a> {
         let is_stub = |line: &&str| line.starts_with("define available_externally");
         let stubs: Vec<_> =
             lines.clone().filter(is_stub).map(|it| text::names(it, '@').next()).collect();
-        let style = text::digest((stubs, text.contains("!DI"), id.contains(".mir")));
+        let has_debug_information = self.metadata.values().any(|it| it.starts_with("distinct !DI"));
+        let style = text::digest((stubs, has_debug_information, id.contains(".mir")));
         let text = text::digest(Vec::from_iter(lines.filter(named).map(without_given_attributes)));
         Some(Digest { part: PART.into(), style, text })
+    }
+
+    /// Its variables and aliases, which llc prints alike whatever its options.
+    pub(crate) fn digest_of_variables(&self) -> Digest {
+        let of_variable =
+            |(name, entry): (&Cow<str>, &Entry)| text::digest((name, self.outline(entry).0));
+        let all = || self.globals.iter().map(of_variable).fold(0, u64::wrapping_add);
+        let text = *self.variables_digest.get_or_init(all);
+        Digest { part: "a variable of the IR module".into(), style: 0, text }
     }
 
     /// One for all its metadata and types, with their numbers.

@@ -114,6 +114,17 @@ impl Module<'_> {
         Resolved::Anywhere
     }
 
+    /// Whether `name` is a variable, and no alias, of which each thread has its own.
+    pub(crate) fn is_thread_local(&self, name: &str) -> bool {
+        self.globals.get(&text::unescaped(name)).is_some_and(|entry| {
+            let Definition { keyword, rest, .. } = Definition::cut(entry.text);
+            let mut qualifiers =
+                entry.text[..entry.text.len() - rest.len()].split_ascii_whitespace();
+            matches!(keyword, "global" | "constant")
+                && qualifiers.any(|it| it.starts_with("thread_local"))
+        })
+    }
+
     /// Whether the module alone says how large the object `name` is.
     pub(super) fn fixes_size_of(&self, name: &str) -> bool {
         self.globals.contains_key(name) && !self.may_have_any_contents(name)

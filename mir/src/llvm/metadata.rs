@@ -118,7 +118,14 @@ impl<'a> Metadata<'a> {
     /// Whether an entry of `machineMetadataNodes` can be read.
     pub(crate) fn can_read(&self, entry: &str) -> bool {
         let name = entry.split_once('=').map(|it| it.0.trim_ascii());
-        name.is_some_and(|it| self.module.node(it).is_none() && self.node(it, 0).is_some())
+        let node = name.filter(|it| self.module.node(it).is_none()).and_then(|it| self.node(it, 0));
+        // Unlike the module's, it may have only strings and nodes.
+        node.is_some_and(|it| it.operands.iter().all(|operand| operand.starts_with('!')))
+    }
+
+    /// How many names `machineMetadataNodes` defines.
+    pub(crate) fn machine_nodes(&self) -> usize {
+        self.machine.len()
     }
 
     /// A number that stands for what `node` says.

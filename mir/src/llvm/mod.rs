@@ -63,16 +63,23 @@ pub(crate) struct Module<'a> {
     given_out: OnceLock<rustc_hash::FxHashSet<String>>,
     exact_digest: OnceLock<u64>,
     shared_digest: OnceLock<u64>,
+    variables_digest: OnceLock<u64>,
     digest: OnceLock<pipeproof_ir::Digest>,
 }
 
 impl<'a> Module<'a> {
     pub(crate) fn index(source: Excerpt<'a>) -> Self {
         let mut this = Self { text: source.text, ..Self::default() };
-        let mut unfinished = None;
+        let (mut unfinished, mut margin) = (None, None);
         for (number, (at, whole)) in (source.line..).zip(text::lines(source.text)) {
             let line = Excerpt { text: whole.trim_ascii(), line: number };
             let mut is_read = spelling::is_one_line(line.text);
+            if !line.text.is_empty() {
+                // To YAML, a line that is indented less than the first ends the module.
+                let indent = whole.bytes().take_while(|&byte| byte == b' ').count();
+                is_read &= indent >= *margin.get_or_insert(indent) && indent > 0
+                    || line.text.starts_with('#');
+            }
             let mut body = whole.trim_ascii_end();
             if line.text.starts_with("define ") {
                 is_read &= unfinished.replace(at).is_none();
@@ -105,6 +112,7 @@ impl<'a> Module<'a> {
         let (first, rest) = text::word(line);
         let is_new = match first {
             "" => true,
+            "target" | "source_filename" if self.has_begun() => false,
             _ if line.starts_with(';') => return true,
             "declare" => self.add_function(line),
             "target" => {
@@ -127,6 +135,19 @@ impl<'a> Module<'a> {
             _ => self.add_definition(line) == Some(true),
         };
         is_new && spelling::is_one_definition(line)
+    }
+
+    /// Whether it is past its first lines, which alone may say what it is for and where it is from.
+    fn has_begun(&self) -> bool {
+        let counts = [
+            self.functions.len(),
+            self.globals.len(),
+            self.types.len(),
+            self.metadata.len(),
+            self.attributes.len(),
+            self.assembly.len(),
+        ];
+        counts != [0; 6]
     }
 
     fn add_definition(&mut self, line: &'a str) -> Option<bool> {

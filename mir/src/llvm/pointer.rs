@@ -11,8 +11,12 @@ use super::function::attribute;
 use crate::{pattern, text};
 
 /// The intrinsics that give a pointer into the same object as their first argument.
-const FORWARDING: &[&str] =
-    &["llvm.ptrmask.", "llvm.launder.invariant.group", "llvm.strip.invariant.group"];
+const FORWARDING: &[&str] = &[
+    "llvm.ptrmask.",
+    "llvm.launder.invariant.group",
+    "llvm.strip.invariant.group",
+    "llvm.threadlocal.address.",
+];
 
 /// The start of a chain of pointer arithmetic.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -67,7 +71,7 @@ pub(super) struct Ancestry<'b, 'a> {
 
 /// The global that `constant` is, or is a `getelementptr` of by numbers.
 pub(super) fn global_behind(constant: &str) -> Option<&str> {
-    const WORDS: &str = "ptr getelementptr bitcast to inbounds nusw nuw inrange x \
+    const WORDS: &str = "ptr getelementptr bitcast to inbounds nusw nuw inrange x align \
         half bfloat float double";
     let is_known = |token: &str| {
         !token.starts_with(|it: char| it.is_ascii_alphabetic())

@@ -2,6 +2,7 @@
 //!
 //! Alias analysis takes a divisor for not zero, a shift for one by less than the width, and so on.
 //! The machine code does not show where such a promise is broken, so no witness can be held to it.
+//! Nor can one be held to what is known of the pointer that an intrinsic gives.
 
 use rustc_hash::FxHashSet;
 
@@ -17,13 +18,13 @@ const PARTIAL: &str = "llvm.{ctlz,cttz,abs,experimental.cttz.elts}.*";
 impl<'a> Body<'a> {
     /// An operation that some address depends on, and whose promise no run is checked against.
     pub(super) fn unchecked_in_address(&self) -> Option<String> {
-        let is_suspect =
-            |it: &&Statement<'a>| may_be_poison(it) || divisor(it).is_some() || self.hides_step(it);
+        let has_rule =
+            |it: &Statement<'a>| may_be_poison(it) || gives_pointer(it) || self.hides_step(it);
+        let is_suspect = |it: &&Statement<'a>| has_rule(it) || divisor(it).is_some();
         let suspects = Vec::from_iter(self.statements.iter().filter(is_suspect));
         let behind = (!suspects.is_empty()).then(|| self.behind_addresses())?;
         let bears = |it: &&&Statement<'a>| {
-            let promised = if may_be_poison(it) || self.hides_step(it) { it.result } else { None };
-            promised
+            (it.result.filter(|_| has_rule(it)))
                 .into_iter()
                 .chain(divisor(it).map(|it| self.uncast(it)))
                 .any(|it| behind.contains(it))
@@ -105,4 +106,10 @@ fn may_be_poison(statement: &Statement) -> bool {
             pattern::matches(PARTIAL, it.callee) && it.arguments.ends_with("i1 true")
         }),
     }
+}
+
+/// Whether it is an intrinsic whose pointer is not traced, though LLVM may know where that leads.
+fn gives_pointer(statement: &Statement) -> bool {
+    intrinsic(statement).is_some_and(|call| call.returns.contains("ptr"))
+        && statement.sources().is_none_or(|_| statement.operands.contains("threadlocal"))
 }

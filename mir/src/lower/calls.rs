@@ -48,7 +48,7 @@ impl<'e> Lowering<'e> {
             let mut attributes = text::items(block.attributes).map(text::word);
             let stated = attributes.find(|it| it.0 == "call-frame-size").map_or("0", |it| it.1);
             let size = open.map_or(0, |it| it.immediates().take(2).fold(0, i64::wrapping_add));
-            if stated.parse() != Ok(size) {
+            if text::decimal(stated) != Some(size) {
                 let cause = format_args!("a block in a call frame of {size} bytes says {stated}");
                 self.doubt(block.line, cause);
             }

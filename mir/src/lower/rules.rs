@@ -215,6 +215,13 @@ impl<'e> Finder<'_, 'e> {
             }
         }
         let origins = || traced.iter().flat_map(|it| it.origins.iter().flatten());
+        for origin in origins() {
+            if let Origin::Global(name) = origin
+                && all.lowering.module.is_thread_local(name)
+            {
+                self.give_up(self.function.line, || format!("where the thread's @{name} lies"));
+            }
+        }
         let is_own = |origin: &&Origin| match **origin {
             Origin::Argument(at) => all.lowering.signature.arguments[at].has("noalias"),
             _ => matches!(origin, Origin::Local(_) | Origin::Allocation(_)),

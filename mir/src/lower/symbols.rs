@@ -12,10 +12,13 @@ use super::{Expr, Lowering};
 use crate::body::{Symbol, SymbolName};
 use crate::header::StackObject;
 use crate::llvm::{Global, Resolved};
-use crate::{pattern, text};
+use crate::{Target, pattern, text};
 
 /// A run takes a global's slot in the global offset table to lie this far from the global itself.
 const SLOT_DISTANCE: i64 = 1 << 30;
+
+/// PowerPC's parts are of a distance from its table of contents, which is aligned to no more.
+const TOC_ALIGNMENT: u64 = 8;
 
 /// A value that is a part of an address.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -176,7 +179,10 @@ impl Lowering<'_> {
         let slot = self.relocations(symbol).flatten().find(|it| it.is_slot());
         // An offset within the alignment leaves the high part alone, and LLVM counts on that.
         let (is_signed, low_bits) = self.spec.low_part;
-        let within = offset.rem_euclid(global.alignment.clamp(1, 1 << (low_bits - 1)) as i64);
+        let is_from_toc =
+            matches!(self.spec.target, Target::PowerPc64 | Target::PowerPc64BigEndian);
+        let greatest = if is_from_toc { TOC_ALIGNMENT } else { 1 << (low_bits - 1) };
+        let within = offset.rem_euclid(global.alignment.clamp(1, greatest) as i64);
         let within = if slot.is_some() { 0 } else { within };
         let (address, of) = match slot {
             None if part == Relocation::Whole => return start + offset,

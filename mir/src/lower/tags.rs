@@ -12,7 +12,8 @@ use super::described::{Described, Descriptions, access_mut, operand_of};
 use super::scopes::{Lists, Promise, ScopeClass, Scopes, lists};
 use crate::body::MemoryOperand;
 use crate::limits::MAX_TAGS;
-use crate::llvm::Origin;
+use crate::llvm::{Origin, Resolved};
+use crate::text;
 
 /// The types and scopes as a later pass sees them, which knows nothing of where a scope begins.
 pub(super) struct Classes<'e> {
@@ -207,7 +208,7 @@ fn attach_invariance<'e>(
     });
 }
 
-fn attach_allocations(all: &Descriptions, function: &mut Function) {
+fn attach_allocations<'e>(all: &Descriptions<'e>, function: &mut Function) {
     let lowering = all.lowering;
     // Stack objects that are reached from each other are told apart only by their allocas.
     let shares_frame = lowering.header.stack.values().filter(|it| it.is_in_block).count() > 1;
@@ -216,12 +217,22 @@ fn attach_allocations(all: &Descriptions, function: &mut Function) {
         Origin::Local(_) => shares_frame,
         _ => matches!(origin, Origin::Allocation(_)),
     };
+    // Such a variable is no object of the lowered function, since a call may give its address.
+    let module = lowering.module;
+    let is_of_thread =
+        |it: &Origin| matches!(it, Origin::Global(name) if module.is_thread_local(name));
+    let is_object = |name| matches!(module.resolve(name, all.pointer_bits()), Resolved::Into(..));
     let origins = || all.accesses.iter().filter_map(|it| Some((it.site, all.origins(it)?)));
-    if origins().any(|(_, origins)| origins.iter().any(is_fresh)) {
-        let shuns = |x: &Origin, y: &Origin| {
-            is_fresh(x) && x != y && !(*y == Origin::Escaped && all.escaping().contains(x))
+    if origins().any(|(_, origins)| origins.iter().any(|it| is_fresh(it) || is_of_thread(it))) {
+        let shuns = |x: &Origin<'e>, y: &Origin<'e>| match (*x, *y) {
+            (Origin::Global(ours), Origin::Global(theirs)) => {
+                is_of_thread(x)
+                    && (is_of_thread(y) || is_object(theirs))
+                    && text::unescaped(ours) != text::unescaped(theirs)
+            }
+            _ => is_fresh(x) && x != y && !(*y == Origin::Escaped && all.escaping().contains(x)),
         };
-        let apart = |a: &BTreeSet<Origin>, b: &BTreeSet<Origin>| {
+        let apart = |a: &BTreeSet<Origin<'e>>, b: &BTreeSet<Origin<'e>>| {
             a.iter().all(|x| b.iter().all(|y| shuns(x, y) || shuns(y, x))).then_some(None)
         };
         let name = |origins: &BTreeSet<Origin>| {

@@ -49,7 +49,7 @@ pub(super) static SPEC: Spec = Spec {
     immediate_scale: |_, _| 1,
     // A right shift by 32 is written as 32, and comes back from the disassembler as 0.
     any_immediate: "t2MOVi32imm t2LoopDec t2{LSR,ASR}ri",
-    baseline: "t{2,}B{,cc} tBX_RET tBL tMOVr t2MOV{i,i16,Ti16,i32imm,r,CCr,CCi} t2MVN{i,r,s} \
+    baseline: "t2B{,cc} tBX_RET tBL tMOVr t2MOV{i,i16,Ti16,i32imm,r,CCr,CCi} t2MVN{i,r,s} \
         t2{ADD,SUB,RSB,ADC,SBC,AND,ORR,ORN,EOR,BIC}{ri,ri12,rr,rs} t2{CMP,CMN,CMNz,TST,TEQ}r{i,r,s} \
         t2{LSL,LSR,ASR,ROR}r{i,r} t2M{UL,LA,LS} t2{S,U}{XTB,XTH,BFX,MULL,MLAL} \
         t2{LD,ST}R{S,}{B,H,}{i12,i8,s,_PRE,_POST} t2{LD,ST}RDi8 t2LDRD_{PRE,POST}",

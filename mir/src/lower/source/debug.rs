@@ -30,9 +30,7 @@ impl Lowering<'_> {
                 is_located |= item.starts_with("debug-location");
                 let is_read = match text::word(item) {
                     ("debug-location", node) => self.is_node(node, "!DILocation("),
-                    ("debug-instr-number", number) => {
-                        number.parse::<u32>().is_ok() && !number.starts_with('+')
-                    }
+                    ("debug-instr-number", number) => text::decimal::<u32>(number).is_some(),
                     _ => {
                         operands += 1;
                         match node_kind(opcode, operands - 1) {
@@ -127,7 +125,7 @@ impl Lowering<'_> {
             }
             _ => {
                 item == "_"
-                    || item.parse::<i128>().is_ok()
+                    || text::decimal::<i128>(item).is_some()
                     || pattern::matches(CONSTANTS, text::name(item).0)
             }
         }

@@ -20,10 +20,13 @@ pub(super) const MOVES: &str =
     "COPY PHI IMPLICIT_DEF REG_SEQUENCE {INSERT,EXTRACT}_SUBREG SUBREG_TO_REG";
 
 /// The widest classes of the registers that every processor has.
-const COMMON_FILES: &str = "gpr{,all,32all,64all,withapsr,withzr} intregs doubleregs predregs gprc{,_nor0} g8rc_nox0 cr{,bit}rc";
+const COMMON_FILES: &str = "gpr{,all,32all,64all,withapsr,withzr} intregs doubleregs predregs gprc{,_nor0} g8rc{,_nox0} cr{,bit}rc";
 
 /// Those that a processor has only if it has AArch64's plain vectors.
 const MADE_OF_FPR128: &str = "qq* dd* zpr*";
+
+/// The classes of PowerPC that have the registers of floats, and those that VSX adds.
+const NEED_VSX: &str = "v{f,s,sf,sl,ss}rc*";
 
 /// The zero registers that llc can move from.
 const MOVABLE_ZEROS: [&str; 3] = ["wzr", "xzr", "x0"];
@@ -54,6 +57,9 @@ impl<'e> Lowering<'e> {
                 file.into_iter().chain(part).filter(|it| !pattern::matches(COMMON_FILES, it))
             {
                 self.remark(line, format_args!("there is a {file}, which not every processor has"));
+            }
+            if pattern::matches(NEED_VSX, name) {
+                self.remark(line, format_args!("there is VSX, which not every processor has"));
             }
             if class.facts.is_some_and(|it| it.is_scarce) {
                 self.remark(line, format_args!("there is a {name}, of which there are few"));
@@ -92,8 +98,9 @@ impl<'e> Lowering<'e> {
             let is_plain =
                 common[inst.opcode] && inst.operands.iter().all(|it| self.is_plain(inst, it));
             // A prefetch has an offset too.
-            let has_free_numbers = rule.description.is_some_and(|it| it.accesses_memory)
+            let has_offset = rule.description.is_some_and(|it| it.accesses_memory)
                 || matches!(rule.meaning, Meaning::Nothing);
+            let has_free_numbers = has_offset && inst.symbols().all(is_in_frame);
             if !is_plain && !rule.is_assumed {
                 let parts = inst.operands.iter().map(|it| self.fixed_part(it, has_free_numbers));
                 let parts: SmallVec<[_; 8]> = parts.collect();

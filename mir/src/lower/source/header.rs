@@ -134,7 +134,14 @@ impl Lowering<'_> {
             }
         }
         for PoolEntry { value, alignment, remarks } in self.header.constants.values() {
-            self.remark(document.line, format_args!("{value} is aligned to {alignment}{remarks}"));
+            let cause = format_args!("{value} is aligned to {alignment}{remarks}");
+            self.remark(document.line, cause);
+            if value.contains('@') {
+                self.note_definition(document.line, value, format_args!("{value}"));
+            }
+        }
+        if self.ir.body.metadata.machine_nodes() != self.header.metadata.len() {
+            self.doubt(document.line, format_args!("a node of metadata is defined twice"));
         }
         for node in self.header.metadata.iter().filter(|it| !self.ir.body.metadata.can_read(it)) {
             self.remark(document.line, format_args!("there is the metadata `{node}`"));
@@ -171,7 +178,7 @@ impl Lowering<'_> {
             "maxAlignment" => {
                 let objects = self.header.stack.values().map(|it| it.alignment);
                 let least = objects.max().unwrap_or(1);
-                value.parse().is_ok_and(|it: u64| it <= least && it.count_ones() <= 1)
+                text::decimal(value).is_some_and(|it: u64| it <= least && it.count_ones() <= 1)
             }
             _ => false,
         }

@@ -95,9 +95,8 @@ impl Lowering<'_> {
         let (block, is_entry) = (&self.body.blocks[position], position == 0);
         let roots = |it: Physical| self.physicals[it].facts.into_iter().flat_map(|it| it.roots());
         let is_allocatable = |it: Physical| {
-            let class =
-                self.physicals[it].facts.map(|it| it.widest().and_then(|it| self.spec.class(it)));
-            class.is_none_or(|class| !is_entry && class.is_some_and(|it| it.is_allocatable))
+            let allocates = |class| self.spec.class(class).is_some_and(|it| it.is_allocatable);
+            self.physicals[it].facts.is_none_or(|it| !is_entry && it.classes().any(allocates))
         };
         for &register in block.live_ins.iter().filter(|&&it| is_allocatable(it)) {
             let name = self.body.physicals[register];

@@ -16,6 +16,9 @@ const CONDITIONS: std::ops::RangeInclusive<i64> = 0..=14;
 /// The opcodes that become moves, and so ask for no class.
 const PART_MOVES: &str = "REG_SEQUENCE {INSERT,EXTRACT}_SUBREG SUBREG_TO_REG";
 
+/// The opcodes other than branches that name a block.
+const LOOP_SETUPS: &str = "J2_loop*";
+
 /// An operand as any function would have it: a virtual register shows only its class.
 pub(super) struct Form<'a, 'e>(pub(super) &'a Lowering<'e>, pub(super) &'a Operand<'a>);
 
@@ -205,6 +208,18 @@ impl<'e> Lowering<'e> {
                     (symbol.flags, symbol.offset) == ("", 0)
                         && pattern::look_up(self.spec.frame_bases, opcode) == Some(position)
                 }
+                (Some((_, Slot { kind: SlotKind::Register(_), .. })), Operand::Symbol(_)) => {
+                    // Where a label stands for a base, llc writes no offset after it.
+                    let next = inst.operands.get(position + 1);
+                    is_encodable &= !matches!(next, Some(&Operand::Int(offset)) if offset != 0)
+                        || !description.is_some_and(|it| it.accesses_memory);
+                    false
+                }
+                (Some((of, slot)), Operand::Block(_)) => {
+                    matches!(slot.kind, SlotKind::Immediate(_) | SlotKind::Label)
+                        && (of.is_terminator
+                            || position == 0 && pattern::matches(LOOP_SETUPS, opcode))
+                }
                 (Some((_, slot)), _) => self.fits(slot, operand),
                 (None, _) => false,
             };
@@ -258,6 +273,10 @@ impl<'e> Lowering<'e> {
             let cause =
                 format_args!("{opcode} cannot encode {number}: operand {position} holds {range}");
             self.caveats.borrow_mut().add(CaveatKind::IllFormed, inst.line, cause);
+        } else if range.holds(number / scale) == Some(false) {
+            // A later pass may take it as it is written, where the processor sees only its bits.
+            let cause = format_args!("operand {position} of {opcode} is {number}, with no sign");
+            self.remark(inst.line, cause);
         }
         Some(fits)
     }
@@ -280,7 +299,6 @@ impl<'e> Lowering<'e> {
                 };
                 is_in_class && register.is_def == slot.is_def
             }
-            (SlotKind::Immediate(_) | SlotKind::Label, Operand::Block(_)) => true,
             (SlotKind::Condition, Operand::Int(code)) => CONDITIONS.contains(code),
             (SlotKind::Predicate | SlotKind::Flags, Operand::NoRegister) => true,
             (SlotKind::Predicate, Operand::Register(it)) => self.is_flags(it) && !it.is_def,

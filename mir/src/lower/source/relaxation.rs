@@ -99,9 +99,13 @@ impl<'e> Lowering<'e> {
     }
 
     fn has_part(&self, inst: &Inst, part: &Part) -> bool {
-        inst.symbols().any(|symbol| {
-            pattern::matches(part.opcodes, self.body.opcodes[inst.opcode])
-                || text::items(symbol.flags).any(|flag| pattern::matches(part.flags, flag))
+        let is_of = |it: &Part| pattern::matches(it.opcodes, self.body.opcodes[inst.opcode]);
+        // llc may give the symbol of a high part's opcode the flag of its low part.
+        inst.symbols().any(|symbol| match is_of(&HIGH) {
+            true => is_of(part),
+            false => {
+                is_of(part) || text::items(symbol.flags).any(|it| pattern::matches(part.flags, it))
+            }
         })
     }
 }

@@ -2,8 +2,9 @@
 //! that lies outside its body.
 
 use std::borrow::Cow;
+use std::fmt::Arguments;
 
-use pipeproof_ir::{Caveat, CaveatKind, Digest};
+use pipeproof_ir::{Caveat, CaveatKind, Digest, Line};
 use rustc_hash::FxHashSet;
 
 use super::Caveats;
@@ -55,14 +56,15 @@ impl Lowering<'_> {
         let is_simplified =
             ["legalized", "selected"].iter().all(|key| document.entry(key).is_none());
         let (style, text) = (text::digest((module.style, is_simplified)), text::digest(lines));
-        vec![module, Digest { part: "the function's header".into(), style, text }]
+        let header = Digest { part: "the function's header".into(), style, text };
+        vec![module, self.module.digest_of_variables(), header]
     }
 
     /// What the module and the heading of the IR function say.
     fn settings_of_ir(&self) -> Caveats {
         use CaveatKind::{Required, Setting, Unread};
         let (signature, mut caveats) = (self.signature, Caveats::new());
-        let mut add = |kind, cause: std::fmt::Arguments| caveats.add(kind, 0, cause);
+        let mut add = |kind, cause: Arguments| caveats.add(kind, 0, cause);
         // The targets look for a feature's name, and llc lets the last mention decide.
         let features = signature.features();
         for dropped in features.iter().filter_map(|it| it.strip_prefix('-')) {
@@ -129,14 +131,21 @@ impl Lowering<'_> {
                 if let SymbolName::Global(name) = symbol.name
                     && seen.insert(name)
                 {
-                    let digest = self.module.fingerprint(&format!("@\"{name}\""));
-                    let (key, cause) = (
-                        format_args!("@{name} {digest}"),
-                        format_args!("@{name} is defined as it is there"),
+                    self.note_definition(
+                        inst.line,
+                        &format!("@\"{name}\""),
+                        format_args!("@{name}"),
                     );
-                    self.caveats.borrow_mut().add_as(CaveatKind::Unchecked, inst.line, key, cause);
                 }
             }
         }
+    }
+
+    /// Remarks on all that `constant` leads to.
+    pub(super) fn note_definition(&self, line: Line, constant: &str, name: Arguments) {
+        let digest = self.module.fingerprint(constant);
+        let (key, cause) =
+            (format_args!("{name} {digest}"), format_args!("{name} is defined as it is there"));
+        self.caveats.borrow_mut().add_as(CaveatKind::Unchecked, line, key, cause);
     }
 }

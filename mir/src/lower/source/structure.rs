@@ -17,6 +17,9 @@ const COPIED_WITH_LOOPS: &str = "t2LoopDec";
 /// The attributes of a block that the unwinder calls, as if it were a function.
 const ROLES: &str = "ehfunclet-entry ehscope-entry";
 
+/// llc itself ends a block with two of these, for some comparisons of floats.
+const BRANCHES_ON_FLAGS: &str = "{,t,t2}Bcc";
+
 impl<'e> Lowering<'e> {
     pub(super) fn check_structure(&self) {
         // llc takes these to jump always, whatever their predicate says.
@@ -35,9 +38,11 @@ impl<'e> Lowering<'e> {
                 known.push(block.number);
             }
         }
-        for (block, predecessors) in self.body.blocks.iter().zip(&predecessors) {
-            self.check_block(block, predecessors);
+        for (position, block) in self.body.blocks.iter().enumerate() {
+            self.check_block(block, &predecessors[position]);
+            self.check_ending(position);
         }
+        self.check_marks();
         self.check_definitions();
         self.check_labels();
         self.check_unique();
@@ -67,20 +72,49 @@ impl<'e> Lowering<'e> {
         }
     }
 
+    /// Counts the blocks that something outside the code refers to.
+    fn check_marks(&self) {
+        let mut counts = FxHashMap::<String, u32>::default();
+        for block in self.body.blocks.iter().filter(|it| !it.attributes.is_empty()) {
+            let name = block.ir_block.unwrap_or_default();
+            let address = block.address_taken.map(|of| format!("a block has the address of %{of}"));
+            let pad =
+                block.is_landing_pad.then(|| format!("the block for %{name} is a landing pad"));
+            let roles = text::items(block.attributes).filter(|it| pattern::matches(ROLES, it));
+            let roles = roles.map(|role| format!("the block for %{name} is `{role}`"));
+            for mark in address.into_iter().chain(pad).chain(roles) {
+                match *counts.entry(mark.clone()).and_modify(|it| *it += 1).or_insert(1) {
+                    1 => self.setting(block.line, format_args!("{mark}")),
+                    count => self.setting(block.line, format_args!("{mark} (number {count})")),
+                }
+            }
+        }
+    }
+
+    /// Later passes expect one conditional branch at most, and a block for it to fall into.
+    fn check_ending(&self, position: usize) {
+        let described = |inst: &'e Inst<'e>| Some((inst, self.rules[inst.opcode].description?));
+        let from_last = self.body.blocks[position].insts.iter().rev().map_while(described);
+        let ending = from_last.take_while(|it| it.1.is_terminator);
+        let opcode = |inst: &Inst| self.body.opcodes[inst.opcode];
+        if let Some((last, _)) =
+            ending.clone().next().filter(|it| !it.1.is_barrier && !it.1.is_return)
+            && !self.falls_through(position)
+        {
+            self.doubt(last.line, format_args!("{} has no block to fall into", opcode(last)));
+        }
+        let conditional = ending.filter(|it| !it.1.is_barrier).map(|it| it.0);
+        for (later, earlier) in conditional.clone().zip(conditional.skip(1)) {
+            let [first, second] = [earlier, later].map(opcode);
+            let is_routine = first == second && pattern::matches(BRANCHES_ON_FLAGS, first);
+            let cause = format_args!("{second} comes after {first}");
+            self.doubt_unless(is_routine, later.line, cause);
+        }
+    }
+
     fn check_block(&self, block: &Block, predecessors: &[u32]) {
         if let Some(name) = block.ir_block {
             self.remark(block.line, format_args!("a block is made from %{name}"));
-        }
-        if let Some(name) = block.address_taken {
-            self.setting(block.line, format_args!("a block has the address of %{name}"));
-        }
-        if block.is_landing_pad {
-            let name = block.ir_block.unwrap_or_default();
-            self.setting(block.line, format_args!("the block for %{name} is a landing pad"));
-        }
-        for role in text::items(block.attributes).filter(|it| pattern::matches(ROLES, it)) {
-            let name = block.ir_block.unwrap_or_default();
-            self.setting(block.line, format_args!("the block for %{name} is `{role}`"));
         }
         let gotos = block.insts.iter().filter(|it| self.body.opcodes[it.opcode] == "INLINEASM_BR");
         let mut targets = gotos.flat_map(Inst::blocks).filter_map(|it| self.source(it));
