@@ -1,6 +1,7 @@
 //! Where each value is defined.
 
 use cranelift_entity::SecondaryMap;
+use cranelift_entity::packed_option::PackedOption;
 
 use crate::{Block, Cfg, Function, Inst, Op, Prim, Value};
 
@@ -50,6 +51,8 @@ impl Definition {
 #[derive(Clone, Debug)]
 pub struct Definitions {
     of: SecondaryMap<Value, Option<Definition>>,
+    /// Their blocks, which are asked for at each use of a value.
+    homes: SecondaryMap<Value, PackedOption<Block>>,
     /// A second definition of some value, which makes the function ill-formed.
     pub(crate) repeated: Option<(Value, Definition)>,
 }
@@ -57,7 +60,8 @@ pub struct Definitions {
 impl Definitions {
     /// Finds them.
     pub fn new(function: &Function, cfg: &Cfg) -> Self {
-        let mut this = Self { of: function.table_of_values(), repeated: None };
+        let (of, homes) = (function.table_of_values(), function.table_of_values());
+        let mut this = Self { of, homes, repeated: None };
         for (position, param) in function.params.iter().enumerate() {
             this.add(param.value, Definition::Param(position));
         }
@@ -75,6 +79,7 @@ impl Definitions {
     }
 
     fn add(&mut self, value: Value, definition: Definition) {
+        self.homes[value] = definition.block().into();
         if self.of[value].replace(definition).is_some() {
             self.repeated.get_or_insert((value, definition));
         }
@@ -86,8 +91,9 @@ impl Definitions {
     }
 
     /// The block that defines `value`.
+    #[inline]
     pub fn block(&self, value: Value) -> Option<Block> {
-        self.of(value)?.block()
+        self.homes[value].expand()
     }
 
     /// The instruction that defines `value`.

@@ -143,7 +143,10 @@ impl<'a> Documents<'a> {
                 _ => {
                     if within == Within::Nothing {
                         within = Within::Function { indent };
-                        this.functions.push(Document { entries: Vec::new(), line: number });
+                        let entries = Vec::with_capacity(
+                            this.functions.last().map_or(0, |it| it.entries.len()),
+                        );
+                        this.functions.push(Document { entries, line: number });
                     }
                     start = at;
                     this.add_entry(Excerpt { text: line, line: number })?;

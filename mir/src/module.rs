@@ -138,8 +138,9 @@ impl<'a> Module<'a> {
         lowered
     }
 
-    /// The same of this file and of `after`, for less than the cost of each by itself. There is
-    /// nothing if either has a fault, or if their IR is not the same.
+    /// The same of this file and of `after`, for less than the cost of each by itself. The two may be
+    /// compared only with each other, and in this order. There is nothing if either has a fault, or if
+    /// their IR is not the same.
     pub fn lower_pair(
         &self,
         after: &Module,
@@ -201,11 +202,13 @@ fn check_is_text(text: &str) -> Result<(), ReadError> {
         start.contains(';') || start.trim_ascii_start().starts_with('#')
     };
     // In UTF-8, each of these ends with the byte that is its number.
-    let may_have = |stray: char| memchr::memchr(stray as u8, text.as_bytes()).is_some();
+    let [a, b, c] = STRAYS.map(|(stray, _)| stray as u8);
+    if memchr::memchr3(a, b, c, text.as_bytes()).is_none() {
+        return Ok(());
+    }
     for (stray, name) in STRAYS {
         let in_line = |(at, line): (usize, &str)| Some(at + line.find(stray)?);
-        let lines = may_have(stray).then(|| text::lines(text)).into_iter().flatten();
-        if let Some(at) = lines.filter_map(in_line).find(|&at| !is_in_comment(at)) {
+        if let Some(at) = text::lines(text).filter_map(in_line).find(|&at| !is_in_comment(at)) {
             return Err(ReadError::new(line_of(at), format!("the line holds {name}")));
         }
     }

@@ -4,6 +4,8 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
 use crate::{Diagnostic, Format, Side};
 
 /// The text of a file, with the path that diagnostics call it by.
@@ -58,11 +60,16 @@ impl Source {
             return Err(too_large());
         }
         // A pipe or a device has no size to go by.
-        let mut bytes = Vec::with_capacity(size as usize + 1);
-        if file.take(limit + 1).read_to_end(&mut bytes).map_err(unreadable)? as u64 > limit {
+        let (mut bytes, mut text) =
+            (file.take(limit + 1), String::with_capacity(size as usize + 1));
+        let mut decoding = DecodeReaderBytesBuilder::new();
+        let decoding = decoding.encoding(Some(encoding_rs::UTF_8)).bom_override(true);
+        let decoder = decoding.build_with_buffer(&mut bytes, vec![0; 1 << 16]);
+        decoder.and_then(|mut it| it.read_to_string(&mut text)).map_err(unreadable)?;
+        if bytes.limit() == 0 {
             return Err(too_large());
         }
-        Ok(Self { path: path.into(), text: encoding_rs::UTF_8.decode(&bytes).0.into_owned() })
+        Ok(Self { path: path.into(), text })
     }
 
     /// The language, by the extension. Without a known one, MIR and MLIR are told by their lines.

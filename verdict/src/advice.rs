@@ -96,7 +96,7 @@ impl Adviser<'_> {
 
     /// Whether a run with distant pointers and a long loop differs, which no contract will mend.
     fn differs_plainly(&self, clauses: &[Clause]) -> bool {
-        let Ok([before, after]) = lower(self.modules, self.name, &self.with(clauses)) else {
+        let Ok([before, after]) = lower(self.modules, self.name, &self.with(clauses), true) else {
             return true;
         };
         let inputs = sample(&before.0, PLAIN_COUNT, 0);

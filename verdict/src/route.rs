@@ -83,7 +83,7 @@ pub(crate) fn decide_under(
         if is_untouched(modules, name, contract, options) {
             return Verdict::Unchanged;
         }
-        let [before, after] = match lower(modules, name, contract) {
+        let [before, after] = match lower(modules, name, contract, true) {
             Ok(lowered) => functions.insert(lowered),
             Err(verdict) => return *verdict,
         };
@@ -111,7 +111,7 @@ fn is_untouched(
     matches!(function, Some(Ok(it)) if matches!(judge(&it, &it, contract, options).verdict, Verdict::Unchanged))
 }
 
-/// The two functions as [`decide`] lowers them, if each module has one.
+/// The two functions under their contract, if each module has one. Each stands by itself.
 pub fn lowered_pair(
     modules: [&Module; 2],
     name: &str,
@@ -121,7 +121,7 @@ pub fn lowered_pair(
         Ok(contract) => contract,
         Err(error) => return Some(Err((Side::Before, error))),
     };
-    match lower(modules, name, &contract).map_err(|verdict| *verdict) {
+    match lower(modules, name, &contract, false).map_err(|verdict| *verdict) {
         Ok(functions) => Some(Ok(functions.map(|it| it.always_under(&contract)))),
         Err(Verdict::Error { side, error }) => Some(Err((side, error))),
         Err(_) => None,
@@ -129,15 +129,18 @@ pub fn lowered_pair(
 }
 
 /// The two functions with the contract on them, or the verdict on a pair that does not get so far.
+/// If they `stay_together`, each may lack what only a comparison with a third would need.
 pub(crate) fn lower(
     [before, after]: [&Module; 2],
     name: &str,
     contract: &Contract,
+    stay_together: bool,
 ) -> Result<[Function; 2], Box<Verdict>> {
     let blame = |side| move |error| Verdict::Error { side, error };
     let position = before.position(name).expect("the caller has looked");
     let contract = &before.reader.resolve(position, contract).map_err(blame(Side::Before))?;
-    let [mut ours, mut theirs] = match before.reader.lower_pair(name, &after.reader) {
+    let together = stay_together.then(|| before.reader.lower_pair(name, &after.reader)).flatten();
+    let [mut ours, mut theirs] = match together {
         Some(pair) => pair,
         None => {
             let ours = before.lower(position, contract).map_err(blame(Side::Before))?;

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use pipeproof_ir::Type;
+use rustc_hash::FxHashSet;
 
 use super::Module;
 use crate::{pattern, text};
@@ -138,6 +139,20 @@ impl<'a> Signature<'a> {
     /// Each of its attributes.
     pub(crate) fn function_attributes(&self) -> impl Iterator<Item = &'a str> + use<'a> {
         attribute_words(self.attributes)
+    }
+
+    /// A feature that is both on and off, or a string attribute that is given twice.
+    pub(crate) fn contradiction(&self) -> Option<String> {
+        let is_on = |name: &&str| self.features.iter().any(|it| it.strip_prefix('+') == Some(name));
+        if let Some(name) = self.features.iter().filter_map(|it| it.strip_prefix('-')).find(is_on) {
+            return Some(format!("the feature {name} is both on and off"));
+        }
+        let mut keys = FxHashSet::default();
+        self.function_attributes().find_map(|attribute| {
+            let key = text::name(attribute).0;
+            let is_repeated = !keys.insert(text::unescaped(key)) && attribute.starts_with('"');
+            is_repeated.then(|| format!("the attribute {key} is given twice"))
+        })
     }
 
     /// Whether its attributes say that it writes no memory that its caller can see.

@@ -87,9 +87,19 @@ pub(super) fn obstacle(signature: &Signature, statements: &[Statement]) -> Optio
     let lines = signature.arguments.iter().map(|it| it.text).chain([signature.body]);
     let is_strange =
         |token: &&str| matches!(*token, "addrspace" | "addrspacecast") || !is_canonical(token);
+    let lines = lines.filter(|it| may_have_strange_token(it));
     let word = attribute.or_else(|| lines.flat_map(text::tokens).find(is_strange));
     let word = word.or_else(|| statements.iter().find_map(strange_word));
     word.or_else(|| unlabelled(statements)).map(|word| format!("`{word}` in the IR function"))
+}
+
+/// Most functions have no address space, no quotes and no name that starts with a zero.
+fn may_have_strange_token(text: &str) -> bool {
+    let bytes = text.as_bytes();
+    let starts_name = |at: usize| {
+        matches!(bytes[at.saturating_sub(1)..], [b'@' | b'%' | b'!' | b'#', b'0', b'0'..=b'9', ..])
+    };
+    text.contains("addrspace") || text.contains('"') || memchr_iter(b'0', bytes).any(starts_name)
 }
 
 /// What shows that `statement` is not one whole instruction.

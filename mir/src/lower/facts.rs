@@ -22,23 +22,29 @@ pub(super) fn attach<'e>(
     is_only_after: bool,
 ) {
     let all = Descriptions::new(lowering, function);
+    let classes = Classes::new(&all);
+    claims::attach(&all, &classes, function);
+    // The checker does ask which of AFTER's accesses are to a stack object.
+    let has_stack = function.objects.values().any(|it| it.kind == ObjectKind::Private);
     let (block, flow, escaped) = (frame_block(lowering), OnceCell::new(), OnceCell::new());
     let tracer = Tracer { lowering, function, cfg, all: &all, block, flow, escaped };
-    let bases: Vec<_> = all.accesses.iter().map(|access| tracer.bases(access)).collect();
-    for (access, bases) in all.accesses.iter().zip(bases) {
+    let trace = |access| (!is_only_after || has_stack).then(|| tracer.bases(access))?;
+    for (access, bases) in all.accesses.iter().zip(Vec::from_iter(all.accesses.iter().map(trace))) {
         let listed = bases.map(|bases| Bases::Listed(bases.into_iter().collect()));
         access_mut(function, access.site).bases = listed.unwrap_or(Bases::Unknown);
     }
-    let (classes, loops) = (Classes::new(&all), Loops::new(cfg));
+    if is_only_after {
+        let unevaluated = Some(("any rule of AFTER".into(), 0));
+        function.rules = Some(Rules { unevaluated, ..Rules::default() }.into());
+        return;
+    }
+    let loops = Loops::new(cfg);
     let untagged = tags::attach(&all, &classes, function, cfg, &loops);
     offsets::attach(&all, function, cfg, &loops);
     if lowering.is_reduced_test {
         reduced::attach(&all, function, cfg);
     }
-    claims::attach(&all, &classes, function);
-    let unread =
-        || Rules { unevaluated: Some(("any rule of AFTER".into(), 0)), ..Rules::default() };
-    let mut rules = if is_only_after { unread() } else { rules::find(&all, function) };
+    let mut rules = rules::find(&all, function);
     rules.unevaluated = rules.unevaluated.or(untagged);
     function.rules = Some(rules.into());
 }

@@ -18,6 +18,7 @@ mod merged;
 mod offsets;
 mod operands;
 mod origins;
+mod pairing;
 mod prepare;
 mod reduced;
 mod registers;
@@ -52,6 +53,7 @@ use self::calls::Frame;
 use self::classes::VirtualClasses;
 use self::context::Context;
 use self::generic::Rule;
+use self::pairing::Pairing;
 use self::registers::{Preserved, RegisterFile};
 use self::runs::Length;
 use self::shapes::Shapes;
@@ -132,10 +134,7 @@ struct Lowering<'e> {
     /// Where a jump goes from past the end of its table.
     nowhere: OnceCell<Block>,
     usual_return: OnceCell<Option<String>>,
-    /// The function that it is to be compared with has other instructions, however they are named.
-    is_changed: bool,
-    /// That function has the same header.
-    has_twin_header: bool,
+    pairing: Pairing,
     caveats: RefCell<Caveats>,
     frame: Cell<Frame<'e>>,
     /// The position of the block being lowered, and the landing pads that it is yet to branch to.
@@ -152,13 +151,6 @@ pub(crate) struct MachineFunction<'a> {
     pub(crate) spec: &'static Spec,
 }
 
-impl MachineFunction<'_> {
-    /// How many instructions it has, other than copies.
-    fn size(&self) -> usize {
-        self.body.insts().filter(|it| self.body.opcodes[it.opcode] != "COPY").count()
-    }
-}
-
 /// Lowers versions of one function, which have the same `module` and the same metadata of their own.
 pub(crate) fn versions<const N: usize>(
     versions: &[MachineFunction; N],
@@ -168,27 +160,25 @@ pub(crate) fn versions<const N: usize>(
     let first = &versions[0];
     let signature = module.signature(first.name).unwrap_or_default();
     let ir = IrFunction::new(module, &signature, &first.header.metadata, first.spec.pointer_bits);
-    let is_changed = versions[1..].iter().any(|it| it.size() != first.size());
-    if is_changed {
+    let pairing = Pairing::of(versions);
+    if pairing.is_changed {
         ir.identify_by(first.name);
     }
-    let has_twin_header =
-        N > 1 && versions[1..].iter().all(|it| it.document.header().eq(first.document.header()));
     let lowerings =
         versions.each_ref().map(|MachineFunction { name, document, header, body, spec }| {
-            prepare::Source { name, document, ir: &ir, header, body, is_changed, has_twin_header }
+            prepare::Source { name, document, ir: &ir, header, body, pairing }
                 .prepare(spec, options)
         });
     std::array::from_fn(|at| {
         lower(
             lowerings[at].as_ref().map_err(Clone::clone)?,
             versions[at].document,
-            is_changed && at > 0,
+            pairing.is_changed && at > 0,
         )
     })
 }
 
-/// If it `is_only_after`, no witness has to keep its rules.
+/// If it `is_only_after`, no proof rests on its alias facts, and no witness has to keep its rules.
 fn lower<'e>(
     lowering: &'e Lowering<'e>,
     document: &Document,

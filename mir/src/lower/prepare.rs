@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::registers::RegisterFile;
-use super::{Caveats, IrFunction, Length, Lowering, Rule, Shapes, VirtualClasses};
+use super::{Caveats, IrFunction, Length, Lowering, Pairing, Rule, Shapes, VirtualClasses};
 use crate::body::{Body, Inst, Operand, Register, RegisterName, SymbolName, Virtual, VirtualData};
 use crate::document::Document;
 use crate::header::Header;
@@ -22,8 +22,7 @@ pub(super) struct Source<'e> {
     pub(super) ir: &'e IrFunction<'e>,
     pub(super) header: &'e Header,
     pub(super) body: &'e Body<'e>,
-    pub(super) is_changed: bool,
-    pub(super) has_twin_header: bool,
+    pub(super) pairing: Pairing,
 }
 
 impl<'e> Source<'e> {
@@ -161,8 +160,7 @@ impl<'e> Source<'e> {
             masks: RefCell::default(),
             nowhere: OnceCell::new(),
             usual_return: OnceCell::new(),
-            is_changed: self.is_changed,
-            has_twin_header: self.has_twin_header,
+            pairing: self.pairing,
             caveats: Caveats::new().into(),
             frame: Cell::new(None),
         };

@@ -7,7 +7,6 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::described::Traced;
-use super::source::{Caveats, Noted};
 use crate::body::Pointee;
 use crate::llvm::{self, Escape, Metadata, Origin, Signature};
 use crate::text;
@@ -17,12 +16,9 @@ pub(super) struct IrFunction<'e> {
     pub(super) signature: &'e Signature<'e>,
     pub(super) body: llvm::Body<'e>,
     pub(super) traced: RefCell<FxHashMap<Pointee<'e>, Rc<Traced<'e>>>>,
-    /// What the module and the function's heading say. They are on line 0.
-    pub(super) settings: OnceCell<Caveats>,
-    /// What the machine function's header says, if each version has the same.
-    pub(super) header: OnceCell<Noted>,
     escaping: OnceCell<BTreeSet<Origin<'e>>>,
     fingerprint: OnceCell<u64>,
+    contradiction: OnceCell<Option<String>>,
 }
 
 impl<'e> IrFunction<'e> {
@@ -34,13 +30,18 @@ impl<'e> IrFunction<'e> {
         pointer_bits: u32,
     ) -> Self {
         let body = llvm::Body::new(module, signature, Metadata::new(module, nodes), pointer_bits);
-        let (traced, settings, header, escaping, fingerprint) = <_>::default();
-        Self { module, signature, body, traced, settings, header, escaping, fingerprint }
+        let (traced, escaping, fingerprint, contradiction) = <_>::default();
+        Self { module, signature, body, traced, escaping, fingerprint, contradiction }
     }
 
     /// The origins that a pointer which was loaded, returned or made from an integer may have.
     pub(super) fn escaping(&self) -> &BTreeSet<Origin<'e>> {
         self.escaping.get_or_init(|| self.body.escaping(Escape::Perhaps))
+    }
+
+    /// What its attributes say twice.
+    pub(super) fn contradiction(&self) -> Option<&str> {
+        self.contradiction.get_or_init(|| self.signature.contradiction()).as_deref()
     }
 
     /// Says that it is to be compared with no function of another module, and so needs no more of a

@@ -4,6 +4,8 @@
 //! An opaque opcode may also read state that no table lists, such as a thread's pointer. It has no
 //! order only if no instruction of the function may change any.
 
+use std::cell::LazyCell;
+
 use pipeproof_isa::{Meaning, Role};
 
 use super::Lowering;
@@ -30,14 +32,15 @@ const ENVIRONMENT_FUNCTIONS: &str = "fe{get,set,clear,test,raise,hold,update,ena
 impl Lowering<'_> {
     pub(super) fn gets_at_status(&self) -> bool {
         // In any other function, LLVM's IR does not let a callee change a mode or read a flag.
-        let is_strict =
-            self.signature.attributes.split_ascii_whitespace().any(|it| it == "strictfp");
+        let is_strict = LazyCell::new(|| {
+            self.signature.attributes.split_ascii_whitespace().any(|it| it == "strictfp")
+        });
         self.body.opcodes.values().any(|name| pattern::matches(self.spec.status_opcodes, name))
             || self
                 .shapes
                 .firsts
                 .iter()
-                .any(|inst| is_strict && inst.has_mask() || self.reaches_status(inst))
+                .any(|inst| inst.has_mask() && *is_strict || self.reaches_status(inst))
     }
 
     pub(super) fn may_change_unlisted_state(&self) -> bool {

@@ -115,8 +115,9 @@ impl<'p> Walk<'p> {
     /// The ways in which the event at `position` does not look like `inst`, gravest first.
     fn misfit(&self, inst: &Inst, action: &Action, position: Position) -> [bool; 3] {
         let expected = &self.window.event(position).action;
-        let stated =
-            inst.access().filter(|access| access.volatile || access.bases != Bases::Unknown);
+        let stated = inst
+            .access()
+            .filter(|it| it.volatile || it.claim.is_some() || it.bases != Bases::Unknown);
         let likely = inst.results.first().and_then(|it| self.pair.likely_volatile.get(it));
         let volatile = likely.copied().or(stated.map(|access| access.volatile));
         let lineage = |action: &Action| action.location.map(|it| it.address.lineage);

@@ -16,7 +16,7 @@ impl Lowering<'_> {
     pub(super) fn check_stack_pointer_copies(&self) {
         let is_stack_pointer = |it: &Register| matches!(it.name, RegisterName::Physical(it) if self.is_stack_pointer(it));
         let is_move = |it: &&Inst| pattern::matches(MOVES, self.body.opcodes[it.opcode]);
-        let names_it = |it: &&Inst| is_move(it) && it.registers().any(is_stack_pointer);
+        let names_it = |it: &&Inst| it.registers().any(is_stack_pointer) && is_move(it);
         if !self.shapes.firsts.iter().any(names_it) {
             return;
         }

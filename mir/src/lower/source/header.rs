@@ -78,7 +78,9 @@ impl Lowering<'_> {
     }
 
     pub(super) fn check_header(&self, document: &Document) {
-        self.note_once(document, || self.check_entries(document));
+        if !self.pairing.shares_header {
+            self.check_entries(document);
+        }
         self.check_tables(document);
         // An empty list of these is not the same as none.
         if let Some(entry) = document.entry("calleeSavedRegisters") {

@@ -9,18 +9,16 @@ use smallvec::SmallVec;
 
 use crate::body::{Inst, Operand, Register, RegisterName, SymbolName, Virtual};
 use crate::document::Document;
-use crate::lower::Lowering;
+use crate::lower::{Lowering, pairing};
 
 /// A longer chain of copies is listed as it is.
 const MAX_COPIES: usize = 32;
 
 /// A word that is not understood may hide a register. So `keeps_names` leaves all as they are.
 pub(super) fn write(lowering: &Lowering, document: &Document, keeps_names: bool) -> String {
-    // No renaming can make it the other function, so its own words will do.
-    if lowering.is_changed {
-        let module = lowering.module.exact_digest().to_string();
-        let texts = document.entries().map(|(_, entry)| entry.text);
-        return Vec::from_iter(texts.chain([&*module])).concat();
+    // No renaming can make it the other function, which this is enough to show.
+    if lowering.pairing.is_changed {
+        return format!("{} instructions", pairing::size(lowering.body));
     }
     let mut listing = Listing {
         lowering,

@@ -20,14 +20,12 @@ mod reserved;
 mod settings;
 mod singles;
 mod structure;
-mod twin;
 
 use std::fmt::{Arguments, Write};
 
 use pipeproof_ir::{Caveat, CaveatKind, Line, Name, Source};
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
-pub(super) use self::twin::Noted;
 use super::Lowering;
 use crate::body::{Inst, RegisterName};
 use crate::document::Document;
@@ -47,7 +45,7 @@ pub(super) struct Caveats {
 impl Caveats {
     /// With room for those of a usual function, so that no table has to grow.
     pub(super) fn new() -> Self {
-        const USUAL: usize = 56;
+        const USUAL: usize = 28;
         let keys = FxHashSet::with_capacity_and_hasher(USUAL, FxBuildHasher);
         Self { list: Vec::with_capacity(2 * USUAL), keys, ..Self::default() }
     }
@@ -166,9 +164,7 @@ impl Lowering<'_> {
                 line,
             }));
         }
-        let digests =
-            self.ir.header.get().map_or_else(|| self.digests(document), |it| it.digests.clone());
-        Source { listing, caveats, digests }
+        Source { listing, caveats, digests: self.digests(document) }
     }
 
     /// The positions of the block and of the instruction on `line`, each counted from 1. A listing

@@ -4,10 +4,9 @@
 use std::borrow::Cow;
 use std::fmt::Arguments;
 
-use pipeproof_ir::{Caveat, CaveatKind, Digest, Line};
+use pipeproof_ir::{CaveatKind, Digest, Line};
 use rustc_hash::FxHashSet;
 
-use super::Caveats;
 use crate::body::SymbolName;
 use crate::document::Document;
 use crate::llvm::FROM_FLAGS;
@@ -32,10 +31,18 @@ impl Lowering<'_> {
     /// The pipeliner touches nothing in a file but bodies, and llc writes all else in one way. This
     /// covers what is not understood in it, down to whether it can be read at all.
     pub(super) fn digests(&self, document: &Document) -> Vec<Digest> {
-        let module = self.module.digest();
-        if !self.module.is_printed() {
-            return vec![module];
+        let (is_printed, mut digests) = (self.module.is_printed(), Vec::new());
+        if !self.pairing.shares_module {
+            digests.push(self.module.digest());
+            digests.extend(is_printed.then(|| self.module.digest_of_variables()));
         }
+        digests.extend(
+            (is_printed && !self.pairing.shares_header).then(|| self.digest_of_header(document)),
+        );
+        digests
+    }
+
+    fn digest_of_header(&self, document: &Document) -> Digest {
         let mut lines = Vec::new();
         // llc lists the metadata in no order, and `claims` reads what they say.
         let is_lowered = |key| matches!(key, "body" | "registers" | "machineMetadataNodes");
@@ -55,23 +62,15 @@ impl Lowering<'_> {
         }
         let is_simplified =
             ["legalized", "selected"].iter().all(|key| document.entry(key).is_none());
-        let (style, text) = (text::digest((module.style, is_simplified)), text::digest(lines));
-        let header = Digest { part: "the function's header".into(), style, text };
-        vec![module, self.module.digest_of_variables(), header]
+        let style = text::digest((self.module.digest().style, is_simplified));
+        Digest { part: "the function's header".into(), style, text: text::digest(lines) }
     }
 
     /// What the module and the heading of the IR function say.
-    fn settings_of_ir(&self) -> Caveats {
-        use CaveatKind::{Required, Setting, Unread};
-        let (signature, mut caveats) = (self.signature, Caveats::new());
-        let mut add = |kind, cause: Arguments| caveats.add(kind, 0, cause);
-        // The targets look for a feature's name, and llc lets the last mention decide.
-        let features = signature.features();
-        for dropped in features.iter().filter_map(|it| it.strip_prefix('-')) {
-            if features.iter().any(|it| it.strip_prefix('+') == Some(dropped)) {
-                add(Unread, format_args!("the feature {dropped} is both on and off"));
-            }
-        }
+    fn note_settings(&self, line: Line) {
+        use CaveatKind::{Required, Setting};
+        let signature = self.signature;
+        let add = |kind, cause: Arguments| self.caveats.borrow_mut().add(kind, line, cause);
         // Only llc fills these in, from flags that it would be given for BEFORE as well.
         let filled_in = if self.module.is_printed() { Required } else { Setting };
         add(Setting, format_args!("the target is {}", self.spec.target));
@@ -90,25 +89,28 @@ impl Lowering<'_> {
         for word in signature.interface().chain(self.module.directives().iter().cloned()) {
             add(Setting, format_args!("the IR has `{word}`"));
         }
-        let mut keys = FxHashSet::default();
         for attribute in signature.function_attributes() {
-            let key = text::name(attribute).0;
-            if !keys.insert(text::unescaped(key)) && attribute.starts_with('"') {
-                add(Unread, format_args!("the attribute {key} is given twice"));
-            }
             if pattern::matches(FROM_FLAGS, attribute) {
                 add(filled_in, format_args!("the function is {attribute}"));
             } else {
                 add(Setting, format_args!("the function is `{attribute}`"));
             }
         }
-        caveats
+    }
+
+    /// The targets look for a name among the attributes, and llc lets its last mention decide.
+    fn check_attributes(&self, line: Line) {
+        if let Some(cause) = self.ir.contradiction() {
+            self.refuse(line, format_args!("{cause}"));
+        }
     }
 
     pub(super) fn check_module(&self, document: &Document) {
         let (line, signature) = (document.line, self.signature);
-        let settings = self.ir.settings.get_or_init(|| self.settings_of_ir()).list.iter();
-        self.caveats.borrow_mut().list.extend(settings.map(|it| Caveat { line, ..it.clone() }));
+        self.check_attributes(line);
+        if !self.pairing.shares_module {
+            self.note_settings(line);
+        }
         let is_unread =
             signature.is_unread || self.module.has_function(self.name) && signature.is_missing();
         if let Some(line) = self.module.unread.map(|it| it.line).or(is_unread.then_some(line)) {

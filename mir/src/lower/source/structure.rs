@@ -152,6 +152,9 @@ impl<'e> Lowering<'e> {
         }
         let predecessors = sorted_set(predecessors.iter().copied());
         for phi in block.insts.iter().filter(|inst| self.is_phi(inst)) {
+            if sorted(phi.blocks()) == predecessors {
+                continue;
+            }
             // An expander leaves inputs from the blocks that it deletes, and a later pass drops them.
             let sources = || phi.blocks().filter(|&from| from != DELETED_BLOCK);
             let distinct = sorted_set(sources());
@@ -222,13 +225,18 @@ impl<'e> Lowering<'e> {
                     continue;
                 };
                 let RegisterName::Virtual(name) = register.name else { continue };
+                let Some(definition) = self.definitions[name] else { continue };
+                let is_local = (blocks[position].line..inst.line).contains(&definition.line);
+                if is_local && !is_phi {
+                    continue;
+                }
                 let user = match inst.operands.get(index + 1) {
                     Some(Operand::Block(from)) if is_phi => self.positions.get(from).copied(),
                     _ => Some(position),
                 };
-                let user = user.filter(|&it| cfg.position(self.starts[it]).is_some());
-                let Some((definition, user)) = self.definitions[name].zip(user) else { continue };
-                let is_local = (blocks[user].line..inst.line).contains(&definition.line);
+                let Some(user) = user.filter(|&it| cfg.position(self.starts[it]).is_some()) else {
+                    continue;
+                };
                 let home = if is_local && !is_phi { user } else { self.body.home(definition) };
                 let phi = is_phi.then_some(position);
                 let dominates = match home == user {
@@ -295,10 +303,15 @@ impl<'e> Lowering<'e> {
     }
 }
 
+fn sorted(blocks: impl Iterator<Item = u32>) -> SmallVec<[u32; 4]> {
+    let mut list = SmallVec::new();
+    blocks.for_each(|block| list.push(block));
+    list.sort_unstable();
+    list
+}
+
 fn sorted_set(blocks: impl Iterator<Item = u32>) -> SmallVec<[u32; 4]> {
-    let mut set = SmallVec::new();
-    blocks.for_each(|block| set.push(block));
-    set.sort_unstable();
+    let mut set = sorted(blocks);
     set.dedup();
     set
 }
