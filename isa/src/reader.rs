@@ -98,6 +98,9 @@ pub trait Reader {
         true
     }
 
+    /// Notes that the result depends on a register that no operand reads, and so no later pass keeps.
+    fn reads_unannounced(&self) {}
+
     /// What each flag of a symbol asks for, if that is known.
     fn relocations(&self, _symbol: &Symbol) -> SmallVec<[Option<Relocation>; 2]> {
         [None].into_iter().collect()

@@ -283,6 +283,14 @@ impl<'e> Step<'e> {
         self.inst.operands.iter().filter(is_def).any(|operand| self.is_named(operand, name))
     }
 
+    /// Declares that the result depends on the physical register `name`, which an operand should read.
+    pub(crate) fn depends_on(&self, name: &str) {
+        let is_use = |operand: &&Operand| operand.register().is_some_and(|it| !it.is_def);
+        if !self.inst.operands.iter().filter(is_use).any(|operand| self.is_named(operand, name)) {
+            self.reader.reads_unannounced();
+        }
+    }
+
     /// Whether two inputs name one register.
     pub(crate) fn is_same_register(&self, first: usize, second: usize) -> bool {
         let name = |input| match self.peek(input)?.register()?.name {

@@ -32,6 +32,8 @@ pub(crate) struct Body<'a> {
     named: FxHashMap<&'a str, Virtual>,
     pub(crate) physicals: PrimaryMap<Physical, &'a str>,
     pub(crate) opcodes: PrimaryMap<Opcode, &'a str>,
+    /// Each operand that names a global, or holds inline assembly.
+    pub(crate) globals: Vec<Global<'a>>,
     /// The words and operands that are new to the reader.
     pub(crate) unread: Vec<(Line, &'a str)>,
     /// The text that is well-known but has no bearing on a lowering, and that llc may refuse.
@@ -95,6 +97,14 @@ impl<'a> Body<'a> {
         let blocks = if like.is_empty() { &[] } else { &self.blocks[..] };
         blocks.iter().flat_map(|block| &block.insts).filter(move |it| like.contains(&it.opcode))
     }
+}
+
+#[derive(Debug)]
+pub(crate) struct Global<'a> {
+    pub(crate) name: &'a str,
+    /// It is spelt with `&`. The linker's name for a global need not be the IR's.
+    pub(crate) is_linkers: bool,
+    pub(crate) line: Line,
 }
 
 #[derive(Debug)]

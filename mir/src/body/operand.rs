@@ -3,7 +3,9 @@
 use pipeproof_isa::Key;
 
 use super::parse::{Parser, leading_number};
-use super::{Operand, Physical, Register, RegisterName, Symbol, SymbolName, Virtual, VirtualData};
+use super::{
+    Global, Operand, Physical, Register, RegisterName, Symbol, SymbolName, Virtual, VirtualData,
+};
 use crate::limits::MAX_NAME_BYTES;
 use crate::{ReadError, pattern, text};
 
@@ -13,6 +15,9 @@ pub(crate) const DELETED_BLOCK: u32 = u32::MAX;
 /// The words that start an operand which names no register.
 const LITERALS: &str = "half bfloat float double fp128 ppc_fp128 i# \
     intrinsic intpred floatpred shufflemask target-index";
+
+/// The words that start a name of something other than a register, if a dot follows.
+const PREFIXES: &str = "bb const fixed-stack ir ir-block jump-table stack subreg";
 
 #[inline]
 fn identifier(text: &str) -> (&str, &str) {
@@ -140,8 +145,13 @@ impl<'a> Parser<'a> {
             self.unchecked(item);
         }
         let operand = if let Some((name, after)) = symbol_name(rest) {
-            // The linker's name for a global, which `&` gives, need not be the IR's.
-            if rest.starts_with('&') || rest.starts_with('%') && rest.split('.').nth(2).is_some() {
+            if let SymbolName::Global(name) = name {
+                self.body.globals.push(Global {
+                    name,
+                    is_linkers: rest.starts_with('&'),
+                    line: self.line,
+                });
+            } else if rest.starts_with('%') && rest.split('.').nth(2).is_some() {
                 self.unchecked(&rest[..rest.len() - after.len()]);
             }
             offset(after).map(|offset| Operand::Symbol(Symbol { name, offset, flags }))
@@ -149,7 +159,10 @@ impl<'a> Parser<'a> {
             self.block_reference(rest).map(Operand::Block)
         } else if let Some(name) = rest.strip_prefix("%subreg.") {
             Some(Operand::Subregister(name))
-        } else if rest == "_" || rest == "$noreg" || rest.starts_with("$noreg(tied-def ") {
+        } else if rest == "_" || rest == "$noreg" {
+            Some(Operand::NoRegister)
+        } else if rest.starts_with("$noreg(tied-def ") {
+            self.unchecked(rest);
             Some(Operand::NoRegister)
         } else if rest.starts_with(['%', '$']) {
             let (plain, is_last) = (self.register(rest)?, last.is_some());
@@ -162,7 +175,9 @@ impl<'a> Parser<'a> {
             if number.starts_with("0x") {
                 self.unchecked("an immediate in hexadecimal");
             }
-            integer(number.trim_ascii_end()).filter(|_| comment.ends_with("*/")).map(Operand::Int)
+            integer(number.trim_ascii_end())
+                .filter(|_| comment.find("*/") == comment.len().checked_sub(2))
+                .map(Operand::Int)
         } else if is_mask(rest) {
             Some(Operand::Mask(rest))
         } else {
@@ -228,9 +243,12 @@ impl<'a> Parser<'a> {
             }
             RegisterName::Physical(self.physical(name)?)
         } else {
-            // To llc, `%01` is `%1`, and `%1a` is no name.
+            // To llc, `%01` is `%1`, `%1a` is no name, and `%ir.x` is no register.
             let is_numbered = name.starts_with(|it: char| it.is_ascii_digit());
-            if text::has_leading_zero(name) || is_numbered && name.parse::<u32>().is_err() {
+            if text::has_leading_zero(name)
+                || is_numbered && name.parse::<i32>().is_err()
+                || subregister.is_some() && pattern::matches(PREFIXES, name)
+            {
                 self.body.unread.push((self.line, &item[..=name.len()]));
             }
             let register = self.virtual_called(name, text::number(name));

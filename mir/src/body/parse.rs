@@ -177,6 +177,9 @@ impl<'a> Parser<'a> {
     /// Reads what follows `bb.` in `bb.3.name (attributes):`.
     fn label(&mut self, label: &'a str) -> Option<Block<'a>> {
         let (number, rest) = leading_number(label.strip_suffix(':')?)?;
+        if i32::try_from(number).is_err() {
+            self.body.unread.push((self.line, label));
+        }
         let mut block = Block { number, line: self.line, ..Block::default() };
         // llc does not quote a block's name here, whatever is in it.
         let (name, attributes) = rest.split_at(rest.find('(').unwrap_or(rest.len()));

@@ -18,7 +18,7 @@ pub(crate) struct Signature<'a> {
     pub(crate) attributes: &'a str,
     features: Vec<&'a str>,
     /// All that comes before its name, which ends with the type of its result.
-    pub(super) returns: &'a str,
+    pub(crate) returns: &'a str,
     /// What is between the arguments and the body.
     trailer: &'a str,
     /// Its attributes are not in one place, or its body does not start on the line of its arguments.

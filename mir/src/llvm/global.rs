@@ -125,6 +125,14 @@ impl Module<'_> {
         })
     }
 
+    /// Whether `name` is a variable or a function that the linker knows by no such name.
+    pub(crate) fn is_private(&self, name: &str) -> bool {
+        let name = text::unescaped(name);
+        let function = || self.functions.get(&name)?.strip_prefix("define");
+        let text = self.globals.get(&name).map(|entry| entry.text).or_else(function);
+        text.is_some_and(|it| text::word(it.trim_ascii_start()).0 == "private")
+    }
+
     /// Whether the module alone says how large the object `name` is.
     pub(super) fn fixes_size_of(&self, name: &str) -> bool {
         self.globals.contains_key(name) && !self.may_have_any_contents(name)

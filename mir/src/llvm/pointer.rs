@@ -204,7 +204,8 @@ impl<'a> Body<'a> {
     }
 
     pub(super) fn origin(&self, name: &'a str, statement: &Statement) -> Origin<'a> {
-        let before_callee = statement.operands.split(['@', '%', '(']).next().unwrap_or_default();
+        let before_callee =
+            statement.operands.split(['@', '%', '(', '"']).next().unwrap_or_default();
         let returns_fresh = |call: Call| {
             let callee = self.module.signature(&text::unescaped(call.callee));
             let mut texts = callee.map(|it| it.returns).into_iter().chain([call.returns]);

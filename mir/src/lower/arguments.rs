@@ -4,12 +4,13 @@
 //! at the first argument that is not plain, and the registers from there on hold any bits.
 
 use pipeproof_ir::{Kind, Name, Param, Type};
-use pipeproof_isa::{Convention, PhysicalRegister, Unit};
+use pipeproof_isa::{Convention, Meaning, PhysicalRegister, Role, Unit};
 
 use super::registers::input;
 use super::{Expr, Lowering};
+use crate::body::{Inst, Register};
 use crate::llvm::Argument;
-use crate::pattern;
+use crate::{pattern, text};
 
 /// The attributes with which an argument goes to a place of its own.
 const SPECIAL: &[&str] = &[
@@ -31,6 +32,9 @@ const SOFT_FLOATS: &[&str] =
 /// The ABIs that have all the registers of their target's convention.
 const USUAL_ABIS: &str = "lp64{,f,d} elfv{1,2} aapcs{,-linux}";
 
+/// The types that each target returns in registers.
+const SMALL_RESULTS: &str = "void ptr half bfloat float double i{1,8,16,32,64}";
+
 enum Location {
     Register(&'static str),
     Stack(i64),
@@ -45,6 +49,12 @@ struct Placer<'e> {
 }
 
 impl Placer<'_> {
+    /// Other ABIs agree on no more than the first few words.
+    fn is_foreign(&self) -> bool {
+        let Lowering { module, spec, .. } = self.lowering;
+        module.triple_has("apple") || !module.has_usual_layout(spec.pointer_bits)
+    }
+
     fn place(&mut self, argument: &Argument) -> Option<Location> {
         let Self { lowering, convention, .. } = *self;
         let word_bits = lowering.spec.pointer_bits;
@@ -57,9 +67,7 @@ impl Placer<'_> {
         if ty.kind() == Kind::Float && !convention.singles.is_empty() {
             return self.place_float(ty);
         }
-        // Other ABIs agree on no more than the first few words.
-        let is_foreign =
-            lowering.module.triple_has("apple") || !lowering.module.has_usual_layout(word_bits);
+        let is_foreign = self.is_foreign();
         let words = ty.bits().div_ceil(word_bits) as usize;
         let first = self.words.next_multiple_of(words);
         self.words = first + words;
@@ -90,7 +98,11 @@ impl Placer<'_> {
         let has = |word: &str| lowering.signature.attributes.contains(word);
         let is_soft =
             SOFT_FLOATS.iter().any(|it| has(it)) || !convention.may_be_soft && has("-fp-armv8");
-        if !is_hard || is_soft || lowering.signature.is_variadic {
+        // On AIX, a float takes a word under any convention.
+        let may_take_word = convention.floats_take_words
+            && lowering.signature.convention.is_some()
+            && self.is_foreign();
+        if !is_hard || is_soft || may_take_word || lowering.signature.is_variadic {
             return None;
         }
         let units = |name| {
@@ -113,7 +125,8 @@ impl<'e> Lowering<'e> {
                 && self.module.abi().is_none_or(|it| pattern::matches(USUAL_ABIS, it))
                 && !["+e", "cmse_nonsecure_entry"]
                     .iter()
-                    .any(|it| self.signature.features().contains(it));
+                    .any(|it| self.signature.features().contains(it))
+                && !self.may_return_in_memory();
         let mut placer =
             is_usual.then(|| Placer { lowering: self, convention, words: 0, floats: Vec::new() });
         let mut placed = Vec::new();
@@ -156,6 +169,20 @@ impl<'e> Lowering<'e> {
                 }
             }
         }
+    }
+
+    /// Whether llc may pass a place for the result before the first argument. It does so with no
+    /// `sret` in the IR, where the result does not fit in registers.
+    fn may_return_in_memory(&self) -> bool {
+        let ty = text::words(self.signature.returns).last().unwrap_or("void");
+        let is_result = |it: &Register| !it.is_def && self.role(it) == Role::Ordinary;
+        let gives_result = |inst: &&Inst| {
+            matches!(self.rules[inst.opcode].meaning, Meaning::Return)
+                && inst.registers().any(is_result)
+        };
+        self.spec.convention.structure_result.is_none()
+            && !pattern::matches(SMALL_RESULTS, ty)
+            && !self.shapes.firsts.iter().any(gives_result)
     }
 
     pub(super) fn receive_arbitrary(&self) {

@@ -99,6 +99,14 @@ impl VirtualClasses {
         }
         let others = || listed.iter().zip(&is_named).filter(|it| !it.1).map(|it| it.0);
         let unnamed = others().map(|row| row.0).collect();
+        // llc refuses such a class even in a row that nothing names.
+        for name in others().map(|row| &*row.1) {
+            if spec.class(name).is_some_and(|it| !it.is_allocatable)
+                && known.insert(Key::new(name), 0).is_none()
+            {
+                distinct.push(describe(name, source.document.line));
+            }
+        }
         let is_strange = |name: &&str| {
             !known.contains_key(&Key::new(name))
                 && spec.class_bits(name, "").is_none()

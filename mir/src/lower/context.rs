@@ -62,10 +62,19 @@ impl Reader for Context<'_> {
                 RegisterName::Virtual(_) => false,
             })
         };
-        if register.role == Role::Ordinary && names_it(true) && !names_it(false) {
-            fields.iter_mut().for_each(|it| *it = it.barrier("what is said to be overwritten"));
+        if register.role == Role::Ordinary && !names_it(false) {
+            match names_it(true) {
+                true => fields
+                    .iter_mut()
+                    .for_each(|it| *it = it.barrier("what is said to be overwritten")),
+                false => self.reads_unannounced(),
+            }
         }
         fields
+    }
+
+    fn reads_unannounced(&self) {
+        self.lowering.refuse_unannounced(self.inst);
     }
 
     fn block(&self, number: u32) -> Block {

@@ -63,7 +63,7 @@ use crate::body::{Body, Inst, Opcode, Physical, Symbol, Virtual};
 use crate::document::Document;
 use crate::header::Header;
 use crate::llvm::{self, Signature};
-use crate::{Lowered, Options, ReadError, pattern, text};
+use crate::{Lowered, Options, ReadError, Target, pattern, text};
 
 struct Lowering<'e> {
     name: &'e str,
@@ -201,6 +201,10 @@ fn lower<'e>(
 impl<'e> Lowering<'e> {
     fn current(&self) -> Block {
         self.emitter.builder.borrow().current
+    }
+
+    fn is_powerpc(&self) -> bool {
+        matches!(self.spec.target, Target::PowerPc64 | Target::PowerPc64BigEndian)
     }
 
     fn is_phi(&self, inst: &Inst) -> bool {

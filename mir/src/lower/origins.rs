@@ -101,8 +101,8 @@ impl<'e> Lowering<'e> {
                 let rule = &self.rules[inst.opcode];
                 !rule.is_generic && !matches!(rule.meaning, Meaning::Call)
             }
-            Origin::ZeroRegister => true,
-            Origin::Resizing | Origin::Elsewhere | Origin::Undefined | Origin::Unknown => false,
+            // llc deletes a copy even of zero, where a branch has shown that the low bits are zero.
+            _ => false,
         };
         self.spec.clears_upper_bits && self.origins(register).iter().all(clears)
     }

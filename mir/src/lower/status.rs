@@ -98,11 +98,17 @@ impl Lowering<'_> {
             let numbered = inst.immediates().next().map(|number| format!("{opcode}:{number}"));
             let mut names = [opcode].into_iter().chain(numbered.as_deref());
             if names.any(|name| pattern::matches(self.spec.unannounced, name)) {
-                let cause =
-                    format_args!("{opcode} gets at a register that is none of its operands");
-                self.refuse(inst.line, cause);
+                self.refuse_unannounced(inst);
             }
         }
+    }
+
+    pub(super) fn refuse_unannounced(&self, inst: &Inst) {
+        let opcode = self.body.opcodes[inst.opcode];
+        self.refuse(
+            inst.line,
+            format_args!("{opcode} gets at a register that is none of its operands"),
+        );
     }
 
     fn reaches_status(&self, inst: &Inst) -> bool {

@@ -12,7 +12,7 @@ use super::{Expr, Lowering};
 use crate::body::{Symbol, SymbolName};
 use crate::header::StackObject;
 use crate::llvm::{Global, Resolved};
-use crate::{Target, pattern, text};
+use crate::{pattern, text};
 
 /// A run takes a global's slot in the global offset table to lie this far from the global itself.
 const SLOT_DISTANCE: i64 = 1 << 30;
@@ -179,9 +179,7 @@ impl Lowering<'_> {
         let slot = self.relocations(symbol).flatten().find(|it| it.is_slot());
         // An offset within the alignment leaves the high part alone, and LLVM counts on that.
         let (is_signed, low_bits) = self.spec.low_part;
-        let is_from_toc =
-            matches!(self.spec.target, Target::PowerPc64 | Target::PowerPc64BigEndian);
-        let greatest = if is_from_toc { TOC_ALIGNMENT } else { 1 << (low_bits - 1) };
+        let greatest = if self.is_powerpc() { TOC_ALIGNMENT } else { 1 << (low_bits - 1) };
         let within = offset.rem_euclid(global.alignment.clamp(1, greatest) as i64);
         let within = if slot.is_some() { 0 } else { within };
         let (address, of) = match slot {

@@ -95,12 +95,7 @@ fn signed_16(immediate: Expr) -> Expr {
 
 /// The frame's layout takes an offset from a stack object as it is written, and finds room for it.
 fn add_immediate<'e>(x: &Step<'e>) -> Expr<'e> {
-    if x.is_symbol(0) || x.is_symbol(1) {
-        return x.arg(0) + x.arg(1);
-    }
-    let sum = x.arg(0) + signed_16(x.arg(1));
-    // So does a later pass that adds it to a constant.
-    if i16::try_from(x.int(1)).is_ok() { sum } else { sum.barrier("an addend with no sign") }
+    x.arg(0) + if x.is_symbol(0) || x.is_symbol(1) { x.arg(1) } else { signed_16(x.arg(1)) }
 }
 
 fn unsigned_16<'e>(x: &Step<'e>) -> Expr<'e> {
@@ -182,11 +177,7 @@ fn rotate_word<'e>(x: &Step<'e>, input: usize) -> (Expr<'e>, u64) {
     let kept = ones(32 + x.index(input + 2) % 32, 32 + x.index(input + 3) % 32);
     match kept >> 32 {
         0 => (rotated(word, amount, kept).zext(64), kept),
-        // A later pass that folds this leaves out the high half.
-        _ => (
-            (word.rotate_left(amount).splat(64) & kept.cast_signed()).barrier("a mask that wraps"),
-            kept,
-        ),
+        _ => (word.rotate_left(amount).splat(64) & kept.cast_signed(), kept),
     }
 }
 

@@ -94,6 +94,7 @@ fn encoded<'e>(x: &Step<'e>, amount: i64) -> Expr<'e> {
 }
 
 fn rotate_through_carry<'e>(x: &Step<'e>, value: Expr<'e>) -> Shifted<'e> {
+    x.depends_on(CPSR);
     (Flags::read(x, CPSR).c.above(value.extract(1, 31)), Some(value.bit(0)))
 }
 

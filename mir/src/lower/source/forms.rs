@@ -61,6 +61,9 @@ impl<'e> Lowering<'e> {
             if pattern::matches(NEED_VSX, name) {
                 self.remark(line, format_args!("there is VSX, which not every processor has"));
             }
+            if class.facts.is_some_and(|it| !it.is_allocatable) {
+                self.remark(line, format_args!("there is a {name}, which cannot be allocated"));
+            }
             if class.facts.is_some_and(|it| it.is_scarce) {
                 self.remark(line, format_args!("there is a {name}, of which there are few"));
             }

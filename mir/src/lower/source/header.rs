@@ -82,6 +82,12 @@ impl Lowering<'_> {
             self.check_entries(document);
         }
         self.check_tables(document);
+        // Only jump tables are followed to their blocks. llc sets a `savePoint` far later.
+        for (key, entry) in document.entries().filter(|it| !ACCOUNTED_FOR.contains(&it.0)) {
+            if entry.text.contains("%bb.") {
+                self.refuse(entry.line, format_args!("`{key}` names a block"));
+            }
+        }
         // An empty list of these is not the same as none.
         if let Some(entry) = document.entry("calleeSavedRegisters") {
             self.setting(entry.line, format_args!("`calleeSavedRegisters` is given"));

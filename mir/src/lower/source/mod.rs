@@ -8,6 +8,7 @@
 mod assembly;
 mod coalescing;
 mod debug;
+mod folding;
 mod forms;
 mod hardware_loops;
 mod header;
@@ -128,6 +129,7 @@ impl Lowering<'_> {
         self.check_liveness(document);
         let unencodable = self.check_all_operands();
         self.check_forms();
+        self.check_folding();
         self.check_stack_pointer_copies();
         self.check_classes();
         self.check_singles();

@@ -373,6 +373,13 @@ impl<'e> Lowering<'e> {
             self.remark(inst.line, format_args!("COPY has {} operands", inst.operands.len()));
         }
         let Some((result, sources)) = inst.operands.split_first() else { return };
+        let is_def = |it: &Operand| it.register().is_some_and(|it| it.is_def && !it.is_implicit);
+        if !is_def(result) || sources.iter().any(is_def) {
+            self.doubt(
+                inst.line,
+                format_args!("a move defines something other than its first operand"),
+            );
+        }
         let class = |operand: &Operand| self.class_of(operand.register()?);
         for source in sources.iter().filter(|it| !matches!(it, Operand::Block(_))) {
             let (from, to) = (self.family(source), self.family(result));

@@ -7,7 +7,7 @@ use std::fmt::Arguments;
 use pipeproof_ir::{CaveatKind, Digest, Line};
 use rustc_hash::FxHashSet;
 
-use crate::body::SymbolName;
+use crate::body::Global;
 use crate::document::Document;
 use crate::llvm::FROM_FLAGS;
 use crate::lower::Lowering;
@@ -128,17 +128,14 @@ impl Lowering<'_> {
     /// An object is lowered with its name, its size and perhaps its bytes. The rest is here.
     pub(super) fn check_symbols(&self) {
         let mut seen = FxHashSet::default();
-        for inst in &self.with_symbol {
-            for symbol in inst.symbols() {
-                if let SymbolName::Global(name) = symbol.name
-                    && seen.insert(name)
-                {
-                    self.note_definition(
-                        inst.line,
-                        &format!("@\"{name}\""),
-                        format_args!("@{name}"),
-                    );
-                }
+        for &Global { name, is_linkers, line } in &self.body.globals {
+            if !seen.insert((name, is_linkers)) {
+                continue;
+            }
+            let sigil = if is_linkers { '&' } else { '@' };
+            self.note_definition(line, &format!("@\"{name}\""), format_args!("{sigil}{name}"));
+            if is_linkers && self.module.is_private(name) {
+                self.refuse(line, format_args!("&{name} is not the private @{name}"));
             }
         }
     }
