@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use pipeproof_ir::{Function, Line, Op};
+use pipeproof_ir::{Function, Line, Op, Sources};
 
 use crate::comparison::{
     Claimed, Comparison, Difference, Divergence, Doubt, DoubtReason, Path, Suspect, Violation,
@@ -29,21 +29,28 @@ pub struct Pair<'f> {
     pub(crate) infers_volatile: bool,
 }
 
+/// The opaque operations and the effects whose results are used. One that is not can vouch for nothing.
+fn hashed_opcodes<'f>(program: &Program<'f>) -> BTreeSet<&'f str> {
+    let blocks = program.cfg.order().iter().map(|&block| &program.function.blocks[block]);
+    let events = program.insts().filter(|inst| !inst.is_pure()).flat_map(|inst| &inst.args);
+    let roots = blocks.flat_map(|block| block.terminator.args()).chain(events).copied();
+    let used = Sources::new(program.function, &program.cfg).behind(roots);
+    let insts = program.insts().filter(|inst| inst.results.iter().any(|&it| used.contains(it)));
+    let names = insts.filter_map(|inst| match &inst.op {
+        Op::Opaque(name) | Op::Effect(name) => Some(&**name),
+        _ => None,
+    });
+    names.collect()
+}
+
 impl<'f> Pair<'f> {
     /// Compiles both, which must have passed [`pipeproof_ir::verify`].
     pub fn new(before: &'f Function, after: &'f Function) -> Self {
         let before = Program::new(before);
         let after = before.beside(after);
-        let opcodes = |program: &Program<'f>| -> BTreeSet<&'f str> {
-            let names = program.insts().filter_map(|inst| match &inst.op {
-                Op::Opaque(name) => Some(&**name),
-                _ => None,
-            });
-            names.collect()
-        };
         let has_volatile = before.insts().any(|inst| inst.access().is_some_and(|a| a.volatile));
         Self {
-            has_same_opcodes: opcodes(&before) == opcodes(&after),
+            has_same_opcodes: hashed_opcodes(&before) == hashed_opcodes(&after),
             infers_volatile: has_volatile && after.function.loose_volatile,
             before,
             after,

@@ -257,6 +257,14 @@ impl Description {
         }
     }
 
+    /// What its first immediate can hold.
+    pub fn first_range(&self) -> Option<&Range> {
+        self.operands.iter().find_map(|slot| match &slot.kind {
+            SlotKind::Immediate(range) => Some(range),
+            _ => None,
+        })
+    }
+
     /// Whether it does nothing but compute its results. One that has none must do something else.
     pub fn is_pure(&self) -> bool {
         !(self.accesses_memory || self.has_side_effects || self.is_call || self.is_terminator)

@@ -57,7 +57,7 @@ impl<'a> Module<'a> {
         let text = text.strip_prefix('\u{feff}').unwrap_or(text);
         check_is_text(text)?;
         let documents = Documents::split(text)?;
-        let ir = llvm::Module::index(documents.module);
+        let mut ir = llvm::Module::index(documents.module);
         let (mut functions, mut positions) = (Vec::new(), FxHashMap::default());
         for document in documents.functions {
             let records = header::records(&document, "name")?;
@@ -74,10 +74,8 @@ impl<'a> Module<'a> {
             return Err(ReadError::new(0, "the file holds no machine function"));
         }
         let big_endian = ir.data_layout.filter(|layout| layout.text.starts_with('E'));
-        let named = match ir.triple {
-            Some(triple) => Some(target::of_triple(triple.text, triple.line)?),
-            None => target::of_command(text)?,
-        };
+        let triple = ir.triple.or_else(|| target::triple_of_command(text));
+        let named = triple.map(|it| target::of_triple(it.text, it.line)).transpose()?;
         if let Some((target, layout)) =
             named.zip(big_endian).filter(|it| !Spec::of(it.0).is_big_endian)
         {
@@ -91,6 +89,10 @@ impl<'a> Module<'a> {
             let bodies = functions.iter().filter_map(|(_, it)| Body::parse(it.body().ok()?).ok());
             target::likeliest(&bodies.collect::<Vec<_>>(), big_endian.is_some())
         });
+        // Arm's ABIs lay types out in several ways, so it matters that the file names none.
+        let is_bare_arm = targets == [Target::Thumb2] && ir.data_layout.is_none();
+        ir.system = triple.map_or(if is_bare_arm { "thumb" } else { "" }, |it| it.text);
+        ir.is_big_endian = targets.iter().any(|&it| Spec::of(it).is_big_endian);
         Ok(Self { targets, ir, functions, positions })
     }
 

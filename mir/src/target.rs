@@ -3,6 +3,7 @@
 use pipeproof_isa::{Spec, Target};
 
 use crate::body::Body;
+use crate::document::Excerpt;
 use crate::{ReadError, pattern, text};
 
 /// The target that a triple on `line` names.
@@ -25,15 +26,13 @@ pub(crate) fn of_triple(triple: &str, line: u32) -> Result<Target, ReadError> {
     }
 }
 
-/// The target that the lit command of a file names.
-pub(crate) fn of_command(file: &str) -> Result<Option<Target>, ReadError> {
-    for (number, line) in (1..).zip(file.lines()).filter(|(_, line)| line.contains("RUN:")) {
-        if let Some((_, rest)) = line.split_once("-mtriple").or_else(|| line.split_once("-march")) {
-            let triple = text::word(rest.trim_start_matches(['=', ' ', '"', '\''])).0;
-            return of_triple(triple.trim_end_matches(['"', '\'']), number).map(Some);
-        }
-    }
-    Ok(None)
+/// The triple in the lit command of a file.
+pub(crate) fn triple_of_command(file: &str) -> Option<Excerpt<'_>> {
+    (1..).zip(file.lines()).filter(|(_, line)| line.contains("RUN:")).find_map(|(number, line)| {
+        let (_, rest) = line.split_once("-mtriple").or_else(|| line.split_once("-march"))?;
+        let triple = text::word(rest.trim_start_matches(['=', ' ', '"', '\''])).0;
+        Some(Excerpt { text: triple.trim_end_matches(['"', '\'']), line: number })
+    })
 }
 
 /// The targets of one byte order that have the most of the opcodes and classes of `bodies`.

@@ -83,10 +83,7 @@ impl Types<'_> {
     }
 
     fn scalar(&self, name: &str) -> Option<Layout> {
-        let is_big = self.module.triple_has("powerpc64-") || self.module.triple_has("ppc64-");
-        let stated = self.module.data_layout.filter(|_| self.module.triple.is_none());
-        let is_big = stated.map_or(is_big, |layout| layout.text.starts_with('E'));
-        let order = if is_big { ByteOrder::Big } else { ByteOrder::Little };
+        let order = if self.module.is_big_endian { ByteOrder::Big } else { ByteOrder::Little };
         let (size, kind) = match name {
             "i8" => (1, TypeKind::Integer(order)),
             _ if !self.is_usual => return None,

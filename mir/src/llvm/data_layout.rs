@@ -11,15 +11,19 @@ const TRIPLE_PARTS: &str = "unknown none pc redhat suse alpine elf linux gnu mus
     eabi{,hf} gnueabi{,hf} musleabi{,hf} windows msvc* apple darwin* macos* ios* simulator";
 
 impl Module<'_> {
+    pub(crate) fn is_darwin(&self) -> bool {
+        ["apple", "darwin", "macos", "-ios"].iter().any(|it| self.triple_has(it))
+    }
+
     /// Whether each scalar of up to 8 bytes is aligned to its size, and a structure as its fields are.
     pub(crate) fn has_usual_layout(&self, pointer_bits: u32) -> bool {
         *self.has_usual_layout.get_or_init(|| {
             let is_known = |part: &str| part.is_empty() || pattern::matches(TRIPLE_PARTS, part);
             // Without the EABI, 32-bit Arm may align to words at most.
             let is_old_arm =
-                self.triple_has("thumb") && (!self.triple_has("eabi") || self.triple_has("apple"));
+                self.triple_has("thumb") && (!self.triple_has("eabi") || self.is_darwin());
             let mut entries = self.data_layout.iter().flat_map(|it| it.text.split('-'));
-            self.triple.iter().flat_map(|it| it.text.split('-').skip(1)).all(is_known)
+            self.system.split('-').skip(1).all(is_known)
                 && !is_old_arm
                 && entries.all(|entry| is_usual(entry, pointer_bits) == Some(true))
         })

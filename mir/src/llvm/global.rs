@@ -59,7 +59,7 @@ struct Definition<'a> {
 }
 
 impl<'a> Definition<'a> {
-    fn cut(mut rest: &'a str) -> Self {
+    fn cut(mut rest: &'a str, may_interpose: bool) -> Self {
         let (mut is_replaceable, mut is_special) = (false, false);
         let (mut is_local, mut has_copies) = (false, false);
         loop {
@@ -67,6 +67,7 @@ impl<'a> Definition<'a> {
             (keyword, rest) = text::word(rest);
             is_replaceable |= REPLACEABLE.contains(&keyword);
             if matches!(keyword, "global" | "constant" | "alias" | "ifunc" | "") {
+                is_replaceable |= may_interpose && !is_local;
                 let is_bound = is_local && !is_replaceable && !has_copies;
                 return Self { keyword, is_replaceable, is_bound, is_special, rest };
             }
@@ -79,6 +80,13 @@ impl<'a> Definition<'a> {
 }
 
 impl Module<'_> {
+    /// Whether another library's definition may stand for any that is not `dso_local`.
+    fn may_interpose(&self) -> bool {
+        let is_it =
+            |flag: &String| flag.contains("SemanticInterposition") && !flag.ends_with(" 0}");
+        *self.may_interpose.get_or_init(|| self.directives().iter().any(is_it))
+    }
+
     /// Follows the name of a variable, a function or an external symbol to an object.
     pub(crate) fn resolve(&self, name: &str, pointer_bits: u32) -> Resolved {
         let (mut name, mut offset) = (text::unescaped(name), 0i64);
@@ -92,7 +100,7 @@ impl Module<'_> {
                 let object = ObjectData { name: name.into(), kind: ObjectKind::Global, size: None };
                 return Resolved::Into(Global { object, alignment: 1 }, offset);
             };
-            let definition = Definition::cut(entry.text);
+            let definition = Definition::cut(entry.text, self.may_interpose());
             match definition.keyword {
                 _ if definition.is_special => break,
                 // The linker binds each name by itself.
@@ -117,7 +125,8 @@ impl Module<'_> {
     /// Whether `name` is a variable, and no alias, of which each thread has its own.
     pub(crate) fn is_thread_local(&self, name: &str) -> bool {
         self.globals.get(&text::unescaped(name)).is_some_and(|entry| {
-            let Definition { keyword, rest, .. } = Definition::cut(entry.text);
+            let Definition { keyword, rest, .. } =
+                Definition::cut(entry.text, self.may_interpose());
             let mut qualifiers =
                 entry.text[..entry.text.len() - rest.len()].split_ascii_whitespace();
             matches!(keyword, "global" | "constant")
@@ -140,7 +149,9 @@ impl Module<'_> {
 
     /// Whether the linker chooses what the variable `name` holds.
     pub(crate) fn may_have_any_contents(&self, name: &str) -> bool {
-        self.globals.get(name).is_some_and(|entry| Definition::cut(entry.text).is_replaceable)
+        self.globals
+            .get(name)
+            .is_some_and(|entry| Definition::cut(entry.text, self.may_interpose()).is_replaceable)
     }
 
     fn variable(&self, name: &str, definition: &Definition, pointer_bits: u32) -> Global {

@@ -44,6 +44,9 @@ use crate::text;
 pub(crate) struct Module<'a> {
     pub(crate) triple: Option<Excerpt<'a>>,
     pub(crate) data_layout: Option<Excerpt<'a>>,
+    /// The triple, or what else in the file stands for it.
+    pub(crate) system: &'a str,
+    pub(crate) is_big_endian: bool,
     /// The text of each function, from `define` or `declare` on.
     functions: FxHashMap<Cow<'a, str>, &'a str>,
     globals: FxHashMap<Cow<'a, str>, global::Entry<'a>>,
@@ -58,6 +61,7 @@ pub(crate) struct Module<'a> {
     text: &'a str,
     has_usual_layout: OnceLock<bool>,
     has_macros: OnceLock<bool>,
+    may_interpose: OnceLock<bool>,
     directives: OnceLock<Vec<String>>,
     abi: OnceLock<Option<String>>,
     given_out: OnceLock<rustc_hash::FxHashSet<String>>,
@@ -185,7 +189,7 @@ impl<'a> Module<'a> {
     }
 
     pub(crate) fn triple_has(&self, part: &str) -> bool {
-        self.triple.is_some_and(|triple| triple.text.contains(part))
+        self.system.contains(part)
     }
 }
 

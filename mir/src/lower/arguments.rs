@@ -10,7 +10,7 @@ use super::registers::input;
 use super::{Expr, Lowering};
 use crate::body::{Inst, Register};
 use crate::llvm::Argument;
-use crate::{pattern, text};
+use crate::{Target, pattern, text};
 
 /// The attributes with which an argument goes to a place of its own.
 const SPECIAL: &[&str] = &[
@@ -52,7 +52,7 @@ impl Placer<'_> {
     /// Other ABIs agree on no more than the first few words.
     fn is_foreign(&self) -> bool {
         let Lowering { module, spec, .. } = self.lowering;
-        module.triple_has("apple") || !module.has_usual_layout(spec.pointer_bits)
+        module.is_darwin() || !module.has_usual_layout(spec.pointer_bits)
     }
 
     fn place(&mut self, argument: &Argument) -> Option<Location> {
@@ -155,6 +155,7 @@ impl<'e> Lowering<'e> {
                 _ if ty.bits() >= convention.extends_to => given,
                 _ if argument.has("signext") => given.sext(convention.extends_to),
                 _ if argument.has("zeroext") => given.zext(convention.extends_to),
+                _ if ty.bits() == 1 && self.spec.target == Target::AArch64 => given.zext(8),
                 _ => given,
             };
             match location {

@@ -120,15 +120,19 @@ impl<'e> Finder<'_, 'e> {
         {
             let (value, ty) = (param.value, self.function.ty(param.value));
             let requirements = argument.requirements(ty.bits());
-            if param.register.as_ref().is_some_and(|place| !place.starts_with("argument")) {
-                self.require(format_args!("%{}", argument.name), &[value], requirements);
-                self.values.insert(&*argument.name, vec![value]);
-                if ty.kind() == Kind::Pointer {
-                    self.rules.pointers.push((value, argument.dereferenceable()));
-                }
-            } else if argument.has("range") {
-                // An access through a pointer shows whether that is null or not aligned.
-                self.require(format_args!("%{}", argument.name), &[], requirements);
+            let is_placed = param.register.as_ref().is_some_and(|it| !it.starts_with("argument"));
+            let values = Vec::from_iter(is_placed.then_some(value));
+            self.require(format_args!("%{}", argument.name), &values, requirements);
+            if is_placed {
+                self.values.insert(&*argument.name, values);
+                let is_pointer = ty.kind() == Kind::Pointer;
+                self.rules.pointers.extend(is_pointer.then(|| (value, argument.dereferenceable())));
+            }
+            // One that is wider than a word is not extended to fill its registers.
+            let is_extended =
+                is_placed && (ty.bits() <= self.function.pointer_bits || ty.bits() == 64);
+            if !is_extended && (argument.has("signext") || argument.has("zeroext")) {
+                self.give_up(self.function.line, || format!("how %{} is extended", argument.name));
             }
         }
     }
@@ -146,7 +150,13 @@ impl<'e> Finder<'_, 'e> {
             by_pointer.entry(pointer.name()).or_default().extend(is_whole.then_some(value));
         }
         for load in self.all.ir.loads() {
-            let Some(values) = by_pointer.get(&load.address.name()) else { continue };
+            let Some(values) = by_pointer.get(&load.address.name()) else {
+                // It has been deleted, unless it is one of those that have lost their operands.
+                if self.all.accesses.iter().any(|it| !it.stores && it.operands.is_empty()) {
+                    self.require(format_args!("%{}", load.result), &[], load.requirements);
+                }
+                continue;
+            };
             let has_width = |&it: &Value| Some(self.function.bits(it)) == load.bits;
             let values: Vec<_> = values.iter().copied().filter(has_width).collect();
             self.require(format_args!("%{}", load.result), &values, load.requirements);

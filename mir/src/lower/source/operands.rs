@@ -19,6 +19,14 @@ const PART_MOVES: &str = "REG_SEQUENCE {INSERT,EXTRACT}_SUBREG SUBREG_TO_REG";
 /// The opcodes other than branches that name a block.
 const LOOP_SETUPS: &str = "J2_loop*";
 
+/// Pseudo-instructions with one immediate, and the opcodes to which llc hands that on.
+const EXPANDED: &[(&str, &str)] = &[
+    ("t2MOVCCi", "t2MOVi"),
+    ("t2MVNCCi", "t2MVNi"),
+    ("t2MOVCCi16", "t2MOVi16"),
+    ("A2_tfrpi", "A4_combineii"),
+];
+
 /// An operand as any function would have it: a virtual register shows only its class.
 pub(super) struct Form<'a, 'e>(pub(super) &'a Lowering<'e>, pub(super) &'a Operand<'a>);
 
@@ -114,6 +122,9 @@ impl<'e> Lowering<'e> {
         // llc makes these only after allocation, so no `early-clobber` keeps their base apart.
         if matches!(opcode, "t2STRD_PRE" | "t2STRD_POST") {
             self.doubt(inst.line, format_args!("{opcode} may store its own base"));
+        }
+        if matches!(opcode, "A2_neg" | "A2_not") {
+            self.doubt(inst.line, format_args!("only the assembler takes {opcode}"));
         }
         if opcode == "LOAD_STACK_GUARD" {
             self.setting(inst.line, format_args!("the stack guard is `{}`", inst.memory));
@@ -256,6 +267,8 @@ impl<'e> Lowering<'e> {
         if pattern::matches(self.spec.any_immediate, opcode) {
             return Some(true);
         }
+        let real = pattern::look_up(EXPANDED, opcode).and_then(|it| self.spec.tables.opcode(it));
+        let range = real.and_then(Description::first_range).unwrap_or(range);
         let scale = (self.spec.immediate_scale)(opcode, self.signature.attributes);
         let fits = self.spec.encodes(of, range, scale, number)?;
         // The frame's layout adds to the offset, finds room for the sum, and looks at no shift.
