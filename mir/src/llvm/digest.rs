@@ -144,6 +144,11 @@ impl<'a> Module<'a> {
         closure.finish()
     }
 
+    /// One for its own assembly, in order, if it has any.
+    pub(crate) fn fingerprint_of_assembly(&self) -> Option<u64> {
+        (!self.assembly.is_empty()).then(|| text::digest(&self.assembly))
+    }
+
     /// One for all of its text.
     pub(crate) fn fingerprint_of_text(&self) -> u64 {
         text::digest(

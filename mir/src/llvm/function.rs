@@ -180,8 +180,10 @@ impl Argument<'_> {
 
     /// Its type, if that is a scalar of at most 64 bits.
     pub(crate) fn scalar(&self, pointer_bits: u32) -> Option<Type> {
-        match text::word(self.text).0 {
-            _ if self.has("addrspace") => None,
+        let (first, rest) = text::word(self.text);
+        match first {
+            // These make it a part of some other type.
+            _ if self.has("addrspace") || rest.starts_with(['*', '(']) => None,
             "float" => Some(Type::F32),
             "double" => Some(Type::F64),
             name if name == "ptr" || name.ends_with('*') => Some(Type::pointer(pointer_bits)),

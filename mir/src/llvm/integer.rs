@@ -87,6 +87,7 @@ pub(super) fn width(mut text: &str) -> Option<u32> {
         let end = text::find_outside(text, |at| at[0] == b' ').unwrap_or(text.len());
         let word = text[..end].trim_end_matches(',');
         match word.strip_prefix('i').and_then(|digits| digits.parse().ok()) {
+            Some(_) if text[end..].trim_ascii_start().starts_with('*') => return None,
             Some(bits) => return (1..=64).contains(&bits).then_some(bits),
             None if word.starts_with(|it: char| it.is_ascii_lowercase()) && word != "ptr" => {
                 text = text.get(end + 1..)?;

@@ -92,7 +92,11 @@ fn stated(text: &str, bits: u32) -> Vec<Option<Requirement>> {
 fn of_result(text: &str, pointer_bits: u32, extends_to: u32) -> Vec<Option<Requirement>> {
     let ty = text::words(text).filter(|it| !it.starts_with('(')).last().unwrap_or_default();
     let Some(bits) = width(ty).or((ty == "ptr").then_some(pointer_bits)) else { return Vec::new() };
+    let extends_to = if bits > extends_to { 64 } else { extends_to };
     let has = |name| attribute(text, name).filter(|_| bits < extends_to);
+    if extends_to > pointer_bits && (has("zeroext").is_some() || has("signext").is_some()) {
+        return vec![None];
+    }
     let half = 1 << (bits - 1);
     let all = [
         attribute(text, "range").map(|_| {

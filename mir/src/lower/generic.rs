@@ -6,10 +6,10 @@ use pipeproof_isa::{Meaning, Spec, piece_widths, slice, splice, total_bits};
 use self::Generic::{Means, Pseudo};
 use super::origins::Origin;
 use super::{Context, Expr, Step, Wide, unspecified};
-use crate::Options;
 use crate::body::{Operand, Register, RegisterName};
 use crate::pattern::{self, Parts};
 use crate::tables::{Description, Extent, Part};
+use crate::{Options, Target};
 
 type Lower = fn(&Context, &mut Step);
 
@@ -95,7 +95,15 @@ fn moved<'e>(at: &Context, x: &Step<'e>, input: usize, bits: u32) -> Wide<'e> {
     if total_bits(&pieces) == bits {
         return pieces;
     }
-    [(at.lowering.spec.resize)(x, x.single(&pieces), bits)].into_iter().collect()
+    // llc may drop a move to a narrower register along with the move back.
+    let is_narrowing = |origin: &Origin| matches!(origin, Origin::Resizing | Origin::Unknown);
+    let widened = x.peek(input).and_then(Operand::register).filter(|_| total_bits(&pieces) < bits);
+    x.require(!widened.is_some_and(|it| at.lowering.origins(it).iter().any(is_narrowing)));
+    let whole = x.single(&pieces);
+    let resized = (at.lowering.spec.resize)(x, whole, bits);
+    // The way back from a predicate may also lead through a physical register.
+    let is_predicate = at.lowering.spec.target == Target::Hexagon && bits < whole.bits();
+    [if is_predicate { resized.depending_on(whole) } else { resized }].into_iter().collect()
 }
 
 fn undefined(at: &Context, x: &mut Step) {
@@ -107,16 +115,6 @@ fn undefined(at: &Context, x: &mut Step) {
 }
 
 fn copy(at: &Context, x: &mut Step) {
-    // llc may drop a copy to a narrower register along with the copy back.
-    let is_narrowed = |it: &Register| {
-        at.lowering.bits(it) < x.bits(0)
-            && at
-                .lowering
-                .origins(it)
-                .iter()
-                .any(|it| matches!(it, Origin::Resizing | Origin::Unknown))
-    };
-    x.require(!x.peek(0).and_then(Operand::register).is_some_and(is_narrowed));
     x.set_wide(0, &moved(at, x, 0, x.bits(0)));
 }
 

@@ -128,9 +128,9 @@ impl<'e> Finder<'_, 'e> {
                 let is_pointer = ty.kind() == Kind::Pointer;
                 self.rules.pointers.extend(is_pointer.then(|| (value, argument.dereferenceable())));
             }
-            // One that is wider than a word is not extended to fill its registers.
-            let is_extended =
-                is_placed && (ty.bits() <= self.function.pointer_bits || ty.bits() == 64);
+            // The reader extends none beyond this, though a caller may.
+            let widest = self.all.lowering.spec.convention.extends_to;
+            let is_extended = is_placed && (ty.bits() <= widest || ty.bits() == 64);
             if !is_extended && (argument.has("signext") || argument.has("zeroext")) {
                 self.give_up(self.function.line, || format!("how %{} is extended", argument.name));
             }

@@ -5,17 +5,19 @@ use rustc_hash::FxHashSet;
 use super::forms::MOVES;
 use crate::body::{Inst, Register};
 use crate::lower::Lowering;
-use crate::lower::origins::Origin;
 use crate::pattern;
 
 /// The opcodes that become an `LI` if their first input is one.
 const FOLDED: &str = "{ADDI,SUBFIC,ORI,XORI,RLWINM}{,8} {RLDICL,ANDI,RLWINM}*";
 
-/// The most moves, and the most foldable opcodes, that a register is followed through.
+/// Those that have a form with an immediate for either input.
+const COMMUTED: &str = "ADD{4,8}{,_rec} {ADDC,XOR}{,8}{,_rec} {AND,OR}{,8}_rec";
+
+/// The most moves that a register is followed through.
 const MAX_STEPS: usize = 256;
 
-fn first_input<'i>(inst: &'i Inst) -> Option<&'i Register<'i>> {
-    inst.registers().find(|it| !it.is_def)
+fn inputs<'i>(inst: &'i Inst) -> impl Iterator<Item = &'i Register<'i>> {
+    inst.registers().filter(|it| !it.is_def && !it.is_implicit)
 }
 
 impl<'e> Lowering<'e> {
@@ -35,8 +37,10 @@ impl<'e> Lowering<'e> {
             }
         }
         for inst in self.body.insts_like("ADDI{,8}") {
+            // With any other constant, the sum that llc makes is too large for an `LI`.
+            let is_negative = |number| !(0..0x8000).contains(&number);
             if inst.immediates().any(|it| it > i16::MAX.into())
-                && first_input(inst).is_some_and(|it| self.may_be_negative_constant(it))
+                && inputs(inst).any(|it| self.may_be_constant(it, is_negative))
             {
                 self.doubt(
                     inst.line,
@@ -48,11 +52,11 @@ impl<'e> Lowering<'e> {
 
     /// llc makes one input an immediate, and may then delete the `LI` that the other still reads.
     fn check_doubled_constants(&self) {
-        for inst in self.body.insts_like("ADD{4,8}{,_rec} {ADDC,XOR}{,8}{,_rec}") {
-            let mut inputs = inst.registers().filter(|it| !it.is_def).map(|it| self.giver(it));
-            if let (Some(Some(first)), Some(Some(second))) = (inputs.next(), inputs.next())
-                && first.line == second.line
-                && self.is_constant(first)
+        for inst in self.body.insts_like(COMMUTED) {
+            let giver = |register| self.giver(register).map(|it| it.line);
+            if let [first, second] = Vec::from_iter(inputs(inst))[..]
+                && giver(first) == giver(second)
+                && self.may_be_constant(first, |_| true)
             {
                 let opcode = self.body.opcodes[inst.opcode];
                 self.doubt(
@@ -66,9 +70,8 @@ impl<'e> Lowering<'e> {
     /// The instruction behind `register`, past the moves that have no choice of inputs.
     fn giver(&self, register: &Register) -> Option<&'e Inst<'e>> {
         let moved = |inst: &&Inst| {
-            let last = inst.registers().filter(|it| !it.is_def).last()?;
-            let has_choice =
-                self.is_phi(inst) && inst.registers().skip(1).any(|it| it.name != last.name);
+            let last = inputs(inst).last()?;
+            let has_choice = self.is_phi(inst) && inputs(inst).any(|it| it.name != last.name);
             let is_move = pattern::matches(MOVES, self.body.opcodes[inst.opcode]);
             self.definitions[last.as_virtual().filter(|_| is_move && !has_choice)?]
         };
@@ -77,33 +80,22 @@ impl<'e> Lowering<'e> {
             .last()
     }
 
-    fn is_constant(&self, inst: &'e Inst<'e>) -> bool {
-        let input = |inst: &&Inst| {
-            let is_folded = pattern::matches(FOLDED, self.body.opcodes[inst.opcode]);
-            self.giver(first_input(inst).filter(|_| is_folded)?)
-        };
-        let mut chain = std::iter::successors(Some(inst), input).take(MAX_STEPS);
-        chain.any(|it| matches!(self.body.opcodes[it.opcode], "LI" | "LI8"))
-    }
-
-    /// With any other, the sum that llc makes is too large for an `LI`.
-    fn may_be_negative_constant(&self, register: &Register) -> bool {
+    /// Whether llc may find `register` to be a constant that is `wanted`, on some path.
+    fn may_be_constant(&self, register: &Register, wanted: fn(i64) -> bool) -> bool {
         let (mut pending, mut seen) = (vec![(register, false)], FxHashSet::default());
         while let Some((register, is_changed)) = pending.pop() {
-            for origin in self.origins(register) {
-                match origin {
-                    Origin::Opcode("LI" | "LI8", inst) => {
-                        if is_changed || inst.immediates().any(|it| !(0..0x8000).contains(&it)) {
-                            return true;
-                        }
-                    }
-                    Origin::Opcode(opcode, inst) if pattern::matches(FOLDED, opcode) => {
-                        let input = first_input(inst).filter(|_| seen.insert(inst.line));
-                        pending.extend(input.map(|it| (it, true)));
-                    }
-                    Origin::Opcode(..) | Origin::Elsewhere | Origin::Undefined => {}
-                    Origin::ZeroRegister | Origin::Resizing | Origin::Unknown => return true,
-                }
+            let Some(inst) = register.as_virtual().and_then(|it| self.definitions[it]) else {
+                continue;
+            };
+            let opcode = self.body.opcodes[inst.opcode];
+            if matches!(opcode, "LI" | "LI8") && (is_changed || inst.immediates().any(wanted)) {
+                return true;
+            }
+            let is_folded = pattern::matches(FOLDED, opcode);
+            if (is_folded || pattern::matches(MOVES, opcode))
+                && seen.insert((inst.line, is_changed))
+            {
+                pending.extend(inputs(inst).map(|it| (it, is_changed || is_folded)));
             }
         }
         false

@@ -27,6 +27,9 @@ const EXPANDED: &[(&str, &str)] = &[
     ("A2_tfrpi", "A4_combineii"),
 ];
 
+/// The opcodes with a meaning that llc cannot put in an object file.
+const ONLY_ASSEMBLED: &str = "A2_{neg,not} C2_cmp{gei,geui,lt,ltu} M2_mpyui PseudoLI";
+
 /// An operand as any function would have it: a virtual register shows only its class.
 pub(super) struct Form<'a, 'e>(pub(super) &'a Lowering<'e>, pub(super) &'a Operand<'a>);
 
@@ -123,7 +126,7 @@ impl<'e> Lowering<'e> {
         if matches!(opcode, "t2STRD_PRE" | "t2STRD_POST") {
             self.doubt(inst.line, format_args!("{opcode} may store its own base"));
         }
-        if matches!(opcode, "A2_neg" | "A2_not") {
+        if pattern::matches(ONLY_ASSEMBLED, opcode) {
             self.doubt(inst.line, format_args!("only the assembler takes {opcode}"));
         }
         if opcode == "LOAD_STACK_GUARD" {

@@ -89,6 +89,15 @@ impl Lowering<'_> {
         for word in signature.interface().chain(self.module.directives().iter().cloned()) {
             add(Setting, format_args!("the IR has `{word}`"));
         }
+        if let Some(digest) = self.module.fingerprint_of_assembly() {
+            let cause = format_args!("the IR module's lines of assembly come as they do there");
+            self.caveats.borrow_mut().add_as(
+                Setting,
+                line,
+                format_args!("assembly {digest}"),
+                cause,
+            );
+        }
         for attribute in signature.function_attributes() {
             if pattern::matches(FROM_FLAGS, attribute) {
                 add(filled_in, format_args!("the function is {attribute}"));
