@@ -2,13 +2,12 @@
 
 use std::fmt;
 
-use pipeproof_ir::CaveatKind;
 use pipeproof_isa::{Meaning, Role};
 
 use crate::body::{Inst, Operand, Pointee, Register, RegisterName, Symbol, SymbolName};
 use crate::lower::Lowering;
 use crate::pattern;
-use crate::tables::{Class, Description, Range, Slot, SlotKind};
+use crate::tables::{Description, Slot, SlotKind};
 
 /// The conditions of Thumb, of which the last always holds.
 const CONDITIONS: std::ops::RangeInclusive<i64> = 0..=14;
@@ -18,14 +17,6 @@ const PART_MOVES: &str = "REG_SEQUENCE {INSERT,EXTRACT}_SUBREG SUBREG_TO_REG";
 
 /// The opcodes other than branches that name a block.
 const LOOP_SETUPS: &str = "J2_loop*";
-
-/// Pseudo-instructions with one immediate, and the opcodes to which llc hands that on.
-const EXPANDED: &[(&str, &str)] = &[
-    ("t2MOVCCi", "t2MOVi"),
-    ("t2MVNCCi", "t2MVNi"),
-    ("t2MOVCCi16", "t2MOVi16"),
-    ("A2_tfrpi", "A4_combineii"),
-];
 
 /// The opcodes with a meaning that llc cannot put in an object file.
 const ONLY_ASSEMBLED: &str = "A2_{neg,not} C2_cmp{gei,geui,lt,ltu} M2_mpyui PseudoLI";
@@ -72,17 +63,6 @@ impl fmt::Display for Form<'_, '_> {
 
 pub(super) fn is_in_frame(symbol: &Symbol) -> bool {
     matches!(symbol.name, SymbolName::Stack(_) | SymbolName::FixedStack(_))
-}
-
-/// Whether llc may yet encode a `number` outside `range`: as the same 16 bits with the other sign,
-/// or, if it is a shift or some other small field, as an instruction with another name.
-fn may_be_respelt(of: &Description, range: &Range, number: i64) -> bool {
-    let has = |number| range.holds(number) == Some(true);
-    let is_half_word = has(i16::MIN.into()) || has(u16::MAX.into()) && !has(1 << 16);
-    is_half_word
-        && (-0x8000..0x10000).contains(&number)
-        && (has(number - 0x10000) || has(number + 0x10000))
-        || !of.accesses_memory && (0..0x100).contains(&number) && (1..=8).any(|it| has(number + it))
 }
 
 impl<'e> Lowering<'e> {
@@ -257,46 +237,6 @@ impl<'e> Lowering<'e> {
         is_encodable
     }
 
-    /// Whether `number` can be encoded, if that is known.
-    fn check_immediate(
-        &self,
-        inst: &Inst,
-        of: &Description,
-        position: usize,
-        range: &Range,
-        number: i64,
-    ) -> Option<bool> {
-        let opcode = self.body.opcodes[inst.opcode];
-        if pattern::matches(self.spec.any_immediate, opcode) {
-            return Some(true);
-        }
-        let real = pattern::look_up(EXPANDED, opcode).and_then(|it| self.spec.tables.opcode(it));
-        let range = real.and_then(Description::first_range).unwrap_or(range);
-        let scale = (self.spec.immediate_scale)(opcode, self.signature.attributes);
-        let fits = self.spec.encodes(of, range, scale, number)?;
-        // The frame's layout adds to the offset, finds room for the sum, and looks at no shift.
-        if inst.symbols().any(is_in_frame) {
-            return (fits && (number == 0 || inst.immediates().count() == 1 || of.accesses_memory))
-                .then_some(true);
-        }
-        if !fits && may_be_respelt(of, range, number) {
-            let cause = format_args!(
-                "operand {position} of {opcode} is {number}, which llc may not encode"
-            );
-            self.remark(inst.line, cause);
-        } else if !fits {
-            let range = range.describe(scale);
-            let cause =
-                format_args!("{opcode} cannot encode {number}: operand {position} holds {range}");
-            self.caveats.borrow_mut().add(CaveatKind::IllFormed, inst.line, cause);
-        } else if range.holds(number / scale) == Some(false) {
-            // A later pass may take it as it is written, where the processor sees only its bits.
-            let cause = format_args!("operand {position} of {opcode} is {number}, with no sign");
-            self.remark(inst.line, cause);
-        }
-        Some(fits)
-    }
-
     /// Whether `register` is Thumb's flags, which are the only ones that are explicit operands.
     pub(super) fn is_flags(&self, register: &Register) -> bool {
         matches!(register.name, RegisterName::Physical(it) if self.body.physicals[it] == "cpsr")
@@ -381,60 +321,5 @@ impl<'e> Lowering<'e> {
         let mut forms: Vec<_> = inst.operands.iter().map(|it| Form(self, it).to_string()).collect();
         forms.sort();
         format!("`{} {}`", self.body.opcodes[inst.opcode], forms.join(", "))
-    }
-
-    /// Not every register can be moved to every other.
-    fn check_moves(&self, inst: &Inst) {
-        if self.body.opcodes[inst.opcode] == "COPY" && inst.operands.len() != 2 {
-            self.remark(inst.line, format_args!("COPY has {} operands", inst.operands.len()));
-        }
-        let Some((result, sources)) = inst.operands.split_first() else { return };
-        let is_def = |it: &Operand| it.register().is_some_and(|it| it.is_def && !it.is_implicit);
-        if !is_def(result) || sources.iter().any(is_def) {
-            self.doubt(
-                inst.line,
-                format_args!("a move defines something other than its first operand"),
-            );
-        }
-        let class = |operand: &Operand| self.class_of(operand.register()?);
-        for source in sources.iter().filter(|it| !matches!(it, Operand::Block(_))) {
-            let (from, to) = (self.family(source), self.family(result));
-            let has_move = |(from, to): (&str, &str)| {
-                from == to
-                    || self
-                        .spec
-                        .moves
-                        .iter()
-                        .any(|set| [from, to].iter().all(|it| pattern::matches(set, it)))
-            };
-            let are_related = |(a, b): (Class, Class)| a.is_related_to(b);
-            if !from.zip(to).is_some_and(has_move)
-                && !class(result).zip(class(source)).is_some_and(are_related)
-            {
-                let [from, to] = [(from, source), (to, result)].map(|(family, it)| {
-                    family.map_or_else(|| Form(self, it).to_string(), String::from)
-                });
-                self.remark(inst.line, format_args!("{from} is moved to {to}"));
-            }
-        }
-    }
-
-    /// The class of a virtual register, or of the part of it that is named.
-    fn class_of(&self, register: &Register) -> Option<Class> {
-        let RegisterName::Virtual(name) = register.name else { return None };
-        let whole = self.classes[name].facts?;
-        register
-            .subregister
-            .map_or(Some(whole), |part| self.spec.class(whole.subregister(part)?.class))
-    }
-
-    /// The widest class that holds a register, which is all that a move depends on.
-    pub(super) fn family(&self, operand: &Operand) -> Option<&'static str> {
-        match operand.register()? {
-            &Register { name: RegisterName::Physical(it), .. } => {
-                self.physicals[it].facts?.widest()
-            }
-            register => self.class_of(register)?.widest(),
-        }
     }
 }

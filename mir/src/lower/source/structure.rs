@@ -1,21 +1,18 @@
-//! The rules about a function as a whole: the order in a block, phis, definitions and labels.
+//! The rules about a function as a whole: the order in a block, phis and definitions.
 
 use cranelift_entity::SecondaryMap;
 use pipeproof_ir::{CaveatKind, Cfg};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::body::{self, Block, DELETED_BLOCK, Inst, Operand, RegisterName, SymbolName, Virtual};
+use crate::body::{Block, DELETED_BLOCK, Inst, Operand, RegisterName, Virtual};
 use crate::lower::Lowering;
 use crate::lower::jump_tables::table_named;
+use crate::pattern;
 use crate::tables::Description;
-use crate::{pattern, text};
 
 /// LLVM marks these as unique, and yet turns each that it cannot pair into plain arithmetic.
 const COPIED_WITH_LOOPS: &str = "t2LoopDec";
-
-/// The attributes of a block that the unwinder calls, as if it were a function.
-const ROLES: &str = "ehfunclet-entry ehscope-entry";
 
 /// llc itself ends a block with two of these, for some comparisons of floats.
 const BRANCHES_ON_FLAGS: &str = "{,t,t2}Bcc";
@@ -42,9 +39,7 @@ impl<'e> Lowering<'e> {
             self.check_block(block, &predecessors[position]);
             self.check_ending(position);
         }
-        self.check_marks();
         self.check_definitions();
-        self.check_labels();
         self.check_unique();
     }
 
@@ -68,25 +63,6 @@ impl<'e> Lowering<'e> {
                 *count += 1;
                 let cause = format_args!("there is copy {count} of `{opcode}`, which is unique");
                 self.remark(inst.line, cause);
-            }
-        }
-    }
-
-    /// Counts the blocks that something outside the code refers to.
-    fn check_marks(&self) {
-        let mut counts = FxHashMap::<String, u32>::default();
-        for block in self.body.blocks.iter().filter(|it| !it.attributes.is_empty()) {
-            let name = block.ir_block.unwrap_or_default();
-            let address = block.address_taken.map(|of| format!("a block has the address of %{of}"));
-            let pad =
-                block.is_landing_pad.then(|| format!("the block for %{name} is a landing pad"));
-            let roles = text::items(block.attributes).filter(|it| pattern::matches(ROLES, it));
-            let roles = roles.map(|role| format!("the block for %{name} is `{role}`"));
-            for mark in address.into_iter().chain(pad).chain(roles) {
-                match *counts.entry(mark.clone()).and_modify(|it| *it += 1).or_insert(1) {
-                    1 => self.setting(block.line, format_args!("{mark}")),
-                    count => self.setting(block.line, format_args!("{mark} (number {count})")),
-                }
             }
         }
     }
@@ -256,51 +232,6 @@ impl<'e> Lowering<'e> {
             }
         }
     }
-
-    /// The labels that `inst` defines.
-    fn labels(&self, inst: &'e Inst<'e>) -> impl Iterator<Item = &'e str> {
-        let after = inst.annotations.iter().filter_map(|it| match text::word(it) {
-            ("post-instr-symbol", symbol) => body::label(symbol),
-            _ => None,
-        });
-        let own = self.body.opcodes[inst.opcode].ends_with("_LABEL").then(|| labels_named(inst));
-        inst.label.into_iter().chain(after).chain(own.into_iter().flatten())
-    }
-
-    fn check_labels(&self) {
-        let ill_formed = |line, name, fault| {
-            let cause = format_args!("the label {name} {fault}");
-            self.caveats.borrow_mut().add(CaveatKind::IllFormed, line, cause);
-        };
-        let has_label = |it: &&Inst| {
-            it.label.is_some() || !it.annotations.is_empty() || labels_named(it).next().is_some()
-        };
-        // Each of these is of a shape by itself.
-        let insts = Vec::from_iter(self.shapes.firsts.iter().copied().filter(has_label));
-        let mut defined = FxHashMap::default();
-        for &inst in &insts {
-            for name in self.labels(inst) {
-                if defined.insert(name, inst).is_some() {
-                    ill_formed(inst.line, name, "is defined twice");
-                }
-            }
-        }
-        let mut used = FxHashSet::default();
-        for &inst in &insts {
-            for name in labels_named(inst) {
-                used.extend(defined.get(name).and_then(|it| it.label));
-                if !defined.contains_key(name) && name.starts_with(".L") {
-                    ill_formed(inst.line, name, "is not defined");
-                }
-            }
-        }
-        // Something outside the function may name these, as the tables for unwinding do.
-        for &inst in &insts {
-            for name in self.labels(inst).filter(|name| !used.contains(name)) {
-                self.setting(inst.line, format_args!("there is the label {name}"));
-            }
-        }
-    }
 }
 
 fn sorted(blocks: impl Iterator<Item = u32>) -> SmallVec<[u32; 4]> {
@@ -321,11 +252,4 @@ fn repeats_itself(phi: &Inst) -> bool {
     let mut inputs = FxHashMap::default();
     let values = phi.registers().skip(1).map(|it| (it.name, it.subregister, it.is_undef));
     phi.blocks().zip(values).all(|(from, value)| *inputs.entry(from).or_insert(value) == value)
-}
-
-fn labels_named<'e>(inst: &'e Inst<'e>) -> impl Iterator<Item = &'e str> {
-    inst.symbols().filter_map(|symbol| match symbol.name {
-        SymbolName::Label(name) => Some(name),
-        _ => None,
-    })
 }
