@@ -74,7 +74,9 @@ impl<'a> Module<'a> {
             return Err(ReadError::new(0, "the file holds no machine function"));
         }
         let big_endian = ir.data_layout.filter(|layout| layout.text.starts_with('E'));
-        let triple = ir.triple.or_else(|| target::triple_of_command(text));
+        ir.commanded_triple =
+            ir.triple.is_none().then(|| target::triple_of_command(text)).flatten();
+        let triple = ir.triple.or(ir.commanded_triple);
         let named = triple.map(|it| target::of_triple(it.text, it.line)).transpose()?;
         if let Some((target, layout)) =
             named.zip(big_endian).filter(|it| !Spec::of(it.0).is_big_endian)

@@ -114,6 +114,12 @@ impl Job {
         self.has("-v") || RECORDS.iter().any(|it| self.has(it))
     }
 
+    /// The same, where values keep their names. Those show which pass made a pointer.
+    pub(super) fn keeping_names(mut self) -> Self {
+        self.0.retain(|it| it != "-discard-value-names");
+        self
+    }
+
     /// The same, with no `-###` in its record of the driver's flags.
     pub(super) fn without_listing_flag(mut self) -> Self {
         const LISTING: &[u8] = b" -###";

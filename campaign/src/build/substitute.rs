@@ -109,8 +109,12 @@ impl Compilation {
         }
         let output_of =
             |job: Job| self.make(job).and_then(|(path, _)| fs::read(&path).at(path)).map_err(said);
-        let mir =
-            output_of(job.clone().given(&["-mllvm", ENABLE, "-mllvm", "-stop-before=pipeliner"]))?;
+        let mir = output_of(job.clone().keeping_names().given(&[
+            "-mllvm",
+            ENABLE,
+            "-mllvm",
+            "-stop-before=pipeliner",
+        ]))?;
         let mir = with_call_sites_by_position(&String::from_utf8_lossy(&mir));
         let llc = llc.map(Path::to_owned).or_else(|| job.llc_beside());
         let stopped = Stopped { source: self.source(position), mir, llc, llc_flags };

@@ -59,7 +59,7 @@ impl Compilation {
                 self.make(job.clone().emitting(&["-emit-llvm-bc", "-emit-llvm-uselists"]))?;
             job = job.given(&["-disable-llvm-passes"]).reading(&bitcode, Some("ir"));
         }
-        let stopping = |stop| job.clone().given(&["-mllvm", stop]);
+        let stopping = |stop| job.clone().keeping_names().given(&["-mllvm", stop]);
         let (after, dumps) = self.make(stopping("-stop-after=pipeliner").given(&dump::FLAGS))?;
         if dumps.is_empty() {
             return Ok(None);

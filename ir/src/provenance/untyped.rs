@@ -9,7 +9,7 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
 use super::Heirs;
-use crate::{Base, Cfg, Function, Kind, Op, Param, Prim, Value, ValueKind, signed};
+use crate::{Base, Cfg, Function, Inst, Kind, Op, Param, Prim, Value, ValueKind, signed};
 
 /// A set of positions in [`Flow::bases`].
 type BaseSet = u128;
@@ -110,6 +110,16 @@ impl Flow {
             }
         }
         heirs.spread(&mut self.sources);
+        let mut has_grown = false;
+        for inst in insts() {
+            if consumed(function, inst).iter().any(|&it| self.sources[it] != 0) {
+                has_grown |= self.sources[inst.results[0]] & OUTSIDE == 0;
+                self.sources[inst.results[0]] |= OUTSIDE;
+            }
+        }
+        if has_grown {
+            heirs.spread(&mut self.sources);
+        }
         let leaked = insts().flat_map(|inst| match inst.op {
             Op::Store(_) => &inst.args[1..],
             Op::Call(_) | Op::Effect(_) => &inst.args[..],
@@ -148,5 +158,19 @@ impl Flow {
 
     fn holds(&self, sources: BaseSet, base: Base) -> bool {
         self.bits.get(&base).is_some_and(|bit| sources & bit != 0)
+    }
+}
+
+/// The operands of `inst` that it may make a mere number of, as a mask or a difference does of a
+/// pointer. To add that to an absolute address gives one that is based on none of them.
+fn consumed<'i>(function: &Function, inst: &'i Inst) -> &'i [Value] {
+    use Prim::{Add, Barrier, Concat, Copy, Extract, SExt, Select, Sub, ZExt};
+    match inst.op {
+        Op::Prim(Prim::Compare(_)) => &[],
+        Op::Prim(_) if function.bits(inst.results[0]) < function.pointer_bits => &inst.args,
+        Op::Prim(Add | Barrier | Concat | Copy | Extract(_) | SExt | Select | ZExt) => &[],
+        Op::Prim(Sub) => &inst.args[1..],
+        Op::Prim(_) => &inst.args,
+        _ => &[],
     }
 }

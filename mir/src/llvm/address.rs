@@ -47,6 +47,8 @@ pub(crate) struct Traced<'a> {
     pub(crate) pointer: Pointer,
     /// A step that may not wrap around has an index that could not be read.
     pub(crate) has_unread_step: bool,
+    /// It may be in another object than any of its origins.
+    pub(crate) may_change_object: bool,
 }
 
 /// One `getelementptr`.
@@ -96,6 +98,7 @@ impl<'a> Body<'a> {
                 nothings: Vec::new(),
                 has_inbounds_index: false,
                 may_stray: false,
+                may_change_object: false,
             }),
         };
         let all = || ancestry.iter().flat_map(|it| &it.roots).copied();
@@ -111,7 +114,9 @@ impl<'a> Body<'a> {
         pointer.has_inbounds_index = ancestry.as_ref().is_none_or(|it| it.has_inbounds_index);
         pointer.may_stray = ancestry.as_ref().is_none_or(|it| it.may_stray);
         let has_unread_step = self.follow(operand, &mut pointer).is_err();
-        Traced { origins: ancestry.map(|it| self.origins(&it.roots)), pointer, has_unread_step }
+        let may_change_object = ancestry.as_ref().is_some_and(|it| it.may_change_object);
+        let origins = ancestry.map(|it| self.origins(&it.roots));
+        Traced { origins, pointer, has_unread_step, may_change_object }
     }
 
     /// Goes up the chain of steps that ends in `at`.

@@ -19,6 +19,7 @@ mod roots;
 mod scope;
 mod sharing;
 mod spelling;
+mod sunk;
 
 use std::borrow::Cow;
 use std::sync::OnceLock;
@@ -44,6 +45,8 @@ use crate::text;
 pub(crate) struct Module<'a> {
     pub(crate) triple: Option<Excerpt<'a>>,
     pub(crate) data_layout: Option<Excerpt<'a>>,
+    /// The triple of a `RUN:` line, if the module has none.
+    pub(crate) commanded_triple: Option<Excerpt<'a>>,
     /// The triple, or what else in the file stands for it.
     pub(crate) system: &'a str,
     pub(crate) is_big_endian: bool,

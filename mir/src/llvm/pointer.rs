@@ -67,6 +67,8 @@ pub(super) struct Ancestry<'b, 'a> {
     pub(super) has_inbounds_index: bool,
     /// Some step may go backwards, and need not stay in the object.
     pub(super) may_stray: bool,
+    /// Some step may lead to another object, though the IR says that it cannot.
+    pub(super) may_change_object: bool,
 }
 
 /// The global that `constant` is, or is a `getelementptr` of by numbers.
@@ -139,7 +141,7 @@ impl<'a> Body<'a> {
     fn ancestry_with_or_without_roots(&self, name: &'a str) -> Option<Ancestry<'_, 'a>> {
         let (mut nothings, mut has_inbounds_index, mut may_stray) = (Vec::new(), false, false);
         let (mut roots, mut forks, mut pending) = (Vec::new(), Vec::new(), vec![name]);
-        let mut seen = FxHashSet::from_iter([name]);
+        let (mut seen, mut may_change_object) = (FxHashSet::from_iter([name]), false);
         while let Some(name) = pending.pop() {
             if let Some(&position) = self.arguments.get(name) {
                 roots.push(Root::Argument(position));
@@ -163,6 +165,8 @@ impl<'a> Body<'a> {
                 && !statement.has_flag("inbounds")
                 && !statement.has_flag("nuw")
                 && statement.items().skip(2).any(|index| index.contains(['%', '-']));
+            may_change_object |=
+                statement.opcode == "getelementptr" && self.may_change_object(statement);
             for source in sources {
                 let is_nothing =
                     matches!(source.rsplit(' ').next(), Some("null" | "undef" | "poison"))
@@ -178,7 +182,7 @@ impl<'a> Body<'a> {
                 }
             }
         }
-        Some(Ancestry { roots, forks, nothings, has_inbounds_index, may_stray })
+        Some(Ancestry { roots, forks, nothings, has_inbounds_index, may_stray, may_change_object })
     }
 
     /// Whether there may be an object at address 0.

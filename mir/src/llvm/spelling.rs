@@ -24,6 +24,7 @@ const OTHER_OPCODES: &str = "getelementptr load phi icmp add sub mul shl lshr as
     catchpad cleanuppad fence uselistorder";
 
 /// The attributes of a function under which the rules of pointers are those that the reader has.
+/// `safestack` is not one: it gives two variables one slot, and leaves them their types.
 const ATTRIBUTES: &str = "nounwind nofree memory nosync norecurse willreturn mustprogress uwtable \
     vscale_range alignstack allockind allocsize alwaysinline argmemonly builtin cold convergent \
     denormal_fpenv disable_sanitizer_instrumentation fn_ret_thunk_extern hot hybrid_patchable \
@@ -31,7 +32,7 @@ const ATTRIBUTES: &str = "nounwind nofree memory nosync norecurse willreturn mus
     nocallback nocf_check nocreateundeforpoison nodivergencesource noduplicate noimplicitfloat \
     noinline noipa nomerge nonlazybind nooutline noprofile noredzone noreturn nosanitize_bounds \
     nosanitize_coverage null_pointer_is_valid optdebug optforfuzzing optnone optsize readnone \
-    readonly returns_twice safestack sanitize_address sanitize_alloc_token sanitize_hwaddress \
+    readonly returns_twice sanitize_address sanitize_alloc_token sanitize_hwaddress \
     sanitize_memory sanitize_memtag sanitize_numerical_stability sanitize_realtime \
     sanitize_realtime_blocking sanitize_thread sanitize_type shadowcallstack skipprofile \
     speculatable speculative_load_hardening ssp sspreq sspstrong strictfp writeonly";

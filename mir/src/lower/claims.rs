@@ -23,7 +23,8 @@ pub(super) fn attach<'e>(all: &Descriptions<'e>, classes: &Classes<'e>, function
         if first.operands.is_empty() {
             continue;
         }
-        let mut claim = claims.claim(first.source, &first.operands, first.is_one_of_its_block());
+        let is_exact = first.is_one_of_its_block() && !all.may_leave_its_object(first);
+        let mut claim = claims.claim(first.source, &first.operands, is_exact);
         let home = first.label.filter(|_| first.is_one_of_its_block());
         for location in &mut claim.locations {
             (location.is_masked, location.home) = (first.is_opaque, home.map(Name::from));

@@ -9,6 +9,7 @@ use pipeproof_ir::{Access, Function, Location, Op, Pointer, Region, Site};
 use rustc_hash::FxHashMap;
 
 use super::Lowering;
+use super::merged::Parts;
 use super::split::{Pieces, Through};
 use crate::body::{Inst, MemoryOperand, Pointee};
 use crate::llvm::{self, Operand, Origin, Resolved, Start};
@@ -56,6 +57,7 @@ pub(super) struct Traced<'e> {
     pub(super) origins: Option<BTreeSet<Origin<'e>>>,
     pub(super) pointer: Arc<Pointer>,
     pub(super) has_unread_step: bool,
+    pub(super) may_change_object: bool,
     /// Stands for it, and for all that the IR says of it.
     pub(super) fingerprint: u64,
 }
@@ -120,7 +122,8 @@ impl<'e> Descriptions<'e> {
         let trace = || match (operand_of(pointee), pointee) {
             (Some(operand), _) if self.is_placeholder(operand) => Traced::default(),
             (Some(operand), _) => {
-                let llvm::Traced { origins, mut pointer, has_unread_step } = self.ir.trace(operand);
+                let llvm::Traced { origins, mut pointer, has_unread_step, may_change_object } =
+                    self.ir.trace(operand);
                 pointer.regions =
                     origins.iter().flatten().flat_map(|&it| self.regions(it)).collect();
                 let own = match operand {
@@ -128,7 +131,13 @@ impl<'e> Descriptions<'e> {
                     Operand::Constant(text) => Some(self.lowering.module.fingerprint(text)),
                 };
                 let fingerprint = text::digest((self.lowering.ir.fingerprint(), own));
-                Traced { origins, pointer: pointer.into(), has_unread_step, fingerprint }
+                Traced {
+                    origins,
+                    pointer: pointer.into(),
+                    has_unread_step,
+                    may_change_object,
+                    fingerprint,
+                }
             }
             (None, Pointee::Pseudo(place)) => {
                 // Only a numbered stack object can be reached through a pointer of the IR too.
@@ -164,7 +173,20 @@ impl<'e> Descriptions<'e> {
     /// Where the pointers of all its operands may come from.
     pub(super) fn origins(&self, access: &Described<'e>) -> Option<BTreeSet<Origin<'e>>> {
         let each = access.operands.iter().map(|it| self.trace(it.pointee).origins.clone());
-        each.reduce(|a, b| Some(&a? | &b?))?
+        each.reduce(|a, b| Some(&a? | &b?))?.filter(|_| !self.may_leave_its_object(access))
+    }
+
+    /// Whether a pass may have made `access` reach beyond the object that its pointer is in.
+    pub(super) fn may_leave_its_object(&self, access: &Described<'e>) -> bool {
+        let arguments = &self.lowering.signature.arguments;
+        let is_on_stack =
+            |it: &Origin| matches!(*it, Origin::Argument(at) if arguments[at].has("byval"));
+        access.operands.iter().map(|it| self.trace(it.pointee)).any(|traced| {
+            // Selection knows that two such arguments lie side by side, and may merge accesses to both.
+            traced.may_change_object
+                || traced.origins.iter().flatten().any(is_on_stack)
+                    && !matches!(self.parts(access), Parts::Whole)
+        })
     }
 
     /// The bytes that `operand` names, with no classes.

@@ -46,6 +46,9 @@ impl<'e> Parts<'e> {
 
 impl<'e> Descriptions<'e> {
     pub(super) fn parts(&self, access: &Described<'e>) -> Parts<'e> {
+        if self.ir.obstacle.is_some() {
+            return Parts::Unclear;
+        }
         let Some(operand) = access.operand().filter(|_| !access.is_opaque) else {
             return Parts::Whole;
         };
@@ -74,7 +77,6 @@ impl<'e> Descriptions<'e> {
     fn may_be_widened(&self, operand: &MemoryOperand<'e>) -> bool {
         let bytes = operand.size.map_or(0, |it| it.bytes(self.pointer_bits()));
         self.lowering.spec.target == Target::Hexagon && (2..=8).contains(&bytes)
-            || self.ir.obstacle.is_some() && bytes > 1
     }
 
     /// Whether the scopes and the invariance of `operand` are true of each part.

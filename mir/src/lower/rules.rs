@@ -149,10 +149,11 @@ impl<'e> Finder<'_, 'e> {
                 && bytes == Some(self.function.ty(value).bytes().into());
             by_pointer.entry(pointer.name()).or_default().extend(is_whole.then_some(value));
         }
+        let has_bare_load = self.all.accesses.iter().any(|it| !it.stores && it.operands.is_empty());
         for load in self.all.ir.loads() {
             let Some(values) = by_pointer.get(&load.address.name()) else {
                 // It has been deleted, unless it is one of those that have lost their operands.
-                if self.all.accesses.iter().any(|it| !it.stores && it.operands.is_empty()) {
+                if has_bare_load {
                     self.require(format_args!("%{}", load.result), &[], load.requirements);
                 }
                 continue;
@@ -246,6 +247,9 @@ impl<'e> Finder<'_, 'e> {
 
     fn access(&mut self, access: &Described<'e>) {
         let line = access.source.line;
+        if self.all.may_leave_its_object(access) {
+            self.give_up(line, || "which object an access is to".into());
+        }
         for operand in access.operands.iter() {
             let traced = self.all.trace(operand.pointee);
             if traced.has_unread_step {

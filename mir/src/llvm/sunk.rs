@@ -1,0 +1,44 @@
+//! The steps of a pointer that llc may have made out of arithmetic on integers.
+//!
+//! CodeGenPrepare writes `(char *)((uintptr_t)a + d)` anew beside its access, as a `getelementptr`
+//! of `a`. The IR then says that the access is to `a`, where the source let it be to anything.
+
+use rustc_hash::FxHashSet;
+
+use super::body::{Body, Statement, local};
+use crate::text;
+
+/// How that pass starts the names of what it writes.
+const NAME: &str = "sunkaddr";
+
+impl<'a> Body<'a> {
+    /// Whether `step` is a `getelementptr` that may lead from one object to another.
+    pub(super) fn may_change_object(&self, step: &Statement<'a>) -> bool {
+        let is_number = |name: &str| name.bytes().all(|it| it.is_ascii_digit());
+        // clang lets no value keep its name, unless it is told to.
+        let has_no_names = || self.statements.iter().filter_map(|it| it.result).all(is_number);
+        step.operands.starts_with("i8,")
+            && step.result.is_some_and(|it| it.starts_with(NAME) || is_number(it) && has_no_names())
+            && step.items().nth(2).and_then(local).is_some_and(|it| !self.is_count(it))
+    }
+
+    /// Whether the integer `name` is made of constants alone, as a loop's counter is.
+    fn is_count(&self, name: &'a str) -> bool {
+        let (mut pending, mut seen) = (vec![name], FxHashSet::default());
+        while let Some(name) = pending.pop() {
+            let statement = self.definition(name).filter(|it| !it.operands.contains('@'));
+            match statement.map(|it| (it, it.opcode)) {
+                _ if !seen.insert(name) => {}
+                Some((phi, "phi")) => {
+                    let Some(inputs) = phi.inputs() else { return false };
+                    pending.extend(inputs.into_iter().filter_map(|it| local(it.0)));
+                }
+                Some((it, "add" | "sub" | "mul" | "shl" | "sext" | "zext")) => {
+                    pending.extend(text::names(it.operands, '%'));
+                }
+                _ => return false,
+            }
+        }
+        true
+    }
+}
