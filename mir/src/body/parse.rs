@@ -140,8 +140,8 @@ impl<'a> Parser<'a> {
             for item in text::items(list) {
                 let name =
                     item.strip_prefix('$').ok_or_else(|| self.expected("a register", item))?;
-                let (name, lanes) = text::name(name);
-                if !lanes.is_empty() {
+                let (is_quoted, (name, lanes)) = (name.starts_with('"'), text::name(name));
+                if is_quoted || !lanes.is_empty() {
                     self.unchecked(item);
                 }
                 let register = self.physical(name)?;

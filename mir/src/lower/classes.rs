@@ -82,7 +82,7 @@ impl VirtualClasses {
                 |cause: &str| Err(ReadError::new(data.line, format!("%{} {cause}", data.name)));
             let row = data.name.parse().ok().and_then(row);
             let row = row.filter(|&at| !std::mem::replace(&mut is_named[at], true));
-            let name = match (data.class, row.map(|at| &*listed[at].1).filter(|&it| it != "_")) {
+            let name = match (data.class, row.map(|at| &*listed[at].1)) {
                 (Some(own), Some(other)) if own != other => return fault("is given two classes"),
                 (Some(name), _) | (None, Some(name)) => name,
                 // Nothing defines it, which is for the check of the lowered function to report.

@@ -17,7 +17,7 @@ impl Context<'_> {
         let (mut name, mut args, mut types) = (step.opcode().to_owned(), Vec::new(), Vec::new());
         let (mut written, mut targets) = (Vec::new(), Vec::new());
         let is_call = self.inst.has_mask();
-        for (position, operand) in self.inst.operands.iter().enumerate() {
+        for (position, operand) in self.operands_in_order() {
             // Writing to a string cannot fail.
             _ = match operand {
                 // An effect may move the stack pointer, but a call puts it back.
@@ -25,9 +25,7 @@ impl Context<'_> {
                     Ok(())
                 }
                 Operand::Register(register) => {
-                    // The processor leaves alone a register that only the text says it writes.
-                    if !register.is_def || self.lowering.is_surplus(self.inst, register) && !is_call
-                    {
+                    if !register.is_def || !is_call && self.may_keep(register) {
                         args.extend(self.lowering.read_by(
                             self.inst,
                             &Register {
@@ -109,6 +107,29 @@ impl Context<'_> {
         self.lowering.unwinds.borrow_mut().extend(exits.zip(unwinds_to));
     }
 
+    /// The operands with their positions. The order of implicit ones means nothing, nor does a repeat.
+    fn operands_in_order(&self) -> Vec<(usize, &Operand<'_>)> {
+        let place = |operand: &Operand| {
+            let register = operand.register().filter(|it| it.is_implicit && it.is_physical())?;
+            Some((register.is_def, self.lowering.rank(register), register.is_undef))
+        };
+        let mut operands = Vec::from_iter(self.inst.operands.iter().enumerate());
+        if !self.lowering.is_assembly(self.inst) {
+            operands.sort_by_key(|it| place(it.1));
+            operands.dedup_by(|a, b| place(a.1).is_some() && a.1.register() == b.1.register());
+        }
+        operands
+    }
+
+    /// Whether the processor may leave some of `result` as it was: some flags, or all under a
+    /// condition. It leaves alone a register that only the text says it writes.
+    fn may_keep(&self, result: &Register) -> bool {
+        let is_live =
+            result.is_physical() && !result.is_last && self.lowering.role(result) == Role::Ordinary;
+        is_live && !self.lowering.is_assembly(self.inst)
+            || self.lowering.is_surplus(self.inst, result)
+    }
+
     fn spell(&self, register: &Register, name: &mut String) -> std::fmt::Result {
         if let RegisterName::Physical(physical) = register.name {
             let mark = if register.is_def { "=" } else { "" };
@@ -132,13 +153,10 @@ impl Context<'_> {
             self.lowering.emitter.emit(Op::Effect(form.into()), &[], &[]);
         }
         // The order of implicit operands means nothing.
-        registers.sort_by_key(|it| match it.name {
-            RegisterName::Physical(it) => {
-                let name = self.lowering.body.physicals[it];
-                (name.trim_matches(char::is_alphabetic).parse::<u32>().ok(), name)
-            }
-            RegisterName::Virtual(_) => (None, ""),
-        });
+        registers.sort_by_key(|it| self.lowering.rank(it));
+        registers.dedup();
+        let all = registers.clone();
+        registers.retain(|part| !all.iter().any(|whole| self.lowering.is_within(part, whole)));
         let results = registers.into_iter().flat_map(|it| self.lowering.read_by(self.inst, it));
         step.end(Terminator::Return(results.map(|result| result.value).collect()));
     }
@@ -147,6 +165,22 @@ impl Context<'_> {
 impl<'e> Lowering<'e> {
     pub(super) fn is_assembly(&self, inst: &Inst) -> bool {
         self.body.opcodes[inst.opcode].starts_with("INLINEASM")
+    }
+
+    /// Sorts physical registers by their numbers.
+    fn rank(&self, register: &Register) -> (Option<u32>, &'e str) {
+        let RegisterName::Physical(physical) = register.name else { return (None, "") };
+        let name = self.body.physicals[physical];
+        (name.trim_matches(char::is_alphabetic).parse().ok(), name)
+    }
+
+    /// Whether `part` is a physical register, and `whole` a wider one that gives all its bits.
+    fn is_within(&self, part: &Register, whole: &Register) -> bool {
+        let (RegisterName::Physical(a), RegisterName::Physical(b)) = (part.name, whole.name) else {
+            return false;
+        };
+        let (a, b) = (&self.physicals[a], &self.physicals[b]);
+        !whole.is_undef && b.bits() > a.bits() && b.covers(a)
     }
 
     /// Whether `register` is written implicitly, and not by LLVM's account of the opcode.

@@ -2,9 +2,10 @@
 
 use std::collections::VecDeque;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Lowering;
+use super::successors::address_marks;
 use crate::body::{Inst, Register, RegisterName, SymbolName};
 
 /// The most instructions that lie between a jump table's address and the jump.
@@ -55,13 +56,24 @@ impl<'e> Lowering<'e> {
             is_read |= self.may_read_table(inst);
             table = table.or(table_named(inst));
             if is_read && table.is_some() {
-                return table;
+                return table.filter(|&it| !self.has_rival(it));
             }
             for producer in self.producers(inst) {
                 pending.push_back(producer);
             }
         }
         None
+    }
+
+    /// Whether this block has a successor that the table `id` lacks, and that something else has the address of.
+    fn has_rival(&self, id: u32) -> bool {
+        let own = FxHashSet::from_iter(self.jump_table(id));
+        let mut others =
+            self.source_block().successors.iter().flatten().filter(|it| !own.contains(it));
+        others.any(|&number| {
+            self.header.jump_tables.values().any(|table| table.contains(&number))
+                || self.source(number).is_some_and(|it| address_marks(it) != ["", ""])
+        })
     }
 
     /// Whether `inst` reads what AArch64's opcode for an entry gives. That is lowered from the index

@@ -83,6 +83,15 @@ impl<'e> Lowering<'e> {
         false
     }
 
+    /// Whether `reader` runs once, and before any physical register is written.
+    pub(super) fn reads_argument(&self, reader: &Inst) -> bool {
+        let is_last = |it: &&Inst| {
+            it.line == reader.line || it.registers().any(|it| it.is_def && it.is_physical())
+        };
+        self.body.blocks[0].insts.iter().find(is_last).is_some_and(|it| it.line == reader.line)
+            && self.starts[0] == self.emitter.builder.borrow().function.entry()
+    }
+
     /// In words, what may have written `register`, where that decides the bits above it.
     pub(super) fn writers(&self, register: &Register) -> Option<String> {
         let word = |origin: Origin<'e>| match origin {

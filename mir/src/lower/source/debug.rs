@@ -6,8 +6,11 @@ use crate::header::StackObject;
 use crate::lower::Lowering;
 use crate::{pattern, text};
 
-/// The words of an operand that is neither a register, a number nor a node.
-const CONSTANTS: &str = "half bfloat float double fp128 ppc_fp128 i# dbg-instr-ref";
+const FLOATS: &str = "half bfloat float double fp128 ppc_fp128";
+
+/// How llc spells a float in decimal, and a reference to an instruction.
+const DECIMALS: &str = "{,-}#.#e{+,-}#";
+const REFERENCE: &str = "dbg-instr-ref(#,?#)";
 
 /// How the definition of a node starts, for each position at which an opcode has one.
 fn node_kind(opcode: &str, position: usize) -> Option<&'static str> {
@@ -99,7 +102,9 @@ impl Lowering<'_> {
     }
 
     fn is_debug_operand(&self, item: &str) -> bool {
-        let item = item.trim_start_matches("debug-use ").trim_start_matches("undef ");
+        let flagged = item.strip_prefix("debug-use ").unwrap_or(item);
+        let bare = flagged.strip_prefix("undef ").unwrap_or(flagged);
+        let item = if bare.starts_with(['%', '$']) { bare } else { item };
         let (name, rest) = text::span(item.get(1..).unwrap_or_default(), |it| {
             it.is_ascii_alphanumeric() || it == b'_'
         });
@@ -119,15 +124,14 @@ impl Lowering<'_> {
                 let has_part = |part| class.is_some_and(|it| it.subregister(part).is_some());
                 (part.is_empty() || part.strip_prefix('.').is_some_and(has_part))
                     && match stated {
-                        Some(_) => class.is_some() && own.is_none_or(|_| own == stated),
+                        Some(_) => {
+                            class.is_some_and(|it| it.is_allocatable)
+                                && own.is_none_or(|_| own == stated)
+                        }
                         None => self.has_virtual(name),
                     }
             }
-            _ => {
-                item == "_"
-                    || text::decimal::<i128>(item).is_some()
-                    || pattern::matches(CONSTANTS, text::name(item).0)
-            }
+            _ => item == "_" || is_constant(item),
         }
     }
 }
@@ -136,4 +140,23 @@ impl Lowering<'_> {
 fn has_object(table: &FxHashMap<u32, StackObject>, reference: &str) -> bool {
     let id = reference.split('.').nth(1).and_then(|it| it.parse().ok());
     id.is_some_and(|it| table.contains_key(&it))
+}
+
+fn is_constant(item: &str) -> bool {
+    let is_hexadecimal = |text: &str| {
+        let digits = text.strip_prefix("0x").map(|it| it.trim_start_matches(['H', 'R', 'L', 'M']));
+        digits.is_some_and(|it| !it.is_empty() && it.bytes().all(|it| it.is_ascii_hexdigit()))
+    };
+    match text::word(item) {
+        (number, "") => {
+            text::decimal::<i64>(number).is_some() || text::decimal::<u64>(number).is_some()
+        }
+        (ty, value) if pattern::matches(FLOATS, ty) => {
+            pattern::matches_any(DECIMALS, value) || is_hexadecimal(value)
+        }
+        (ty, value) if pattern::matches("i#", ty) => {
+            pattern::matches_any("{,-}# true false", value)
+        }
+        _ => pattern::matches_any(REFERENCE, item),
+    }
 }

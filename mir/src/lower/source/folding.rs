@@ -40,7 +40,7 @@ impl<'e> Lowering<'e> {
             // With any other constant, the sum that llc makes is too large for an `LI`.
             let is_negative = |number| !(0..0x8000).contains(&number);
             if inst.immediates().any(|it| it > i16::MAX.into())
-                && inputs(inst).any(|it| self.may_be_constant(it, is_negative))
+                && inputs(inst).any(|it| self.may_be_constant(inst, it, is_negative))
             {
                 self.doubt(
                     inst.line,
@@ -55,8 +55,8 @@ impl<'e> Lowering<'e> {
         for inst in self.body.insts_like(COMMUTED) {
             let giver = |register| self.giver(register).map(|it| it.line);
             if let [first, second] = Vec::from_iter(inputs(inst))[..]
-                && giver(first) == giver(second)
-                && self.may_be_constant(first, |_| true)
+                && giver(first).zip(giver(second)).is_none_or(|(a, b)| a == b)
+                && [first, second].iter().all(|it| self.may_be_constant(inst, it, |_| true))
             {
                 let opcode = self.body.opcodes[inst.opcode];
                 self.doubt(
@@ -67,23 +67,33 @@ impl<'e> Lowering<'e> {
         }
     }
 
-    /// The instruction behind `register`, past the moves that have no choice of inputs.
+    /// The instruction behind `register`, past the moves that have no choice of inputs. There is none
+    /// if those lead to a physical register, or are too many.
     fn giver(&self, register: &Register) -> Option<&'e Inst<'e>> {
-        let moved = |inst: &&Inst| {
-            let last = inputs(inst).last()?;
-            let has_choice = self.is_phi(inst) && inputs(inst).any(|it| it.name != last.name);
-            let is_move = pattern::matches(MOVES, self.body.opcodes[inst.opcode]);
-            self.definitions[last.as_virtual().filter(|_| is_move && !has_choice)?]
-        };
-        std::iter::successors(self.definitions[register.as_virtual()?], moved)
-            .take(MAX_STEPS)
-            .last()
+        let mut inst = self.definitions[register.as_virtual()?]?;
+        for _ in 0..MAX_STEPS {
+            let has_choice = |last: &Register| inputs(inst).any(|it| it.name != last.name);
+            match inputs(inst).last() {
+                Some(last)
+                    if pattern::matches(MOVES, self.body.opcodes[inst.opcode])
+                        && !(self.is_phi(inst) && has_choice(last)) =>
+                {
+                    inst = self.definitions[last.as_virtual()?]?;
+                }
+                _ => return Some(inst),
+            }
+        }
+        None
     }
 
-    /// Whether llc may find `register` to be a constant that is `wanted`, on some path.
-    fn may_be_constant(&self, register: &Register, wanted: fn(i64) -> bool) -> bool {
-        let (mut pending, mut seen) = (vec![(register, false)], FxHashSet::default());
-        while let Some((register, is_changed)) = pending.pop() {
+    /// Whether llc may find `register` to be a constant that is `wanted`, on some path to `reader`.
+    fn may_be_constant(&self, reader: &Inst, register: &Register, wanted: fn(i64) -> bool) -> bool {
+        let (mut pending, mut seen) = (vec![(reader, register, false)], FxHashSet::default());
+        while let Some((reader, register, is_changed)) = pending.pop() {
+            if register.is_physical() && !self.reads_argument(reader) && self.is_ever_set(register)
+            {
+                return true;
+            }
             let Some(inst) = register.as_virtual().and_then(|it| self.definitions[it]) else {
                 continue;
             };
@@ -95,7 +105,7 @@ impl<'e> Lowering<'e> {
             if (is_folded || pattern::matches(MOVES, opcode))
                 && seen.insert((inst.line, is_changed))
             {
-                pending.extend(inputs(inst).map(|it| (it, is_changed || is_folded)));
+                pending.extend(inputs(inst).map(|it| (inst, it, is_changed || is_folded)));
             }
         }
         false

@@ -12,6 +12,7 @@ use smallvec::SmallVec;
 use super::operands::{Form, is_in_frame};
 use crate::body::{Inst, Opcode, Operand, Register, RegisterName, SymbolName};
 use crate::lower::Lowering;
+use crate::lower::classes::VirtualClass;
 use crate::pattern;
 use crate::tables::{Class, Description};
 
@@ -66,6 +67,26 @@ impl<'e> Lowering<'e> {
             }
             if class.facts.is_some_and(|it| it.is_scarce) {
                 self.remark(line, format_args!("there is a {name}, of which there are few"));
+            }
+        }
+    }
+
+    /// The allocator can spill between instructions, but not within one.
+    pub(super) fn check_scarce_operands(&self) {
+        let is_scarce = |class: &VirtualClass| class.facts.is_some_and(|it| it.is_scarce);
+        if !self.classes.distinct.iter().any(is_scarce) {
+            return;
+        }
+        for inst in self.body.insts().filter(|it| !self.is_phi(it)) {
+            let inputs = inst.registers().filter(|it| !it.is_def || it.is_early_clobber);
+            let scarce =
+                inputs.filter_map(Register::as_virtual).filter(|&it| is_scarce(&self.classes[it]));
+            let scarce = FxHashSet::from_iter(scarce);
+            if scarce.len() > 1 {
+                let mut classes = Vec::from_iter(scarce.iter().map(|&it| &*self.classes[it].name));
+                classes.sort_unstable();
+                let (opcode, classes) = (self.body.opcodes[inst.opcode], classes.join(", "));
+                self.remark(inst.line, format_args!("{opcode} needs {classes} at once"));
             }
         }
     }

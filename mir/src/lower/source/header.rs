@@ -1,11 +1,10 @@
 //! The keys of a function's document, other than its body.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::settings::without_numbers;
 use crate::document::{Document, Excerpt};
 use crate::header::{self, PoolEntry};
-use crate::limits::MAX_KEYS;
 use crate::lower::Lowering;
 use crate::{Target, pattern, text};
 
@@ -196,18 +195,15 @@ impl Lowering<'_> {
     /// Notes each row of a list, or each field of a mapping, without what is there by default.
     fn check_entry(&self, key: &str, entry: Excerpt) {
         let mut rows: Vec<Vec<(&str, &str)>> = Vec::new();
-        let (mut is_list, mut names) = (false, Vec::new());
+        let (mut is_list, mut names) = (false, FxHashSet::default());
         let lines = text::lines(entry.text).map(|(_, line)| line.trim_ascii());
         for line in lines.filter(|line| !line.starts_with('#')) {
             // Most lines are one field that has its usual value.
             let (name, rest) = text::span(line, |byte| byte.is_ascii_alphanumeric());
             if line.starts_with("- ") {
                 names.clear();
-            } else if rest.starts_with(':') && names.len() < MAX_KEYS {
-                if names.contains(&name) {
-                    self.remark(entry.line, format_args!("`{key}` has `{name}` twice"));
-                }
-                names.push(name);
+            } else if rest.starts_with(':') && !names.insert(name) {
+                self.remark(entry.line, format_args!("`{key}` has `{name}` twice"));
             }
             if rest.strip_prefix(':').is_some_and(|it| self.is_default(key, name, it.trim_ascii()))
             {

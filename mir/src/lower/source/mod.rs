@@ -24,6 +24,7 @@ mod reserved;
 mod settings;
 mod singles;
 mod structure;
+mod writes;
 
 use std::fmt::{Arguments, Write};
 
@@ -137,6 +138,9 @@ impl Lowering<'_> {
         self.check_folding();
         self.check_stack_pointer_copies();
         self.check_classes();
+        self.check_scarce_operands();
+        self.check_part_moves();
+        self.check_physical_writes();
         self.check_singles();
         unencodable
     }

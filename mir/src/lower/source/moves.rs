@@ -6,7 +6,21 @@ use crate::lower::Lowering;
 use crate::pattern;
 use crate::tables::Class;
 
+/// The opcodes that become moves, and so ask for no class.
+pub(super) const PART_MOVES: &str = "REG_SEQUENCE {INSERT,EXTRACT}_SUBREG SUBREG_TO_REG";
+
 impl Lowering<'_> {
+    /// Whether llc has the moves for one of these depends on all its operands together.
+    pub(super) fn check_part_moves(&self) {
+        for inst in self.body.insts_like(PART_MOVES) {
+            let word =
+                |it| self.family(it).map_or_else(|| Form(self, it).to_string(), String::from);
+            let words = Vec::from_iter(inst.operands.iter().map(word)).join(", ");
+            let opcode = self.body.opcodes[inst.opcode];
+            self.remark(inst.line, format_args!("there is `{opcode} {words}`"));
+        }
+    }
+
     /// Not every register can be moved to every other.
     pub(super) fn check_moves(&self, inst: &Inst) {
         if self.body.opcodes[inst.opcode] == "COPY" && inst.operands.len() != 2 {

@@ -4,6 +4,7 @@ use std::fmt;
 
 use pipeproof_isa::{Meaning, Role};
 
+use super::moves::PART_MOVES;
 use crate::body::{Inst, Operand, Pointee, Register, RegisterName, Symbol, SymbolName};
 use crate::lower::Lowering;
 use crate::pattern;
@@ -12,14 +13,14 @@ use crate::tables::{Description, Slot, SlotKind};
 /// The conditions of Thumb, of which the last always holds.
 const CONDITIONS: std::ops::RangeInclusive<i64> = 0..=14;
 
-/// The opcodes that become moves, and so ask for no class.
-const PART_MOVES: &str = "REG_SEQUENCE {INSERT,EXTRACT}_SUBREG SUBREG_TO_REG";
-
 /// The opcodes other than branches that name a block.
 const LOOP_SETUPS: &str = "J2_loop*";
 
 /// The opcodes with a meaning that llc cannot put in an object file.
 const ONLY_ASSEMBLED: &str = "A2_{neg,not} C2_cmp{gei,geui,lt,ltu} M2_mpyui PseudoLI";
+
+/// The calls that list all that they change, and so need no mask.
+const UNMASKED_CALLS: &str = "tTPsoft HWASAN_CHECK_* PseudoLA_TLSDESC PseudoTLSDESCCall";
 
 /// An operand as any function would have it: a virtual register shows only its class.
 pub(super) struct Form<'a, 'e>(pub(super) &'a Lowering<'e>, pub(super) &'a Operand<'a>);
@@ -105,6 +106,14 @@ impl<'e> Lowering<'e> {
         // llc makes these only after allocation, so no `early-clobber` keeps their base apart.
         if matches!(opcode, "t2STRD_PRE" | "t2STRD_POST") {
             self.doubt(inst.line, format_args!("{opcode} may store its own base"));
+        }
+        if description.is_call
+            && matches!(rule.meaning, Meaning::Unknown)
+            && !inst.has_mask()
+            && !description.is_return
+            && !pattern::matches(UNMASKED_CALLS, opcode)
+        {
+            self.doubt(inst.line, format_args!("{opcode} has no mask, and so clobbers nothing"));
         }
         if pattern::matches(ONLY_ASSEMBLED, opcode) {
             self.doubt(inst.line, format_args!("only the assembler takes {opcode}"));
@@ -214,6 +223,13 @@ impl<'e> Lowering<'e> {
                         && (of.is_terminator
                             || position == 0 && pattern::matches(LOOP_SETUPS, opcode))
                 }
+                (Some((_, Slot { kind: SlotKind::Condition, .. })), &Operand::Int(code))
+                    if code != *CONDITIONS.end()
+                        && matches!(inst.operands.get(position + 1), Some(Operand::NoRegister)) =>
+                {
+                    self.doubt(inst.line, format_args!("{opcode} has a condition, and no flags"));
+                    true
+                }
                 (Some((_, slot)), _) => self.fits(slot, operand),
                 (None, _) => false,
             };
@@ -295,10 +311,12 @@ impl<'e> Lowering<'e> {
         for operand in &inst.operands {
             let Some(register) = operand.register().filter(|it| it.is_implicit) else { continue };
             if !named(register).is_some_and(|it| description.implicit.contains(&it)) {
-                self.remark(
-                    inst.line,
-                    format_args!("{opcode} has {} implicitly", Form(self, operand)),
-                );
+                // Any other instruction becomes an effect by this.
+                let is_dropped = matches!(self.rules[inst.opcode].meaning, Meaning::Nothing)
+                    && self.is_surplus(inst, register)
+                    && self.role(register) == Role::Ordinary;
+                let cause = format_args!("{opcode} has {} implicitly", Form(self, operand));
+                self.doubt_unless(!is_dropped, inst.line, cause);
             }
         }
         if let Meaning::Return = self.rules[inst.opcode].meaning {

@@ -83,6 +83,9 @@ impl Lowering<'_> {
                 add(filled_in, format_args!("the {what} is {text}"));
             }
         }
+        if let Some(triple) = self.module.commanded_triple {
+            self.remark(triple.line, format_args!("a command names the triple {}", triple.text));
+        }
         if let Some(convention) = signature.convention {
             add(Setting, format_args!("the calling convention is {convention}"));
         }

@@ -70,7 +70,7 @@ impl<'e> Lowering<'e> {
     /// Later passes expect one conditional branch at most, and a block for it to fall into.
     fn check_ending(&self, position: usize) {
         let described = |inst: &'e Inst<'e>| Some((inst, self.rules[inst.opcode].description?));
-        let from_last = self.body.blocks[position].insts.iter().rev().map_while(described);
+        let from_last = self.body.blocks[position].insts.iter().rev().filter_map(described);
         let ending = from_last.take_while(|it| it.1.is_terminator);
         let opcode = |inst: &Inst| self.body.opcodes[inst.opcode];
         if let Some((last, _)) =
@@ -78,6 +78,14 @@ impl<'e> Lowering<'e> {
             && !self.falls_through(position)
         {
             self.doubt(last.line, format_args!("{} has no block to fall into", opcode(last)));
+        }
+        // To llc it does fall into the pad, which is lowered as if only the unwinder came there.
+        let (block, next) = (&self.body.blocks[position], self.body.blocks.get(position + 1));
+        if block.successors.is_none()
+            && next.is_some_and(|it| it.is_landing_pad)
+            && !ending.clone().any(|it| it.1.is_barrier)
+        {
+            self.refuse(block.line, format_args!("a block falls into a landing pad"));
         }
         let conditional = ending.filter(|it| !it.1.is_barrier).map(|it| it.0);
         for (later, earlier) in conditional.clone().zip(conditional.skip(1)) {
