@@ -36,16 +36,6 @@ impl<'e> Lowering<'e> {
             || self.body.opcodes[inst.opcode].starts_with(DESTINATION)
     }
 
-    /// The instructions that define what `inst` reads. A physical register is sought in this block.
-    fn producers(&self, inst: &Inst) -> impl Iterator<Item = &'e Inst<'e>> {
-        let defines = |inst: &Inst, name| inst.registers().any(|it| it.is_def && it.name == name);
-        let insts = &self.source_block().insts;
-        inst.registers().filter(|it| !it.is_def).filter_map(move |register| match register.name {
-            RegisterName::Virtual(it) => self.definitions[it],
-            name => insts.iter().rfind(|it| it.line < inst.line && defines(it, name)),
-        })
-    }
-
     /// The jump table that the operands of `jump` are computed from.
     pub(super) fn jump_table_behind(&self, jump: &Inst) -> Option<u32> {
         let mut pending = VecDeque::from([jump]);
@@ -58,9 +48,8 @@ impl<'e> Lowering<'e> {
             if is_read && table.is_some() {
                 return table.filter(|&it| !self.has_rival(it));
             }
-            for producer in self.producers(inst) {
-                pending.push_back(producer);
-            }
+            let inputs = inst.registers().filter(|it| !it.is_def);
+            pending.extend(inputs.filter_map(|it| self.writer(inst, it)));
         }
         None
     }

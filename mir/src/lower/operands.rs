@@ -26,6 +26,11 @@ impl<'e> Lowering<'e> {
             || register.subregister.is_some() && self.part(register).is_none()
     }
 
+    pub(super) fn overlap(&self, a: Physical, b: Physical) -> bool {
+        let units = |it: Physical| self.physicals[it].fields.iter().map(|field| &field.unit);
+        units(a).any(|unit| units(b).any(|other| other == unit))
+    }
+
     /// Whether an explicit operand writes some of `register`.
     pub(super) fn is_ever_set(&self, register: &Register) -> bool {
         let RegisterName::Physical(name) = register.name else { return true };
@@ -37,9 +42,7 @@ impl<'e> Lowering<'e> {
                 });
             written.collect()
         };
-        let units = |it: Physical| self.physicals[it].fields.iter().map(|field| &field.unit);
-        let mut written = self.set_physicals.get_or_init(find).iter().flat_map(|&it| units(it));
-        written.any(|unit| units(name).any(|own| own == unit))
+        self.set_physicals.get_or_init(find).iter().any(|&it| self.overlap(it, name))
     }
 
     /// The position and the width of a sub-register of `whole`.

@@ -25,6 +25,20 @@ pub(super) enum Origin<'e> {
 }
 
 impl<'e> Lowering<'e> {
+    /// The instruction that defines what `reader` gets in `register`. A physical one is sought in its block.
+    pub(super) fn writer(&self, reader: &Inst, register: &Register) -> Option<&'e Inst<'e>> {
+        let name = match register.name {
+            RegisterName::Virtual(it) => return self.definitions[it],
+            RegisterName::Physical(it) => it,
+        };
+        let is_it = |it: &Register| {
+            it.is_def && matches!(it.name, RegisterName::Physical(it) if self.overlap(it, name))
+        };
+        let insts = &self.body.blocks[self.body.home(reader)].insts;
+        let above = &insts[..insts.partition_point(|it| it.line < reader.line)];
+        above.iter().rfind(|it| it.registers().any(is_it))
+    }
+
     pub(super) fn origins(&self, register: &Register) -> Vec<Origin<'e>> {
         let (mut pending, mut seen, mut origins) = (vec![register], Vec::new(), Vec::new());
         while let Some(register) = pending.pop() {
@@ -81,15 +95,6 @@ impl<'e> Lowering<'e> {
             }
         }
         false
-    }
-
-    /// Whether `reader` runs once, and before any physical register is written.
-    pub(super) fn reads_argument(&self, reader: &Inst) -> bool {
-        let is_last = |it: &&Inst| {
-            it.line == reader.line || it.registers().any(|it| it.is_def && it.is_physical())
-        };
-        self.body.blocks[0].insts.iter().find(is_last).is_some_and(|it| it.line == reader.line)
-            && self.starts[0] == self.emitter.builder.borrow().function.entry()
     }
 
     /// In words, what may have written `register`, where that decides the bits above it.

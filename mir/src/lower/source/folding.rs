@@ -53,7 +53,7 @@ impl<'e> Lowering<'e> {
     /// llc makes one input an immediate, and may then delete the `LI` that the other still reads.
     fn check_doubled_constants(&self) {
         for inst in self.body.insts_like(COMMUTED) {
-            let giver = |register| self.giver(register).map(|it| it.line);
+            let giver = |register| self.giver(inst, register).map(|it| it.line);
             if let [first, second] = Vec::from_iter(inputs(inst))[..]
                 && giver(first).zip(giver(second)).is_none_or(|(a, b)| a == b)
                 && [first, second].iter().all(|it| self.may_be_constant(inst, it, |_| true))
@@ -68,9 +68,9 @@ impl<'e> Lowering<'e> {
     }
 
     /// The instruction behind `register`, past the moves that have no choice of inputs. There is none
-    /// if those lead to a physical register, or are too many.
-    fn giver(&self, register: &Register) -> Option<&'e Inst<'e>> {
-        let mut inst = self.definitions[register.as_virtual()?]?;
+    /// if those lead out of the function, or are too many.
+    fn giver(&self, reader: &Inst, register: &Register) -> Option<&'e Inst<'e>> {
+        let mut inst = self.writer(reader, register)?;
         for _ in 0..MAX_STEPS {
             let has_choice = |last: &Register| inputs(inst).any(|it| it.name != last.name);
             match inputs(inst).last() {
@@ -78,7 +78,7 @@ impl<'e> Lowering<'e> {
                     if pattern::matches(MOVES, self.body.opcodes[inst.opcode])
                         && !(self.is_phi(inst) && has_choice(last)) =>
                 {
-                    inst = self.definitions[last.as_virtual()?]?;
+                    inst = self.writer(inst, last)?;
                 }
                 _ => return Some(inst),
             }
@@ -90,13 +90,7 @@ impl<'e> Lowering<'e> {
     fn may_be_constant(&self, reader: &Inst, register: &Register, wanted: fn(i64) -> bool) -> bool {
         let (mut pending, mut seen) = (vec![(reader, register, false)], FxHashSet::default());
         while let Some((reader, register, is_changed)) = pending.pop() {
-            if register.is_physical() && !self.reads_argument(reader) && self.is_ever_set(register)
-            {
-                return true;
-            }
-            let Some(inst) = register.as_virtual().and_then(|it| self.definitions[it]) else {
-                continue;
-            };
+            let Some(inst) = self.writer(reader, register) else { continue };
             let opcode = self.body.opcodes[inst.opcode];
             if matches!(opcode, "LI" | "LI8") && (is_changed || inst.immediates().any(wanted)) {
                 return true;

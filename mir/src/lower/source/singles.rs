@@ -92,4 +92,13 @@ impl<'e> Lowering<'e> {
         let floats = types.map_while(|ty| ty).filter(|ty| ty.kind() == Kind::Float);
         floats.zip(self.spec.convention.doubles).any(|(ty, &it)| it == name && ty == Type::F32)
     }
+
+    /// Whether `reader` runs once, and before any physical register is written.
+    fn reads_argument(&self, reader: &Inst) -> bool {
+        let is_last = |it: &&Inst| {
+            it.line == reader.line || it.registers().any(|it| it.is_def && it.is_physical())
+        };
+        self.body.blocks[0].insts.iter().find(is_last).is_some_and(|it| it.line == reader.line)
+            && self.starts[0] == self.emitter.builder.borrow().function.entry()
+    }
 }

@@ -81,11 +81,6 @@ impl Lowering<'_> {
         }
     }
 
-    fn overlap(&self, a: Physical, b: Physical) -> bool {
-        let units = |it: Physical| self.physicals[it].fields.iter().map(|field| &field.unit);
-        units(a).any(|unit| units(b).any(|other| other == unit))
-    }
-
     /// Whether `whole` has bits that a write to `part` clears or keeps, as its opcode and the allocator decide.
     fn leaves_rest_of(&self, part: Physical, whole: Physical) -> bool {
         self.physicals[part].fields.iter().any(|written| {
