@@ -17,9 +17,18 @@ impl<'a> Body<'a> {
         let is_number = |name: &str| name.bytes().all(|it| it.is_ascii_digit());
         // clang lets no value keep its name, unless it is told to.
         let has_no_names = || self.statements.iter().filter_map(|it| it.result).all(is_number);
-        step.operands.starts_with("i8,")
-            && step.result.is_some_and(|it| it.starts_with(NAME) || is_number(it) && has_no_names())
-            && step.items().nth(2).and_then(local).is_some_and(|it| !self.is_count(it))
+        let has_flags = !step.operands.starts_with("i8,");
+        let is_named_so = |name: &str| name.starts_with(NAME);
+        // The pass may keep the flags of a step that it adds an integer to, but not for an element's index alone.
+        let is_scaled =
+            |name| is_named_so(name) && self.definition(name).is_some_and(|it| it.opcode == "mul");
+        let may_be_distance = |index: &'a str| match local(index) {
+            Some(name) => !(has_flags && is_scaled(name) || self.is_count(name)),
+            None => index.contains('@'),
+        };
+        step.result
+            .is_some_and(|it| is_named_so(it) || !has_flags && is_number(it) && has_no_names())
+            && step.items().nth(2).is_some_and(may_be_distance)
     }
 
     /// Whether the integer `name` is made of constants alone, as a loop's counter is.

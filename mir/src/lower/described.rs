@@ -179,8 +179,12 @@ impl<'e> Descriptions<'e> {
     /// Whether a pass may have made `access` reach beyond the object that its pointer is in.
     pub(super) fn may_leave_its_object(&self, access: &Described<'e>) -> bool {
         let arguments = &self.lowering.signature.arguments;
-        let is_on_stack =
-            |it: &Origin| matches!(*it, Origin::Argument(at) if arguments[at].has("byval"));
+        let is_on_stack = |origin: &Origin| match *origin {
+            Origin::Argument(at) => arguments[at].has("byval"),
+            // The copy of an argument may have been given the argument's own slot.
+            Origin::Local(_) => !self.lowering.header.fixed_stack.is_empty(),
+            _ => false,
+        };
         access.operands.iter().map(|it| self.trace(it.pointee)).any(|traced| {
             // Selection knows that two such arguments lie side by side, and may merge accesses to both.
             traced.may_change_object

@@ -106,7 +106,9 @@ pub(super) fn attach<'e>(
         }
         let parts = all.parts(access);
         let types = parts.types(operand);
-        if has_more && !all.has_true_scopes(&parts, operand) {
+        // Selection calls a load invariant if its pointer is into a constant.
+        let is_misread = operand.is_invariant && all.may_leave_its_object(access);
+        if is_misread || has_more && !all.has_true_scopes(&parts, operand) {
             unlike.insert(access.site);
         }
         if unlike.contains(&access.site)
