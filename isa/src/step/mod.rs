@@ -170,6 +170,13 @@ impl<'e> Step<'e> {
         builder.function.blocks[builder.current].insts[self.start..].iter().any(|it| wanted(&it.op))
     }
 
+    /// How many loads and stores this step has emitted.
+    pub fn accesses(&self) -> usize {
+        let builder = self.emitter.builder.borrow();
+        let emitted = &builder.function.blocks[builder.current].insts[self.start..];
+        emitted.iter().filter(|it| it.access().is_some()).count()
+    }
+
     /// Takes back all that this step has emitted.
     pub fn discard(&self) {
         let builder = &mut *self.emitter.builder.borrow_mut();

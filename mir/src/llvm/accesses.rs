@@ -35,6 +35,11 @@ impl<'a> Body<'a> {
         })
     }
 
+    /// Whether some load or store is volatile or atomic. This asks nothing of the text but those words.
+    pub(crate) fn has_ordered_accesses(&self) -> bool {
+        [" volatile ", " atomic "].iter().any(|it| self.signature.body.contains(it))
+    }
+
     fn made_by(&self, statement: &Statement<'a>) -> Vec<Access<'a>> {
         let access = |pointer, stores, bytes: Option<u64>| Access {
             pointer: Operand::new(pointer),

@@ -12,6 +12,15 @@ use crate::text;
 const NAME: &str = "sunkaddr";
 
 impl<'a> Body<'a> {
+    /// Whether some pointer may be made from an integer, so that any of those may lead to another object.
+    pub(crate) fn has_integer_pointers(&self) -> bool {
+        let makes_one = |it: &Statement<'a>| match it.opcode {
+            "getelementptr" if self.may_change_object(it) => true,
+            opcode => opcode == "inttoptr" || it.operands.contains("inttoptr"),
+        };
+        self.obstacle.is_some() || self.statements.iter().any(makes_one)
+    }
+
     /// Whether `step` is a `getelementptr` that may lead from one object to another.
     pub(super) fn may_change_object(&self, step: &Statement<'a>) -> bool {
         let is_number = |name: &str| name.bytes().all(|it| it.is_ascii_digit());

@@ -90,7 +90,9 @@ impl Reader for Context<'_> {
     }
 
     fn is_volatile(&self) -> bool {
+        // Selection may leave even a volatile access with no memory operand.
         self.inst.memory_operands().any(|operand| operand.is_ordered)
+            || self.inst.memory.is_empty() && self.lowering.ir.has_ordered_accesses()
     }
 
     fn vector_bits(&self) -> Option<u32> {

@@ -12,6 +12,7 @@ use super::described::{Described, Descriptions, access_mut};
 use super::symbols::global_name;
 use super::tags::Classes;
 use super::{Lowering, claims, offsets, reduced, rules, tags};
+use crate::body::Pointee;
 use crate::llvm::{Origin, Resolved};
 
 /// Adds all that the memory operands and the IR say: facts, claims and rules.
@@ -107,7 +108,12 @@ impl<'e> Tracer<'_, 'e> {
     }
 
     fn stated_bases(&self, access: &Described<'e>, address: Value) -> Option<BTreeSet<Base>> {
-        let Some(origins) = self.all.origins(access) else { return self.flow().bases(address) };
+        let Some(origins) = self.all.origins(access) else {
+            let is_of_frame =
+                access.operands.iter().any(|it| matches!(it.pointee, Pointee::Pseudo(_)));
+            let is_sure = is_of_frame || !self.lowering.ir.has_integer_pointers();
+            return self.flow().bases(address).filter(|_| is_sure);
+        };
         let mut bases = BTreeSet::new();
         for origin in origins {
             match origin {

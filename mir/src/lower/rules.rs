@@ -250,6 +250,9 @@ impl<'e> Finder<'_, 'e> {
         if self.all.may_leave_its_object(access) {
             self.give_up(line, || "which object an access is to".into());
         }
+        if access.source.memory.is_empty() && self.all.lowering.ir.has_ordered_accesses() {
+            self.give_up(line, || "whether an access is volatile".into());
+        }
         for operand in access.operands.iter() {
             let traced = self.all.trace(operand.pointee);
             if traced.has_unread_step {

@@ -17,6 +17,8 @@ pub(super) struct IrFunction<'e> {
     pub(super) body: llvm::Body<'e>,
     pub(super) traced: RefCell<FxHashMap<Pointee<'e>, Rc<Traced<'e>>>>,
     escaping: OnceCell<BTreeSet<Origin<'e>>>,
+    has_integer_pointers: OnceCell<bool>,
+    has_ordered_accesses: OnceCell<bool>,
     fingerprint: OnceCell<u64>,
     contradiction: OnceCell<Option<String>>,
 }
@@ -31,12 +33,31 @@ impl<'e> IrFunction<'e> {
     ) -> Self {
         let body = llvm::Body::new(module, signature, Metadata::new(module, nodes), pointer_bits);
         let (traced, escaping, fingerprint, contradiction) = <_>::default();
-        Self { module, signature, body, traced, escaping, fingerprint, contradiction }
+        let (has_integer_pointers, has_ordered_accesses) = <_>::default();
+        Self {
+            module,
+            signature,
+            body,
+            traced,
+            escaping,
+            has_integer_pointers,
+            has_ordered_accesses,
+            fingerprint,
+            contradiction,
+        }
     }
 
     /// The origins that a pointer which was loaded, returned or made from an integer may have.
     pub(super) fn escaping(&self) -> &BTreeSet<Origin<'e>> {
         self.escaping.get_or_init(|| self.body.escaping(Escape::Perhaps))
+    }
+
+    pub(super) fn has_integer_pointers(&self) -> bool {
+        *self.has_integer_pointers.get_or_init(|| self.body.has_integer_pointers())
+    }
+
+    pub(super) fn has_ordered_accesses(&self) -> bool {
+        *self.has_ordered_accesses.get_or_init(|| self.body.has_ordered_accesses())
     }
 
     /// What its attributes say twice.
