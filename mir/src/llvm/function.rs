@@ -136,6 +136,11 @@ impl<'a> Signature<'a> {
         &self.features
     }
 
+    /// Whether it reads or sets a variable that lives in a register of the source's choice.
+    pub(crate) fn has_register_variables(&self) -> bool {
+        self.body.contains("_register.i")
+    }
+
     /// Each of its attributes.
     pub(crate) fn function_attributes(&self) -> impl Iterator<Item = &'a str> + use<'a> {
         attribute_words(self.attributes)

@@ -173,8 +173,11 @@ impl<'e> Lowering<'e> {
         let mut uncertain = Vec::new();
         for &name in &self.read_physicals {
             let register = &self.physicals[name];
+            let is_variable = !self.is_stack_pointer(name)
+                && self.may_be_variable(self.body.physicals[name], register);
             for unit in register.fields.iter().map(|field| &field.unit) {
                 let may_change = match register.role {
+                    Role::Ordinary | Role::Linkage if is_variable => true,
                     Role::Linkage => !self.is_stack_pointer(name) && self.writes(call, unit),
                     Role::Ordinary if whole.contains(unit) => false,
                     Role::Ordinary => {

@@ -264,14 +264,27 @@ impl<'e> Lowering<'e> {
     /// Whether calls, returns or the frame depend on a register without having it as an operand.
     fn outlives(&self, name: &str, register: &PhysicalRegister) -> bool {
         let is_kept = |name: &str| {
-            let reserves =
-                |it: &&str| it.strip_prefix("+reserve").is_some_and(|it| it.ends_with(name));
             [self.spec.linkage, self.spec.preserved].iter().any(|it| pattern::matches(it, name))
-                || self.signature.features().iter().any(reserves)
         };
+        let is_reserved = register.role == Role::Ordinary
+            && name != "cpsr"
+            && register.facts.is_some_and(|it| it.is_reserved);
         register.role == Role::Linkage
+            || is_reserved
             || is_kept(name)
             || register.fields.iter().any(|field| is_kept(&field.unit.name()[1..]))
+            || self.may_be_variable(name, register)
+    }
+
+    /// Whether `register` may hold a global variable, which any function can read or set whatever its mask says.
+    pub(super) fn may_be_variable(&self, name: &str, register: &PhysicalRegister) -> bool {
+        let names_it = |reserved: &str| {
+            reserved.ends_with(name)
+                || register.fields.iter().any(|it| reserved.ends_with(&it.unit.name()[1..]))
+        };
+        let mut reserved =
+            self.signature.features().iter().filter_map(|it| it.strip_prefix("+reserve"));
+        self.ir.has_register_variables() || reserved.any(names_it)
     }
 
     fn name_after(&self, register: &'e str, values: impl Iterator<Item = Value>) {

@@ -19,6 +19,7 @@ pub(super) struct IrFunction<'e> {
     escaping: OnceCell<BTreeSet<Origin<'e>>>,
     has_integer_pointers: OnceCell<bool>,
     has_ordered_accesses: OnceCell<bool>,
+    has_register_variables: OnceCell<bool>,
     fingerprint: OnceCell<u64>,
     contradiction: OnceCell<Option<String>>,
 }
@@ -33,7 +34,7 @@ impl<'e> IrFunction<'e> {
     ) -> Self {
         let body = llvm::Body::new(module, signature, Metadata::new(module, nodes), pointer_bits);
         let (traced, escaping, fingerprint, contradiction) = <_>::default();
-        let (has_integer_pointers, has_ordered_accesses) = <_>::default();
+        let (has_integer_pointers, has_ordered_accesses, has_register_variables) = <_>::default();
         Self {
             module,
             signature,
@@ -42,6 +43,7 @@ impl<'e> IrFunction<'e> {
             escaping,
             has_integer_pointers,
             has_ordered_accesses,
+            has_register_variables,
             fingerprint,
             contradiction,
         }
@@ -58,6 +60,10 @@ impl<'e> IrFunction<'e> {
 
     pub(super) fn has_ordered_accesses(&self) -> bool {
         *self.has_ordered_accesses.get_or_init(|| self.body.has_ordered_accesses())
+    }
+
+    pub(super) fn has_register_variables(&self) -> bool {
+        *self.has_register_variables.get_or_init(|| self.signature.has_register_variables())
     }
 
     /// What its attributes say twice.
