@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::Operand;
-use super::body::{Body, Call, Statement};
+use super::body::{Body, Statement};
 use crate::text;
 
 #[derive(Debug)]
@@ -56,7 +56,7 @@ impl<'a> Body<'a> {
                 statement.operands.trim_start_matches("atomic ").trim_start_matches("volatile ");
             return vec![access(pointer, statement.opcode == "store", self.stored_size(typed))];
         }
-        if let Some(call) = statement.call().filter(may_lose_its_mask) {
+        if let Some(call) = statement.call().filter(|it| is_masked(it.callee)) {
             let stores = call.callee.contains("store");
             let typed = if stores { call.arguments } else { call.returns };
             let bytes = typed.find('<').and_then(|at| self.stored_size(&typed[at..]));
@@ -91,8 +91,8 @@ impl<'a> Body<'a> {
 }
 
 /// Selection makes a plain access of one whose mask it finds to be all ones.
-fn may_lose_its_mask(call: &Call) -> bool {
-    ["llvm.masked.", "llvm.vp."].iter().any(|it| call.callee.starts_with(it))
+pub(super) fn is_masked(callee: &str) -> bool {
+    ["llvm.masked.", "llvm.vp."].iter().any(|it| callee.starts_with(it))
 }
 
 /// The pointer that an argument ends in.

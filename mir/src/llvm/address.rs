@@ -112,7 +112,9 @@ impl<'a> Body<'a> {
             pointer.choice = self.choice(name, ancestry);
         }
         pointer.has_inbounds_index = ancestry.as_ref().is_none_or(|it| it.has_inbounds_index);
-        pointer.may_stray = ancestry.as_ref().is_none_or(|it| it.may_stray);
+        // A masked access may start before its object, and llc may give each lane an `inbounds` step.
+        pointer.may_stray =
+            ancestry.as_ref().is_none_or(|it| it.may_stray) || self.module.has_masked_accesses();
         let has_unread_step = self.follow(operand, &mut pointer).is_err();
         let may_change_object = ancestry.as_ref().is_some_and(|it| it.may_change_object);
         let origins = ancestry.map(|it| self.origins(&it.roots));

@@ -64,6 +64,7 @@ pub(crate) struct Module<'a> {
     text: &'a str,
     has_usual_layout: OnceLock<bool>,
     has_macros: OnceLock<bool>,
+    has_masked_accesses: OnceLock<bool>,
     may_interpose: OnceLock<bool>,
     directives: OnceLock<Vec<String>>,
     abi: OnceLock<Option<String>>,
@@ -189,6 +190,12 @@ impl<'a> Module<'a> {
     /// Whether any of its assembly may define a macro.
     pub(crate) fn has_assembler_macros(&self) -> bool {
         *self.has_macros.get_or_init(|| may_define_macro(self.text))
+    }
+
+    /// Whether it declares one. That stays when a pass has made plain accesses of it.
+    fn has_masked_accesses(&self) -> bool {
+        let is_masked = |name: &Cow<str>| accesses::is_masked(name);
+        *self.has_masked_accesses.get_or_init(|| self.functions.keys().any(is_masked))
     }
 
     pub(crate) fn triple_has(&self, part: &str) -> bool {

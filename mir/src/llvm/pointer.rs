@@ -161,9 +161,13 @@ impl<'a> Body<'a> {
             has_inbounds_index |= statement.opcode == "getelementptr"
                 && statement.has_flag("inbounds")
                 && statement.items().skip(2).any(|index| index.contains('%'));
+            // Hexagon's pass for common steps gives a whole chain the flag of its first.
+            let stays = || {
+                !name.starts_with("cgep")
+                    && ["inbounds", "nuw"].iter().any(|it| statement.has_flag(it))
+            };
             may_stray |= statement.opcode == "getelementptr"
-                && !statement.has_flag("inbounds")
-                && !statement.has_flag("nuw")
+                && !stays()
                 && statement.items().skip(2).any(|index| index.contains(['%', '-']));
             may_change_object |=
                 statement.opcode == "getelementptr" && self.may_change_object(statement);
