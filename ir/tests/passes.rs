@@ -107,14 +107,15 @@ fn sealing_drops_the_phis_of_a_variable_that_a_loop_leaves_alone() {
 }
 
 #[test]
-fn only_the_untyped_rules_follow_a_pointer_through_integers() {
+fn a_masked_pointer_keeps_its_bases_and_may_be_an_absolute_address() {
     let (function, cfg, [_, body, _]) = example();
     let [p, q] = named(&function, ["%p", "%q"]).map(Base::Param);
     let (typed, untyped) = (Aliasing::new(&function, &cfg), Flow::new(&function, &cfg, 3));
     let stores = function.insts(body).filter(|(_, inst)| inst.access().is_some());
     let found = Vec::from_iter(stores.map(|(site, inst)| {
-        assert_eq!(untyped.bases(inst.args[0]), Some(BTreeSet::from([p, q])));
-        BTreeSet::from_iter(typed.bases(site).unwrap().iter().copied())
+        let bases = BTreeSet::from_iter(typed.bases(site).unwrap().iter().copied());
+        assert_eq!(untyped.bases(inst.args[0]).as_ref(), Some(&bases));
+        bases
     }));
     assert_eq!(found, [BTreeSet::from([p, q]), BTreeSet::from([p, q, Base::Outside])]);
 }
