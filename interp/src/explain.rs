@@ -3,7 +3,7 @@
 //! Both runs are recorded as traces, in which each value is known by how it was computed. The
 //! search starts at the observable that differs and walks back through both traces together, for
 //! as long as AFTER is doing what BEFORE did but to wrong operands. Where it is not, there is a
-//! fault, and the earliest is reported. This is advice: no verdict depends on it.
+//! fault, and the earliest is reported. This is advice: it can only turn a refutation into a doubt.
 
 mod accesses;
 mod control;

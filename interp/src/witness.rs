@@ -7,6 +7,7 @@ use cranelift_entity::{EntitySet, SecondaryMap};
 use pipeproof_ir::{Base, Value, mask};
 
 use crate::comparison::{Comparison, Doubt, DoubtReason, Side, Violation};
+use crate::explain::{Explanation, Fault};
 use crate::inputs::{Cell, Inputs, Limits};
 use crate::machine::{Machine, Pause};
 use crate::pair::Pair;
@@ -56,6 +57,21 @@ impl Pair<'_> {
             Comparison::Same(trips) if trips.longest() > SHORT_RUN => Comparison::Same(trips),
             _ => self.find_witness(inputs, limits),
         }
+    }
+
+    /// Why a difference with this explanation may not be real: it may rest on an overlap that the source rules out.
+    pub fn doubt_about_overlap(&self, explanation: Option<&Explanation>) -> Option<Doubt> {
+        let bears = |line| match explanation.map(|it| &it.fault) {
+            Some(Fault::Reordered { first, second, volatile, .. }) => {
+                !volatile && [first.line, second.line].contains(&line)
+            }
+            Some(_) => false,
+            None => true,
+        };
+        let rules = &self.before.function.rules.as_ref()?.unevaluated_overlaps;
+        let (rule, line) = rules.iter().find(|it| bears(it.1))?.clone();
+        let reason = DoubtReason::UnevaluatedRule;
+        Some(Doubt { reason, side: Side::Before, line, suspect: None, rule: Some(rule) })
     }
 
     /// Mends `inputs`, if that makes a witness of them.

@@ -29,6 +29,9 @@ pub struct Rules {
     pub must_progress: bool,
     /// A rule that cannot be evaluated, in words, and a line that it bears on.
     pub unevaluated: Option<(String, Line)>,
+    /// More such, which bear only on whether the access on their line may overlap another.
+    #[serde(default)]
+    pub unevaluated_overlaps: Vec<(String, Line)>,
 }
 
 /// Some bits of a value lie in a range, which may wrap around.

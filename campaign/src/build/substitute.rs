@@ -102,19 +102,16 @@ impl Compilation {
         pipeline: impl Fn(&Stopped) -> Result<Option<String>, String>,
     ) -> Result<Option<Vec<u8>>, String> {
         let said = |error: Error| error.to_string();
-        let job = self.standing_alone(position).map_err(said)?.without_listing_flag();
+        let job =
+            self.standing_alone(position).map_err(said)?.without_listing_flag().keeping_names();
         let llc_flags = job.flags_to_finish();
         if llc_flags[0] == "-O0" {
             return Ok(None);
         }
         let output_of =
             |job: Job| self.make(job).and_then(|(path, _)| fs::read(&path).at(path)).map_err(said);
-        let mir = output_of(job.clone().keeping_names().given(&[
-            "-mllvm",
-            ENABLE,
-            "-mllvm",
-            "-stop-before=pipeliner",
-        ]))?;
+        let mir =
+            output_of(job.clone().given(&["-mllvm", ENABLE, "-mllvm", "-stop-before=pipeliner"]))?;
         let mir = with_call_sites_by_position(&String::from_utf8_lossy(&mir));
         let llc = llc.map(Path::to_owned).or_else(|| job.llc_beside());
         let stopped = Stopped { source: self.source(position), mir, llc, llc_flags };

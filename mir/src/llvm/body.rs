@@ -145,6 +145,16 @@ impl<'a> Body<'a> {
         Some(&self.statements[*self.definitions.get(name)?])
     }
 
+    /// Whether `name` is a phi that starts at a number and is added to, as a loop's counter is.
+    pub(crate) fn counts_from_constant(&self, name: &str) -> bool {
+        let inputs = self.definition(name).and_then(Statement::inputs).unwrap_or_default();
+        let goes_on = |next: &Statement| {
+            next.opcode == "add" && text::names(next.operands, '%').any(|it| it == name)
+        };
+        inputs.iter().any(|it| it.0.parse::<i64>().is_ok())
+            && inputs.iter().filter_map(|it| self.definition(local(it.0)?)).any(goes_on)
+    }
+
     /// The label of the first block, which is empty if it has none.
     pub(crate) fn entry(&self) -> &'a str {
         self.statements.iter().find(|it| !it.opcode.is_empty()).map_or("", |it| it.block)

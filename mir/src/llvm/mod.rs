@@ -198,6 +198,14 @@ impl<'a> Module<'a> {
         *self.has_masked_accesses.get_or_init(|| self.functions.keys().any(is_masked))
     }
 
+    /// Whether it is named after a source file, and not after what llc reads.
+    fn is_written_by_clang(&self) -> bool {
+        let first =
+            self.text.trim_ascii_start().lines().next().unwrap_or_default().trim_ascii_end();
+        first.starts_with("; ModuleID")
+            && ![".ll'", ".bc'", ".mir'", "<stdin>'"].iter().any(|it| first.ends_with(it))
+    }
+
     pub(crate) fn triple_has(&self, part: &str) -> bool {
         self.system.contains(part)
     }

@@ -25,7 +25,10 @@ impl<'a> Body<'a> {
     pub(super) fn may_change_object(&self, step: &Statement<'a>) -> bool {
         let is_number = |name: &str| name.bytes().all(|it| it.is_ascii_digit());
         // clang lets no value keep its name, unless it is told to.
-        let has_no_names = || self.statements.iter().filter_map(|it| it.result).all(is_number);
+        let has_no_names = || {
+            self.module.is_written_by_clang()
+                && self.statements.iter().filter_map(|it| it.result).all(is_number)
+        };
         let has_flags = !step.operands.starts_with("i8,");
         let is_named_so = |name: &str| name.starts_with(NAME);
         // The pass may keep the flags of a step that it adds an integer to, but not for an element's index alone.

@@ -1,6 +1,7 @@
 //! Lowers one machine function, by the tables of its target.
 
 mod arguments;
+mod bounds;
 mod calls;
 mod choices;
 mod claims;
@@ -293,6 +294,7 @@ impl<'e> Lowering<'e> {
         !is_control
             && (step.has_emitted(|op| matches!(op, Op::Prim(Prim::Float(_)) | Op::Opaque(_)))
                 || inst.registers().any(|register| self.role(register) == Role::Status)
+                || self.length.changes && self.may_need_neon(inst)
                 || pattern::matches(self.spec.saturating, step.opcode()))
     }
 

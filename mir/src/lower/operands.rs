@@ -90,15 +90,15 @@ impl<'e> Lowering<'e> {
         matches!(register.name, RegisterName::Virtual(it) if self.classes[it].is_spilt_as_word)
     }
 
-    /// `register` as `reader` gets it. The high half of a word is sure only on its way to the high
-    /// half of another: not to flags, a carry, memory or a wider register.
+    /// `register` as `reader` gets it. A word may be spilled between any two instructions, so its high
+    /// half is not sure. A move to another word leaves that to the next reader.
     pub(super) fn read_by(&self, reader: &Inst, register: &Register) -> Wide<'_> {
         let mut pieces = self.read(register);
         let gives_words = || {
             let mut results = reader.registers().filter(|it| it.is_def).peekable();
             results.peek().is_some() && results.all(|it| self.is_word(it))
         };
-        if self.is_word(register) && !gives_words() {
+        if self.is_word(register) && !(self.rules[reader.opcode].is_generic && gives_words()) {
             pieces.iter_mut().for_each(|piece| *piece = piece.after_spill());
         }
         pieces
@@ -262,7 +262,7 @@ impl<'e> Lowering<'e> {
     }
 
     /// Whether calls, returns or the frame depend on a register without having it as an operand.
-    fn outlives(&self, name: &str, register: &PhysicalRegister) -> bool {
+    pub(super) fn outlives(&self, name: &str, register: &PhysicalRegister) -> bool {
         let is_kept = |name: &str| {
             [self.spec.linkage, self.spec.preserved].iter().any(|it| pattern::matches(it, name))
         };

@@ -12,7 +12,7 @@ use pipeproof_isa::Role;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::described::{Described, Descriptions, operand_of};
-use super::runs;
+use super::{bounds, runs};
 use crate::body::RegisterName;
 use crate::llvm::{Argument, Escape, Origin, Requirement, value_behind};
 
@@ -38,6 +38,7 @@ pub(super) fn find(all: &Descriptions, function: &Function) -> Rules {
     finder.loads();
     finder.results();
     finder.objects();
+    finder.rules.unevaluated_overlaps.extend(bounds::unknown(all));
     all.accesses.iter().for_each(|access| finder.access(access));
     finder.finish()
 }
@@ -263,7 +264,9 @@ impl<'e> Finder<'_, 'e> {
             {
                 self.give_up(line, || "the metadata of merged accesses".into());
             }
-            self.limit_indices(&traced.pointer);
+            if !self.limit_indices(&traced.pointer) {
+                self.rules.unevaluated_overlaps.push(("how large its index may be".into(), line));
+            }
             let signature = self.all.lowering.signature;
             let forbids = |argument: &Argument| {
                 argument.has("readnone")
@@ -281,17 +284,23 @@ impl<'e> Finder<'_, 'e> {
         }
     }
 
-    /// An index that is scaled with no overflow allowed is small enough for that.
-    fn limit_indices(&mut self, pointer: &Pointer) {
+    /// An index that is scaled with no overflow allowed is small enough for that. Says whether each is held to it.
+    fn limit_indices(&mut self, pointer: &Pointer) -> bool {
+        let mut is_held = true;
         for index in pointer.sum.iter().filter(|sum| sum.is_exact).flat_map(|sum| &sum.indices) {
-            let name = index.name.as_deref().and_then(value_behind);
-            let Some(values) = name.and_then(|name| self.values.get(name)) else { continue };
             let limit = (1 << (pointer.bits - 1)) / index.scale.saturating_abs().max(1);
+            let name = index.name.as_deref().and_then(value_behind);
+            let values = name.and_then(|name| self.values.get(name)).map_or(&[][..], |it| it);
+            let is_small = -limit <= index.range.least && index.range.greatest < limit;
+            is_held &= !values.is_empty()
+                || is_small
+                || name.is_some_and(|it| self.all.ir.counts_from_constant(it));
             for &value in values.iter().filter(|_| limit > 0 && index.range.greatest >= limit) {
                 let least = self.limits.entry(value).or_insert(limit);
                 *least = limit.min(*least);
             }
         }
+        is_held
     }
 
     fn finish(mut self) -> Rules {

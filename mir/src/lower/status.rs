@@ -14,8 +14,8 @@ use crate::{pattern, text};
 
 /// What inline assembly that reads or sets a mode or a sticky bit is sure to mention, unless it has
 /// a directive, a macro or a record form.
-const STATUS_WORDS: &str = "fpcr fpsr fpscr apsr s3_3_c4_c4 mrc mcr vmrs vmsr fmrx fmxr fmstat \
-    usr c8 c9:8 mtfs mffs vscr csr frrm fsrm frflags fsflags";
+const STATUS_WORDS: &str = "fpcr fpscr psr s3_3_c4_c4 mrc mcr vmrs vmsr fmrx fmxr fmstat \
+    usr c8 c9:8 mtfs mffs vscr csr frsr fssr frrm fsrm frflags fsflags";
 
 /// The fences and traps of all targets, which have no result and yet change no register.
 const STATELESS: &str = "MEMBARRIER {t2,}{DMB,DSB,ISB,CLREX,UDF} BRK HLT t{TRAP,BKPT,UDF} \
@@ -75,6 +75,12 @@ impl Lowering<'_> {
             }
             _ => false,
         }
+    }
+
+    /// Whether `inst` may be one of those that trap in streaming mode.
+    pub(super) fn may_need_neon(&self, inst: &Inst) -> bool {
+        let is_vector = |it| self.family(it).is_some_and(|it| pattern::matches("fpr* dd* qq*", it));
+        !self.rules[inst.opcode].is_generic && inst.operands.iter().any(is_vector)
     }
 
     pub(super) fn is_status(&self, register: &Register) -> bool {

@@ -150,6 +150,11 @@ impl<'p> Refuter<'p> {
     pub(super) fn witness(&mut self, failure: &Failure) -> Option<Witness> {
         let (inputs, divergence) = self.best.take().or(self.misleading.take())?;
         let explanation = self.runner.explain(&inputs, &Limits::steps(LONG_STEPS));
+        let doubt = self.runner.doubt_about_overlap(explanation.as_ref());
+        if doubt.is_some() && !is_misleading(&divergence) {
+            self.doubt = doubt;
+            return None;
+        }
         let blamed = explanation.as_ref().and_then(|it| it.trips.as_ref());
         let trip_count = blamed.map_or_else(|| self.trip_count(&divergence), |trips| trips.count);
         Some(Witness {

@@ -186,6 +186,9 @@ fn jump_table_destination(x: &mut Step) {
     let shift = x.arg(0) - x.arg(2);
     let shift = shift.equals(0).select(shift, shift.barrier("a base that is not the table"));
     x.set(0, x.table_destination(x.arg(1), 2) + shift);
+    x.opaque();
+    // It is lowered from the index, but it does read the entry.
+    x.load(x.arg(0) + (x.arg(1) << 2), 32);
 }
 
 /// An index that is out of range counts as zero.

@@ -67,7 +67,7 @@ impl Lowering<'_> {
     }
 
     /// The widest class that holds a register, which is all that a move depends on.
-    pub(super) fn family(&self, operand: &Operand) -> Option<&'static str> {
+    pub(in crate::lower) fn family(&self, operand: &Operand) -> Option<&'static str> {
         match operand.register()? {
             &Register { name: RegisterName::Physical(it), .. } => {
                 self.physicals[it].facts?.widest()

@@ -33,8 +33,9 @@ impl Lowering<'_> {
             }
             for register in inst.registers().filter(|it| it.is_def && !it.is_implicit) {
                 if let Some(name) = self.ordinary(register).filter(|_| !self.is_flags(register)) {
-                    let is_reserved = self.physicals[name].facts.is_none_or(|it| it.is_reserved);
-                    let is_read = register.is_last || is_reserved;
+                    // One that outlives the function is an effect.
+                    let is_read = register.is_last
+                        || self.outlives(self.body.physicals[name], &self.physicals[name]);
                     writes.push(Write { register: name, line: inst.line, is_read });
                 }
             }
