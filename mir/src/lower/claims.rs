@@ -27,7 +27,7 @@ pub(super) fn attach<'e>(all: &Descriptions<'e>, classes: &Classes<'e>, function
         let mut claim = claims.claim(first.source, &first.operands, is_exact);
         let home = first.label.filter(|_| first.is_one_of_its_block());
         for location in &mut claim.locations {
-            (location.is_masked, location.home) = (first.is_opaque, home.map(Name::from));
+            (location.is_masked, location.home) = (all.may_overhang(first), home.map(Name::from));
         }
         // Passes differ on which of several operands they go by, and no proof follows an effect.
         if first.operands.len() > 1 || beside_effects.contains(&first.source.line) {

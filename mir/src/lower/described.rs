@@ -185,12 +185,15 @@ impl<'e> Descriptions<'e> {
             Origin::Local(_) => !self.lowering.header.fixed_stack.is_empty(),
             _ => false,
         };
-        access.operands.iter().map(|it| self.trace(it.pointee)).any(|traced| {
-            // Selection knows that two such arguments lie side by side, and may merge accesses to both.
-            traced.may_change_object
-                || traced.origins.iter().flatten().any(is_on_stack)
-                    && !matches!(self.parts(access), Parts::Whole)
-        })
+        // Selection may merge accesses to two objects if it knows how far apart those are.
+        let may_join_objects =
+            self.lowering.ir.has_integer_pointers() && self.may_exceed_source(access);
+        may_join_objects
+            || access.operands.iter().map(|it| self.trace(it.pointee)).any(|traced| {
+                traced.may_change_object
+                    || traced.origins.iter().flatten().any(is_on_stack)
+                        && !matches!(self.parts(access), Parts::Whole)
+            })
     }
 
     /// The bytes that `operand` names, with no classes.

@@ -73,6 +73,36 @@ impl<'e> Descriptions<'e> {
         self.covering(narrow[0], start, end).map_or(Parts::Unclear, Parts::Merged)
     }
 
+    /// The IR's accesses that `access` may have been made from, and the byte at which it ends if it says.
+    fn sources(
+        &self,
+        access: &Described<'e>,
+    ) -> impl Iterator<Item = (&'e Access<'e>, Option<i128>)> {
+        let of_operand = |operand: &MemoryOperand<'e>| {
+            let bytes = operand.size.map(|it| i128::from(it.bytes(self.pointer_bits())));
+            let end = bytes.map(|it| it + i128::from(operand.offset));
+            let through =
+                operand_of(operand.pointee).and_then(|it| self.ir.accesses().get(&it.name()));
+            through.into_iter().flatten().map(move |it| (it, end))
+        };
+        access.operands.iter().flat_map(of_operand).filter(|it| it.0.stores == access.stores)
+    }
+
+    /// Whether it may reach further than a plain access of the IR through its pointer does.
+    pub(super) fn may_exceed_source(&self, access: &Described<'e>) -> bool {
+        self.sources(access).any(|(source, end)| {
+            !source.is_call
+                && source.bytes.is_some_and(|bytes| end.is_none_or(|end| i128::from(bytes) < end))
+        })
+    }
+
+    /// Whether its object may be too small for it. Selection makes a whole vector of a short or a masked load.
+    pub(super) fn may_overhang(&self, access: &Described<'e>) -> bool {
+        access.is_opaque
+            || !access.stores
+                && (self.may_exceed_source(access) || self.sources(access).any(|it| it.0.is_call))
+    }
+
     /// Whether an access of the size of `operand` may have been made of several.
     fn may_be_widened(&self, operand: &MemoryOperand<'e>) -> bool {
         let bytes = operand.size.map_or(0, |it| it.bytes(self.pointer_bits()));

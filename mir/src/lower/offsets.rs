@@ -103,7 +103,7 @@ impl<'e> Ring<'_, 'e> {
             index.name.take_if(|name| value_behind(name).is_some_and(|it| !self.is_fixed(it)));
         }
         location.pointer = pointer.into();
-        location.is_masked = access.is_opaque;
+        location.is_masked = self.all.may_overhang(access);
         location.bytes = location.bytes.filter(|_| access.has_stated_size);
         Some((name, location))
     }
