@@ -48,7 +48,7 @@ pub struct Outcome {
     pub writes: SmallVec<[(Destination, SmallVec<[pipeproof_ir::Value; 4]>); 2]>,
     /// Where control goes.
     pub exits: Exits,
-    /// A result of a call that stands for the call itself.
+    /// A result of a call, or of inline assembly, that stands for that itself.
     pub token: Option<pipeproof_ir::Value>,
     /// It accesses memory, and its opcode alone does not say how many bytes.
     pub is_masked: bool,

@@ -35,9 +35,12 @@ impl<'a> Body<'a> {
         })
     }
 
-    /// Whether some load or store is volatile or atomic. This asks nothing of the text but those words.
-    pub(crate) fn has_ordered_accesses(&self) -> bool {
-        [" volatile ", " atomic "].iter().any(|it| self.signature.body.contains(it))
+    /// The name of the pointer of each load and store that is volatile or atomic, unless they are not known.
+    pub(crate) fn ordered_pointers(&self) -> Option<Vec<String>> {
+        let is_ordered = |text: &str| ["volatile ", "atomic "].iter().any(|it| text.contains(it));
+        let ordered = self.statements.iter().filter(|it| is_ordered(it.operands));
+        let names = ordered.filter_map(Statement::address).map(|it| Operand::new(it).name());
+        (self.obstacle.is_none() || !is_ordered(self.signature.body)).then(|| names.collect())
     }
 
     fn made_by(&self, statement: &Statement<'a>) -> Vec<Access<'a>> {

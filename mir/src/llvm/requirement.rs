@@ -42,7 +42,7 @@ impl Requirement {
         Self { mask: mask(bits), start: 1, span: mask(bits) - 1, text: "nonnull".into() }
     }
 
-    fn aligned(bytes: i128) -> Option<Self> {
+    pub(crate) fn aligned(bytes: i128) -> Option<Self> {
         let text = format!("align {bytes}");
         let bytes = u128::try_from(bytes).ok().filter(|it| it.is_power_of_two())?;
         Some(Self { mask: bytes - 1, start: 0, span: 0, text })

@@ -3,13 +3,21 @@
 //! CodeGenPrepare writes `(char *)((uintptr_t)a + d)` anew beside its access, as a `getelementptr`
 //! of `a`. The IR then says that the access is to `a`, where the source let it be to anything.
 
+use pipeproof_ir::Interval;
 use rustc_hash::FxHashSet;
 
 use super::body::{Body, Statement, local};
-use crate::text;
+use super::integer::{Integer, Sign};
+use crate::{pattern, text};
 
 /// How that pass starts the names of what it writes.
 const NAME: &str = "sunkaddr";
+
+/// The names that loop strength reduction gives its pointers.
+const REDUCED: &str = "lsr.iv* scevgep*";
+
+/// No program counts on two objects' being within so few bytes of each other.
+const NEAR: Interval = Interval { least: -4096, greatest: 4096 };
 
 impl<'a> Body<'a> {
     /// Whether some pointer may be made from an integer, so that any of those may lead to another object.
@@ -30,17 +38,21 @@ impl<'a> Body<'a> {
                 && self.statements.iter().filter_map(|it| it.result).all(is_number)
         };
         let has_flags = !step.operands.starts_with("i8,");
-        let is_named_so = |name: &str| name.starts_with(NAME);
-        // The pass may keep the flags of a step that it adds an integer to, but not for an element's index alone.
+        let may_be_sunk =
+            |name: &str| name.starts_with(NAME) || !has_flags && is_number(name) && has_no_names();
+        if !step.result.is_some_and(may_be_sunk) {
+            return false;
+        }
+        let [_, base, index, ..] = Vec::from_iter(step.items())[..] else { return false };
+        let Some(name) = local(index) else { return index.contains('@') };
+        // The pass also writes the steps to an array's elements anew, and those of strength reduction.
         let is_scaled =
-            |name| is_named_so(name) && self.definition(name).is_some_and(|it| it.opcode == "mul");
-        let may_be_distance = |index: &'a str| match local(index) {
-            Some(name) => !(has_flags && is_scaled(name) || self.is_count(name)),
-            None => index.contains('@'),
-        };
-        step.result
-            .is_some_and(|it| is_named_so(it) || !has_flags && is_number(it) && has_no_names())
-            && step.items().nth(2).is_some_and(may_be_distance)
+            name.starts_with(NAME) && self.definition(name).is_some_and(|it| it.opcode == "mul");
+        let is_element =
+            is_scaled && (has_flags || local(base).is_some_and(|it| pattern::matches(REDUCED, it)));
+        let is_near =
+            || Integer::typed(index).is_some_and(|it| self.range(it, Sign::Signed).is_within(NEAR));
+        !(is_element || is_near() || self.is_count(name))
     }
 
     /// Whether the integer `name` is made of constants alone, as a loop's counter is.

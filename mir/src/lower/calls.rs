@@ -13,6 +13,9 @@ use crate::{pattern, text};
 const FRAME_SETUP: &str = "ADJCALLSTACKDOWN";
 const FRAME_DESTROY: &str = "ADJCALLSTACKUP";
 
+/// The source has no name by which to say that inline assembly changes these.
+const UNLISTED_CLOBBERS: [&str; 2] = ["fpscr_nzcv", "vxrm"];
+
 /// The instruction that has set up the call frame which is open, if one is.
 pub(super) type Frame<'e> = Option<&'e Inst<'e>>;
 
@@ -197,6 +200,19 @@ impl<'e> Lowering<'e> {
         uncertain
             .into_iter()
             .for_each(|(unit, value)| registers.write(self.current(), &unit, value));
+    }
+
+    /// Lets the inline assembly that gives `token` change the registers that no list of clobbers need name.
+    pub(super) fn disturb(&'e self, token: Expr<'e>) {
+        for &physical in self.read_physicals.iter().filter(|&&it| !self.is_stack_pointer(it)) {
+            let (name, register) = (self.body.physicals[physical], &self.physicals[physical]);
+            let may_change = matches!(register.role, Role::Ordinary | Role::Linkage)
+                && (UNLISTED_CLOBBERS.contains(&name) || self.may_be_variable(name, register));
+            for field in register.fields.iter().filter(|_| may_change) {
+                let value = self.read_unit(&field.unit).depending_on(token).value;
+                self.registers.borrow_mut().write(self.current(), &field.unit, value);
+            }
+        }
     }
 
     /// Whether `call` writes `unit`, under whatever name.

@@ -92,7 +92,7 @@ impl Reader for Context<'_> {
     fn is_volatile(&self) -> bool {
         // Selection may leave even a volatile access with no memory operand.
         self.inst.memory_operands().any(|operand| operand.is_ordered)
-            || self.inst.memory.is_empty() && self.lowering.ir.has_ordered_accesses()
+            || self.inst.memory.is_empty() && self.lowering.has_lost_ordering()
     }
 
     fn vector_bits(&self) -> Option<u32> {

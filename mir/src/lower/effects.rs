@@ -90,9 +90,10 @@ impl Context<'_> {
         let unwinds_to = self.lowering.landing_pads(self.inst);
         let first_exit = types.len();
         types.extend(targets.iter().chain(&unwinds_to).map(|_| Type::BOOL));
-        types.extend(is_call.then_some(Type::int(64)));
+        let has_token = is_call || self.lowering.is_assembly(self.inst);
+        types.extend(has_token.then_some(Type::int(64)));
         let results = self.lowering.emitter.emit(op(name.into()), &args, &types);
-        step.outcome().token = results.last().filter(|_| is_call).map(|it| it.value);
+        step.outcome().token = results.last().filter(|_| has_token).map(|it| it.value);
         for (position, range) in written {
             let values = results[range].iter().map(|result| result.value).collect();
             step.outcome().writes.push((Destination::Operand(position), values));

@@ -18,6 +18,7 @@ mod known_loads;
 mod merged;
 mod offsets;
 mod operands;
+mod ordering;
 mod origins;
 mod pairing;
 mod prepare;
@@ -106,6 +107,7 @@ struct Lowering<'e> {
     is_for_runs: bool,
     length: Length,
     has_asked_length: Cell<bool>,
+    has_lost_ordering: OnceCell<bool>,
     /// Some undefined bits pass through an effect, which a run has no need of.
     has_settled: Cell<bool>,
     scalable_physicals: Vec<Physical>,
@@ -258,7 +260,7 @@ impl<'e> Lowering<'e> {
         }
         let is_understood = step.complete();
         let is_ordered = matches!(meaning, Meaning::Call | Meaning::TailCall | Meaning::Unknown);
-        // Two instructions could match the pieces of one that has to be a single access.
+        // Two instructions could match the halves of what has to be a single access.
         let is_indivisible =
             inst.memory_operands().any(|it| it.is_volatile || it.atomicity >= Atomicity::Unordered);
         let is_strange = |it| {
@@ -269,7 +271,7 @@ impl<'e> Lowering<'e> {
             && (!is_understood
                 || inst.registers().any(is_strange)
                 || self.unencodable.contains(&inst.line)
-                || is_indivisible && step.accesses() > 1
+                || is_indivisible && step.accesses() == 2
                 || self.changes_unlisted_state && matches!(meaning, Meaning::Pure)
                 || self.status_matters && self.depends_on_status(inst, step))
         {

@@ -182,8 +182,10 @@ impl<'e> Lowering<'e> {
 
     /// Carries out the writes of `inst`, all of whose new values are numbered `first` or above.
     pub(super) fn commit(&'e self, inst: &Inst<'e>, outcome: &Outcome, first: usize) {
-        if let Some((mask, token)) = inst.mask().zip(outcome.token) {
-            self.clobber(inst, mask, self.emitter.expr(token));
+        match (outcome.token.map(|it| self.emitter.expr(it)), inst.mask()) {
+            (Some(token), Some(mask)) => self.clobber(inst, mask, token),
+            (Some(token), None) => self.disturb(token),
+            (None, _) => {}
         }
         let is_own = |value: Value| {
             value.index() >= first

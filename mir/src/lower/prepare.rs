@@ -140,6 +140,7 @@ impl<'e> Source<'e> {
             is_for_runs: options.is_for_runs,
             length,
             has_asked_length: Cell::new(false),
+            has_lost_ordering: OnceCell::new(),
             has_settled: Cell::new(false),
             scalable_physicals,
             masked: RefCell::default(),

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 
 use pipeproof_ir::{
-    Function, Inst, Kind, Line, ObjectKind, Op, Pointer, Prim, RootKind, Rules, Terminator, Value,
-    signed,
+    Function, Inst, Kind, Line, ObjectKind, Op, Param, Pointer, Prim, RootKind, Rules, Terminator,
+    Value, signed,
 };
 use pipeproof_isa::Role;
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -15,6 +15,10 @@ use super::described::{Described, Descriptions, operand_of};
 use super::{bounds, runs};
 use crate::body::RegisterName;
 use crate::llvm::{Argument, Escape, Origin, Requirement, value_behind};
+use crate::pattern;
+
+/// The most that any target's convention asks for, in bytes.
+const STACK_ALIGNMENT: i128 = 16;
 
 pub(super) fn find(all: &Descriptions, function: &Function) -> Rules {
     let is_unread = |name: &str| !all.lowering.module.may_have_any_contents(name);
@@ -35,6 +39,7 @@ pub(super) fn find(all: &Descriptions, function: &Function) -> Rules {
     let mut finder =
         Finder { all, function, rules, values: FxHashMap::default(), limits: BTreeMap::new() };
     finder.arguments();
+    finder.linkage();
     finder.loads();
     finder.results();
     finder.objects();
@@ -135,6 +140,21 @@ impl<'e> Finder<'_, 'e> {
             if !is_extended && (argument.has("signext") || argument.has("zeroext")) {
                 self.give_up(self.function.line, || format!("how %{} is extended", argument.name));
             }
+        }
+    }
+
+    /// The pointers that no argument accounts for, such as those to the stack and the frame, are aligned.
+    fn linkage(&mut self) {
+        let further = &self.function.params[self.all.lowering.signature.arguments.len()..];
+        // The frame's pointer may be any register that calls preserve.
+        let is_preserved =
+            |name: &str| pattern::matches(self.all.lowering.spec.preserved, &name[1..]);
+        let is_pointer = |it: &&Param| {
+            self.function.ty(it.value).kind() == Kind::Pointer
+                || it.register.as_deref().is_some_and(is_preserved)
+        };
+        for param in Vec::from_iter(further.iter().filter(is_pointer)) {
+            self.require("the stack", &[param.value], vec![Requirement::aligned(STACK_ALIGNMENT)]);
         }
     }
 
@@ -251,7 +271,7 @@ impl<'e> Finder<'_, 'e> {
         if self.all.may_leave_its_object(access) {
             self.give_up(line, || "which object an access is to".into());
         }
-        if access.source.memory.is_empty() && self.all.lowering.ir.has_ordered_accesses() {
+        if access.source.memory.is_empty() && self.all.lowering.has_lost_ordering() {
             self.give_up(line, || "whether an access is volatile".into());
         }
         for operand in access.operands.iter() {

@@ -18,7 +18,6 @@ pub(super) struct IrFunction<'e> {
     pub(super) traced: RefCell<FxHashMap<Pointee<'e>, Rc<Traced<'e>>>>,
     escaping: OnceCell<BTreeSet<Origin<'e>>>,
     has_integer_pointers: OnceCell<bool>,
-    has_ordered_accesses: OnceCell<bool>,
     has_register_variables: OnceCell<bool>,
     fingerprint: OnceCell<u64>,
     contradiction: OnceCell<Option<String>>,
@@ -34,7 +33,7 @@ impl<'e> IrFunction<'e> {
     ) -> Self {
         let body = llvm::Body::new(module, signature, Metadata::new(module, nodes), pointer_bits);
         let (traced, escaping, fingerprint, contradiction) = <_>::default();
-        let (has_integer_pointers, has_ordered_accesses, has_register_variables) = <_>::default();
+        let (has_integer_pointers, has_register_variables) = <_>::default();
         Self {
             module,
             signature,
@@ -42,7 +41,6 @@ impl<'e> IrFunction<'e> {
             traced,
             escaping,
             has_integer_pointers,
-            has_ordered_accesses,
             has_register_variables,
             fingerprint,
             contradiction,
@@ -56,10 +54,6 @@ impl<'e> IrFunction<'e> {
 
     pub(super) fn has_integer_pointers(&self) -> bool {
         *self.has_integer_pointers.get_or_init(|| self.body.has_integer_pointers())
-    }
-
-    pub(super) fn has_ordered_accesses(&self) -> bool {
-        *self.has_ordered_accesses.get_or_init(|| self.body.has_ordered_accesses())
     }
 
     pub(super) fn has_register_variables(&self) -> bool {

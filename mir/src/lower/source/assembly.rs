@@ -19,12 +19,6 @@ fn template<'e>(inst: &Inst<'e>) -> Option<&'e str> {
 impl Lowering<'_> {
     /// Both sides must have such statements equally often, and in one order.
     pub(super) fn check_assembly(&self) {
-        // llc takes any statement to change it, with no operand to say so.
-        if self.body.physicals.values().any(|&it| it == "vxrm") {
-            for inst in self.body.assembly() {
-                self.doubt(inst.line, format_args!("assembly may change $vxrm"));
-            }
-        }
         let all = Vec::from_iter(self.body.assembly());
         // Any word may then be a macro, which may do anything.
         let has_macros = !all.is_empty()
