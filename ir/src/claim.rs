@@ -43,7 +43,7 @@ pub struct Location {
     pub is_exact: bool,
     /// The block of the source that makes this very access each time that it runs.
     pub home: Option<Name>,
-    /// The access has a mask, and may touch fewer.
+    /// The access has a mask, or was widened, so that its object may have fewer.
     pub is_masked: bool,
     /// The source's access has this many, from the pointer on, or any number if this is the greatest. Some passes that split one give
     /// each piece the same offset.

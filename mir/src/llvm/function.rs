@@ -138,7 +138,8 @@ impl<'a> Signature<'a> {
 
     /// Whether it reads or sets a variable that lives in a register of the source's choice.
     pub(crate) fn has_register_variables(&self) -> bool {
-        self.body.contains("_register.i")
+        let is_it = |name| pattern::matches_any("llvm.{read,read_volatile,write}_register.*", name);
+        self.body.contains("_register.") && text::names(self.body, '@').any(is_it)
     }
 
     /// Each of its attributes.
