@@ -86,7 +86,7 @@ impl Word {
         (self.bits ^ expected.bits) & !expected.undefined & !unknown != 0
     }
 
-    fn is_surely_nan(self, bits: u32) -> bool {
+    fn is_surely_quiet_nan(self, bits: u32) -> bool {
         self.bits & !self.undefined & quiet_nan(bits) == quiet_nan(bits)
     }
 }
@@ -115,6 +115,10 @@ pub(crate) fn evaluate(prim: Prim, args: [Word; 3], first_bits: u32, bits: u32) 
     let mut undefined = undefined_bits(prim, args, first_bits, bits) & mask(bits);
     if makes_nans(prim) && result == quiet_nan(bits) {
         undefined |= mask(bits) ^ result;
+        // PowerPC's loads and stores of floats convert them, and leave a signalling NaN as it is.
+        if prim == Prim::Float(FloatOp::Convert) && !a.is_surely_quiet_nan(first_bits) {
+            undefined |= 1 << result.trailing_zeros();
+        }
         taint = taint.with(Taint::PAYLOAD);
     }
     Word::new(result, undefined, taint)
@@ -137,7 +141,11 @@ fn undefined_bits(prim: Prim, args: [Word; 3], first_bits: u32, bits: u32) -> u1
         Prim::Add | Prim::Sub | Prim::Mul => any | any.wrapping_neg(),
         Prim::Select => b.undefined | c.undefined | (b.bits ^ c.bits),
         Prim::Float(FloatOp::FromSigned | FloatOp::FromUnsigned) => u128::MAX,
-        Prim::Float(_) if args.iter().all(|x| x.undefined == 0 || x.is_surely_nan(first_bits)) => 0,
+        Prim::Float(_)
+            if args.iter().all(|x| x.undefined == 0 || x.is_surely_quiet_nan(first_bits)) =>
+        {
+            0
+        }
         _ => u128::MAX,
     }
 }

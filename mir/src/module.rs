@@ -126,7 +126,7 @@ impl<'a> Module<'a> {
         let unpipelined = self.ir.unpipelined_latches(&signature);
         Some(syntax::Function::read(
             &self.functions[*self.positions.get(name)?].1,
-            signature.attributes,
+            signature.attributes.text,
             &unpipelined,
         ))
     }

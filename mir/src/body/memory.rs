@@ -104,6 +104,11 @@ pub(super) fn operands(list: &str) -> Vec<MemoryOperand<'_>> {
 type Parsed<'a, T> = Result<T, &'a str>;
 
 impl<'a> MemoryOperand<'a> {
+    /// Whether it is volatile or atomic, and so has to stay one access.
+    pub(crate) fn is_indivisible(&self) -> bool {
+        self.is_volatile || self.atomicity >= Atomicity::Unordered
+    }
+
     /// How many low bits of the address are said to be zero.
     pub(crate) fn alignment(&self, pointer_bits: u32) -> u8 {
         let natural = || self.size?.bytes(pointer_bits).checked_next_power_of_two();

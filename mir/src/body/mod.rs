@@ -155,6 +155,11 @@ impl<'a> Inst<'a> {
         self.operands.iter().filter_map(Operand::register)
     }
 
+    /// The registers that it reads explicitly.
+    pub(crate) fn inputs(&self) -> impl Iterator<Item = &Register<'a>> {
+        self.registers().filter(|it| !it.is_def && !it.is_implicit)
+    }
+
     pub(crate) fn memory_operands(&self) -> std::slice::Iter<'_, MemoryOperand<'a>> {
         self.accesses.iter()
     }

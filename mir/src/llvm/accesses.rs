@@ -35,12 +35,22 @@ impl<'a> Body<'a> {
         })
     }
 
-    /// The name of the pointer of each load and store that is volatile or atomic, unless they are not known.
-    pub(crate) fn ordered_pointers(&self) -> Option<Vec<String>> {
+    /// Of each volatile or atomic access, the name of its pointer and whether it stores. There is
+    /// nothing if they are not known, as those that a volatile `memcpy` becomes are not.
+    pub(crate) fn ordered_accesses(&self) -> Option<Vec<(String, bool)>> {
         let is_ordered = |text: &str| ["volatile ", "atomic "].iter().any(|it| text.contains(it));
+        let is_ordered_call =
+            |line: &str| line.contains("@llvm.mem") && !line.contains("i1 false)");
+        let body = self.signature.body;
+        if body.contains("@llvm.mem") && body.lines().any(is_ordered_call) {
+            return None;
+        } else if !is_ordered(body) {
+            return Some(Vec::new());
+        }
+        let access =
+            |it: &Statement| Some((Operand::new(it.address()?).name(), it.opcode == "store"));
         let ordered = self.statements.iter().filter(|it| is_ordered(it.operands));
-        let names = ordered.filter_map(Statement::address).map(|it| Operand::new(it).name());
-        (self.obstacle.is_none() || !is_ordered(self.signature.body)).then(|| names.collect())
+        self.obstacle.is_none().then(|| ordered.filter_map(access).collect())
     }
 
     fn made_by(&self, statement: &Statement<'a>) -> Vec<Access<'a>> {

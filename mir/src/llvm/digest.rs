@@ -59,7 +59,7 @@ impl<'a> Closure<'a> {
                     continue;
                 }
                 b'#' => {
-                    self.module.attributes.get(token).hash(&mut self.hasher);
+                    self.module.attributes.get(token).map(|it| it.text).hash(&mut self.hasher);
                     continue;
                 }
                 b'%' => self.module.types.contains_key(text::name(&token[1..]).0),
@@ -83,7 +83,7 @@ impl<'a> Closure<'a> {
             return;
         };
         let interface = signature.interface().filter(|it| !pattern::matches(OWN_LINKAGE, it));
-        let attributes = signature.function_attributes();
+        let attributes = signature.attributes.iter();
         let attributes = attributes.filter(|it| !pattern::matches(FROM_FLAGS, it));
         (Vec::from_iter(interface), Vec::from_iter(attributes)).hash(&mut self.hasher);
         signature.promises().for_each(|word| word.hash(&mut self.hasher));

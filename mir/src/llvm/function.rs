@@ -1,11 +1,12 @@
 //! The first line of a function: its arguments and its attributes.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use pipeproof_ir::Type;
-use rustc_hash::FxHashSet;
 
 use super::Module;
+use super::attributes::{self, Attributes, is_placement};
 use crate::{pattern, text};
 
 #[derive(Debug, Default)]
@@ -14,9 +15,7 @@ pub(crate) struct Signature<'a> {
     pub(crate) is_variadic: bool,
     /// The calling convention, unless it is the default one.
     pub(crate) convention: Option<&'a str>,
-    /// The function's attributes, the target's features among them.
-    pub(crate) attributes: &'a str,
-    features: Vec<&'a str>,
+    pub(crate) attributes: Arc<Attributes<'a>>,
     /// All that comes before its name, which ends with the type of its result.
     pub(crate) returns: &'a str,
     /// What is between the arguments and the body.
@@ -60,9 +59,6 @@ const PROMISES: &str = "noundef noalias nocapture captures readonly writeonly re
     nonnull align dereferenceable dereferenceable_or_null range nofpclass initializes writable \
     dead_on_unwind dead_on_return returned allocptr allocalign immarg";
 
-/// The words after a function's arguments that end its attributes.
-const PLACEMENT: &str = "section partition comdat align gc prefix prologue personality";
-
 /// The words of a type and its attributes, less the names and the promises.
 fn passing(text: &str) -> impl Iterator<Item = &str> {
     let is_idle = |word: &str| {
@@ -95,7 +91,7 @@ impl<'a> Signature<'a> {
 
     /// What its `vscale_range` allows.
     pub(crate) fn vscale(&self) -> Option<std::ops::RangeInclusive<u32>> {
-        let range = attribute(self.attributes, "vscale_range")?;
+        let range = attribute(self.attributes.text, "vscale_range")?;
         let (least, greatest) = range.split_once(',').unwrap_or((range, range));
         let [least, greatest] = [least, greatest].map(|it| it.trim_ascii().parse::<u32>().ok());
         // Zero stands for no bound.
@@ -131,51 +127,16 @@ impl<'a> Signature<'a> {
         parts.flat_map(move |part| text::words(part).filter(is_promise).chain([","]))
     }
 
-    /// What the commas and quotes cut its attributes into. Each feature is among these.
-    pub(crate) fn features(&self) -> &[&'a str] {
-        &self.features
-    }
-
     /// Whether it reads or sets a variable that lives in a register of the source's choice.
     pub(crate) fn has_register_variables(&self) -> bool {
         let is_it = |name| pattern::matches_any("llvm.{read,read_volatile,write}_register.*", name);
         self.body.contains("_register.") && text::names(self.body, '@').any(is_it)
     }
 
-    /// Each of its attributes.
-    pub(crate) fn function_attributes(&self) -> impl Iterator<Item = &'a str> + use<'a> {
-        attribute_words(self.attributes)
-    }
-
-    /// A feature that is both on and off, or a string attribute that is given twice.
-    pub(crate) fn contradiction(&self) -> Option<String> {
-        let is_on = |name: &&str| self.features.iter().any(|it| it.strip_prefix('+') == Some(name));
-        if let Some(name) = self.features.iter().filter_map(|it| it.strip_prefix('-')).find(is_on) {
-            return Some(format!("the feature {name} is both on and off"));
-        }
-        let mut keys = FxHashSet::default();
-        self.function_attributes().find_map(|attribute| {
-            let key = text::name(attribute).0;
-            let is_repeated = !keys.insert(text::unescaped(key)) && attribute.starts_with('"');
-            is_repeated.then(|| format!("the attribute {key} is given twice"))
-        })
-    }
-
     /// Whether its attributes say that it writes no memory that its caller can see.
     pub(crate) fn never_writes(&self) -> bool {
-        attribute(self.attributes, "memory").is_some_and(|effects| !effects.contains("write"))
+        attribute(self.attributes.text, "memory").is_some_and(|effects| !effects.contains("write"))
     }
-}
-
-fn is_placement(word: &str) -> bool {
-    word.starts_with('!') || pattern::matches(PLACEMENT, text::name(word).0)
-}
-
-/// The attributes in a group, or in what follows a function's arguments.
-fn attribute_words(list: &str) -> impl Iterator<Item = &str> {
-    let group = list.strip_prefix("= ").and_then(text::bracketed);
-    let words = text::words(group.map_or(list, |it| it.0)).take_while(|it| !is_placement(it));
-    words.filter(|word| !word.ends_with("unnamed_addr"))
 }
 
 impl Argument<'_> {
@@ -225,17 +186,15 @@ impl<'a> Module<'a> {
         };
         let is_convention =
             |word: &&str| *word != "ccc" && (word.ends_with("cc") || word.starts_with("cc"));
-        let group = attribute_words(trailer).find_map(|word| self.attributes.get(word));
-        let attributes = group.copied().unwrap_or(trailer);
+        let group = attributes::words(trailer).find_map(|word| self.attributes.get(word));
         Some(Signature {
             arguments: text::items(list).filter(|&item| item != "...").map(argument).collect(),
             is_variadic: list.trim_ascii_end().ends_with("..."),
             convention: before.split_ascii_whitespace().find(is_convention),
-            attributes,
-            features: attributes.split([',', '"']).collect(),
+            attributes: group.cloned().unwrap_or_else(|| Attributes::new(trailer).into()),
             returns: before,
             trailer,
-            is_unread: !is_cut || group.is_some() && attribute_words(trailer).count() > 1,
+            is_unread: !is_cut || group.is_some() && attributes::words(trailer).count() > 1,
             body,
         })
     }

@@ -2,6 +2,7 @@
 
 mod accesses;
 mod address;
+mod attributes;
 mod body;
 mod choice;
 mod constant;
@@ -22,7 +23,7 @@ mod spelling;
 mod sunk;
 
 use std::borrow::Cow;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
 
@@ -38,6 +39,7 @@ pub(crate) use pointer::{Escape, Origin, Start};
 pub(crate) use requirement::Requirement;
 pub(crate) use scope::Declared;
 
+use self::attributes::Attributes;
 use crate::document::Excerpt;
 use crate::text;
 
@@ -56,7 +58,7 @@ pub(crate) struct Module<'a> {
     /// What follows the `=` of each `%name`, `!number` and `#number`, with the last two's sigils.
     types: FxHashMap<&'a str, &'a str>,
     metadata: FxHashMap<&'a str, &'a str>,
-    attributes: FxHashMap<&'a str, &'a str>,
+    attributes: FxHashMap<&'a str, Arc<Attributes<'a>>>,
     /// The lines of `module asm`.
     assembly: Vec<&'a str>,
     /// The first line that is not one whole definition of a new name, in a spelling that is known.
@@ -136,7 +138,8 @@ impl<'a> Module<'a> {
             }
             "attributes" => {
                 let (name, rest) = text::word(rest);
-                rest.starts_with("= {") && self.attributes.insert(name, rest).is_none()
+                rest.starts_with("= {")
+                    && self.attributes.insert(name, Attributes::new(rest).into()).is_none()
             }
             "source_filename" | "uselistorder" | "uselistorder_bb" => true,
             _ if line.starts_with(['$', '^']) => true,
@@ -202,7 +205,7 @@ impl<'a> Module<'a> {
     fn is_written_by_clang(&self) -> bool {
         let first =
             self.text.trim_ascii_start().lines().next().unwrap_or_default().trim_ascii_end();
-        first.starts_with("; ModuleID")
+        self.is_printed()
             && ![".ll'", ".bc'", ".mir'", "<stdin>'"].iter().any(|it| first.ends_with(it))
     }
 

@@ -191,7 +191,7 @@ impl<'a> Body<'a> {
 
     /// Whether there may be an object at address 0.
     pub(super) fn is_null_valid(&self) -> bool {
-        attribute(self.signature.attributes, "null_pointer_is_valid").is_some()
+        attribute(self.signature.attributes.text, "null_pointer_is_valid").is_some()
     }
 
     pub(super) fn origins(&self, roots: &[Root<'_, 'a>]) -> BTreeSet<Origin<'a>> {
@@ -317,7 +317,7 @@ impl<'a> Body<'a> {
             && callee.never_writes()
             && ["nounwind", "willreturn"]
                 .iter()
-                .all(|it| attribute(callee.attributes, it).is_some());
+                .all(|it| attribute(callee.attributes.text, it).is_some());
         let keeps = |&(position, item): &(usize, &str)| {
             let declared = callee.arguments.get(position);
             !(is_mute || forgets(item) || declared.is_some_and(|it| forgets(it.text)))

@@ -203,7 +203,7 @@ impl<'a> Body<'a> {
 
     /// Whether it is undefined for the function, or for some loop of it, to go on for ever.
     pub(crate) fn must_progress(&self) -> bool {
-        let has = |name| attribute(self.signature.attributes, name).is_some();
+        let has = |name| attribute(self.signature.attributes.text, name).is_some();
         let mut loops = self.statements.iter().filter_map(|it| it.attachment("!llvm.loop"));
         has("mustprogress")
             || has("willreturn")

@@ -79,10 +79,10 @@ impl<'a> Body<'a> {
                 _ => return false,
             };
             // An attribute may say that the size is in other arguments than the library's is.
-            let declared = self.module.signature(call.callee).map(|it| it.attributes);
+            let declared = self.module.signature(call.callee).map(|it| it.attributes.text);
             let groups = text::words(call.rest)
                 .filter_map(|it| self.module.attributes.get(it.trim_end_matches(',')));
-            let mut lists = groups.copied().chain(declared).chain([call.rest]);
+            let mut lists = groups.map(|it| it.text).chain(declared).chain([call.rest]);
             lists.all(|list| attribute(list, "allocsize").is_none_or(|it| it == positions))
                 && sizes.iter().filter_map(|it| local(it)).any(is_variable)
         })

@@ -78,18 +78,22 @@ pub(super) fn is_one_definition(line: &str) -> bool {
     })
 }
 
-/// What keeps the reader from being sure of what a function does with its pointers.
-pub(super) fn obstacle(signature: &Signature, statements: &[Statement]) -> Option<String> {
-    let is_known = |word: &&str| match word.strip_prefix('"') {
+/// Whether the rules of pointers are those that the reader has, in a function with this attribute.
+pub(super) fn is_known_attribute(word: &str) -> bool {
+    match word.strip_prefix('"') {
         Some(string) => !string.starts_with("null-pointer-is-valid"),
         None => pattern::matches(ATTRIBUTES, text::name(word).0),
-    };
-    let attribute = signature.function_attributes().find(|it| !is_known(it));
+    }
+}
+
+/// What keeps the reader from being sure of what a function does with its pointers.
+pub(super) fn obstacle(signature: &Signature, statements: &[Statement]) -> Option<String> {
     let lines = signature.arguments.iter().map(|it| it.text).chain([signature.body]);
     let is_strange =
         |token: &&str| matches!(*token, "addrspace" | "addrspacecast") || !is_canonical(token);
     let lines = lines.filter(|it| may_have_strange_token(it));
-    let word = attribute.or_else(|| lines.flat_map(text::tokens).find(is_strange));
+    let word =
+        signature.attributes.strange.or_else(|| lines.flat_map(text::tokens).find(is_strange));
     let word = word.or_else(|| statements.iter().find_map(strange_word));
     word.or_else(|| unlabelled(statements)).map(|word| format!("`{word}` in the IR function"))
 }

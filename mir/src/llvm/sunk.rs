@@ -16,7 +16,7 @@ const NAME: &str = "sunkaddr";
 /// The names that loop strength reduction gives its pointers.
 const REDUCED: &str = "lsr.iv* scevgep*";
 
-/// No program counts on two objects' being within so few bytes of each other.
+/// An index this small is taken to stay in its object. `docs/memory.md` states that as a limit.
 const NEAR: Interval = Interval { least: -4096, greatest: 4096 };
 
 impl<'a> Body<'a> {

@@ -95,7 +95,7 @@ impl Placer<'_> {
         let live_ins = &lowering.body.blocks[0].live_ins;
         let is_hard = !convention.may_be_soft
             || live_ins.iter().any(|&it| names.contains(&lowering.body.physicals[it]));
-        let has = |word: &str| lowering.signature.attributes.contains(word);
+        let has = |word: &str| lowering.signature.attributes.text.contains(word);
         let is_soft =
             SOFT_FLOATS.iter().any(|it| has(it)) || !convention.may_be_soft && has("-fp-armv8");
         // On AIX, a float takes a word under any convention.
@@ -125,7 +125,7 @@ impl<'e> Lowering<'e> {
                 && self.module.abi().is_none_or(|it| pattern::matches(USUAL_ABIS, it))
                 && !["+e", "cmse_nonsecure_entry"]
                     .iter()
-                    .any(|it| self.signature.features().contains(it))
+                    .any(|it| self.signature.attributes.features.contains(it))
                 && !self.may_return_in_memory();
         let mut placer =
             is_usual.then(|| Placer { lowering: self, convention, words: 0, floats: Vec::new() });

@@ -54,7 +54,7 @@ impl VirtualClasses {
         length: Length,
         definitions: &PrimaryMap<Virtual, Option<&Inst>>,
     ) -> Result<Self, ReadError> {
-        let (body, attributes) = (source.body, source.ir.signature.attributes);
+        let (body, attributes) = (source.body, source.ir.signature.attributes.text);
         let describe = |name: &str, line| {
             let scalable = spec.scalable_bits(name, length.spelt_out);
             let bits = scalable.or_else(|| spec.class_bits(name, attributes));

@@ -36,7 +36,7 @@ impl Reader for Context<'_> {
     }
 
     fn attributes(&self) -> &str {
-        self.lowering.signature.attributes
+        self.lowering.signature.attributes.text
     }
 
     fn physical(&self, register: Physical) -> (&str, &PhysicalRegister) {

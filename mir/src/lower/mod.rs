@@ -61,7 +61,7 @@ use self::runs::Length;
 use self::shapes::Shapes;
 use self::shared::IrFunction;
 use self::source::Caveats;
-use crate::body::{Atomicity, Body, Inst, Opcode, Physical, Symbol, Virtual};
+use crate::body::{Body, Inst, Opcode, Physical, Symbol, Virtual};
 use crate::document::Document;
 use crate::header::Header;
 use crate::llvm::{self, Signature};
@@ -260,9 +260,6 @@ impl<'e> Lowering<'e> {
         }
         let is_understood = step.complete();
         let is_ordered = matches!(meaning, Meaning::Call | Meaning::TailCall | Meaning::Unknown);
-        // Two instructions could match the halves of what has to be a single access.
-        let is_indivisible =
-            inst.memory_operands().any(|it| it.is_volatile || it.atomicity >= Atomicity::Unordered);
         let is_strange = |it| {
             let is_unseen = self.role(it) == Role::Status && !self.status_matters;
             self.is_strange(it) || self.is_surplus(inst, it) && !is_unseen
@@ -271,7 +268,7 @@ impl<'e> Lowering<'e> {
             && (!is_understood
                 || inst.registers().any(is_strange)
                 || self.unencodable.contains(&inst.line)
-                || is_indivisible && step.accesses() == 2
+                || self.may_be_torn(inst, step)
                 || self.changes_unlisted_state && matches!(meaning, Meaning::Pure)
                 || self.status_matters && self.depends_on_status(inst, step))
         {

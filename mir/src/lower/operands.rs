@@ -285,7 +285,7 @@ impl<'e> Lowering<'e> {
                 || register.fields.iter().any(|it| reserved.ends_with(&it.unit.name()[1..]))
         };
         let mut reserved =
-            self.signature.features().iter().filter_map(|it| it.strip_prefix("+reserve"));
+            self.signature.attributes.features.iter().filter_map(|it| it.strip_prefix("+reserve"));
         self.ir.has_register_variables() || reserved.any(names_it)
     }
 

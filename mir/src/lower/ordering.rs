@@ -1,23 +1,33 @@
-//! The volatile and atomic accesses of the IR that selection has left with no memory operand.
+//! Volatile and atomic accesses: those that are lowered in pieces, and those that selection has left
+//! with no memory operand.
 
 use rustc_hash::FxHashMap;
 
-use super::Lowering;
 use super::described::operand_of;
-use crate::body::{Atomicity, Inst};
+use super::{Lowering, Step};
+use crate::Target;
+use crate::body::Inst;
 
 impl Lowering<'_> {
-    /// Whether the IR has more such accesses through some pointer than the memory operands do.
+    /// Whether several instructions could match the pieces of what has to be a single access.
+    pub(super) fn may_be_torn(&self, inst: &Inst, step: &Step) -> bool {
+        // No instruction of Hexagon has the width of the pieces of its vectors.
+        let is_vector = |pieces| pieces > 2 && self.spec.target == Target::Hexagon;
+        inst.memory_operands().any(|it| it.is_indivisible())
+            && matches!(step.accesses(), pieces @ 2.. if !is_vector(pieces))
+    }
+
+    /// Whether the IR has more such loads, or stores, through some pointer than the memory operands do.
     pub(super) fn has_lost_ordering(&self) -> bool {
         *self.has_lost_ordering.get_or_init(|| {
-            let Some(pointers) = self.ir.body.ordered_pointers() else { return true };
+            let Some(accesses) = self.ir.body.ordered_accesses() else { return true };
             let mut lacking = FxHashMap::<_, i64>::default();
-            pointers.into_iter().for_each(|pointer| *lacking.entry(pointer).or_default() += 1);
+            accesses.into_iter().for_each(|access| *lacking.entry(access).or_default() += 1);
             let operands = self.body.insts().flat_map(Inst::memory_operands);
-            let ordered =
-                operands.filter(|it| it.is_volatile || it.atomicity >= Atomicity::Unordered);
-            for pointer in ordered.filter_map(|it| operand_of(it.pointee)) {
-                lacking.entry(pointer.name()).and_modify(|count| *count -= 1);
+            // An access that has been split counts once, by its first piece.
+            for operand in operands.filter(|it| it.is_indivisible() && it.offset == 0) {
+                let access = operand_of(operand.pointee).map(|it| (it.name(), operand.stores));
+                access.and_then(|it| lacking.get_mut(&it)).into_iter().for_each(|it| *it -= 1);
             }
             lacking.values().any(|&count| count > 0)
         })

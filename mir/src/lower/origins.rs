@@ -6,6 +6,11 @@ use pipeproof_isa::{Meaning, Role};
 
 use super::Lowering;
 use crate::body::{Inst, Register, RegisterName};
+use crate::pattern;
+
+/// The opcodes that become moves, or nothing.
+pub(super) const MOVES: &str =
+    "COPY PHI IMPLICIT_DEF REG_SEQUENCE {INSERT,EXTRACT}_SUBREG SUBREG_TO_REG";
 
 /// The most copies and phis that a register is followed through.
 const MAX_MOVES: usize = 256;
@@ -37,6 +42,29 @@ impl<'e> Lowering<'e> {
         let insts = &self.body.blocks[self.body.home(reader)].insts;
         let above = &insts[..insts.partition_point(|it| it.line < reader.line)];
         above.iter().rfind(|it| it.registers().any(is_it))
+    }
+
+    /// The instruction behind `register`, past the moves that have no choice of inputs, and which of its
+    /// results is meant. There is none if those lead out of the function, or are too many.
+    pub(super) fn giver(
+        &self,
+        reader: &Inst,
+        register: &Register,
+    ) -> Option<(&'e Inst<'e>, RegisterName)> {
+        let (mut inst, mut given) = (self.writer(reader, register)?, register.name);
+        for _ in 0..MAX_MOVES {
+            let has_choice = |last: &Register| inst.inputs().any(|it| it.name != last.name);
+            match inst.inputs().last() {
+                Some(last)
+                    if pattern::matches(MOVES, self.body.opcodes[inst.opcode])
+                        && !(self.is_phi(inst) && has_choice(last)) =>
+                {
+                    (inst, given) = (self.writer(inst, last)?, last.name);
+                }
+                _ => return Some((inst, given)),
+            }
+        }
+        None
     }
 
     pub(super) fn origins(&self, register: &Register) -> Vec<Origin<'e>> {
@@ -85,9 +113,8 @@ impl<'e> Lowering<'e> {
                 continue;
             };
             seen.push(name);
-            let inputs = || inst.registers().filter(|it| !it.is_def && !it.is_implicit);
-            let others = || inputs().filter(|it| self.role(it) != Role::Zero);
-            let reads_zero = others().count() < inputs().count();
+            let others = || inst.inputs().filter(|it| self.role(it) != Role::Zero);
+            let reads_zero = others().count() < inst.inputs().count();
             if seen.len() > MAX_MOVES || reads_zero && others().next().is_none() {
                 return true;
             } else if reads_zero || self.rules[inst.opcode].is_generic {

@@ -58,7 +58,7 @@ impl<'e> Lowering<'e> {
         let is_scalable = self.has_asked_length.get() || self.has_scalable_registers();
         let scalable = self.spec.scalable.filter(|_| is_scalable && !self.length.changes);
         let lengths =
-            scalable.map(|it| it.lengths(self.signature.vscale(), self.signature.attributes));
+            scalable.map(|it| it.lengths(self.signature.vscale(), self.signature.attributes.text));
         let vector_lengths = lengths.unwrap_or_default();
         let differs_in_runs = match is_scalable {
             true => !vector_lengths.is_empty(),

@@ -20,7 +20,6 @@ pub(super) struct IrFunction<'e> {
     has_integer_pointers: OnceCell<bool>,
     has_register_variables: OnceCell<bool>,
     fingerprint: OnceCell<u64>,
-    contradiction: OnceCell<Option<String>>,
 }
 
 impl<'e> IrFunction<'e> {
@@ -32,7 +31,7 @@ impl<'e> IrFunction<'e> {
         pointer_bits: u32,
     ) -> Self {
         let body = llvm::Body::new(module, signature, Metadata::new(module, nodes), pointer_bits);
-        let (traced, escaping, fingerprint, contradiction) = <_>::default();
+        let (traced, escaping, fingerprint) = <_>::default();
         let (has_integer_pointers, has_register_variables) = <_>::default();
         Self {
             module,
@@ -43,7 +42,6 @@ impl<'e> IrFunction<'e> {
             has_integer_pointers,
             has_register_variables,
             fingerprint,
-            contradiction,
         }
     }
 
@@ -58,11 +56,6 @@ impl<'e> IrFunction<'e> {
 
     pub(super) fn has_register_variables(&self) -> bool {
         *self.has_register_variables.get_or_init(|| self.signature.has_register_variables())
-    }
-
-    /// What its attributes say twice.
-    pub(super) fn contradiction(&self) -> Option<&str> {
-        self.contradiction.get_or_init(|| self.signature.contradiction()).as_deref()
     }
 
     /// Says that it is to be compared with no function of another module, and so needs no more of a

@@ -33,7 +33,7 @@ impl Lowering<'_> {
     pub(super) fn gets_at_status(&self) -> bool {
         // In any other function, LLVM's IR does not let a callee change a mode or read a flag.
         let is_strict = LazyCell::new(|| {
-            self.signature.attributes.split_ascii_whitespace().any(|it| it == "strictfp")
+            self.signature.attributes.text.split_ascii_whitespace().any(|it| it == "strictfp")
         });
         self.body.opcodes.values().any(|name| pattern::matches(self.spec.status_opcodes, name))
             || self

@@ -158,7 +158,7 @@ const CONTROL: Table = &[
     ("TBZ{W,X}", Custom(|x| x.branch(!test_bit(x), 2))),
     ("TBNZ{W,X}", Custom(|x| x.branch(test_bit(x), 2))),
     ("BR", Custom(|x| x.jump_to(x.arg(0)))),
-    ("JumpTableDest#", Custom(jump_table_destination)),
+    ("JumpTableDest32", Custom(jump_table_destination)),
     ("BR_JumpTable", Custom(hardened_jump)),
     ("RET_ReallyLR RET", Return),
     ("TCRETURN* AUTH_TCRETURN*", TailCall),

@@ -2,9 +2,9 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::forms::MOVES;
 use crate::body::{Inst, Register, RegisterName, Virtual};
 use crate::lower::Lowering;
+use crate::lower::origins::MOVES;
 use crate::pattern;
 
 fn virtuals(inst: &Inst) -> impl Iterator<Item = Virtual> {

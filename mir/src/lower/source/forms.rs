@@ -13,12 +13,9 @@ use super::operands::{Form, is_in_frame};
 use crate::body::{Inst, Opcode, Operand, Register, RegisterName, SymbolName};
 use crate::lower::Lowering;
 use crate::lower::classes::VirtualClass;
+use crate::lower::origins::MOVES;
 use crate::pattern;
 use crate::tables::{Class, Description};
-
-/// The opcodes that become moves, or nothing.
-pub(super) const MOVES: &str =
-    "COPY PHI IMPLICIT_DEF REG_SEQUENCE {INSERT,EXTRACT}_SUBREG SUBREG_TO_REG";
 
 /// The widest classes of the registers that every processor has.
 const COMMON_FILES: &str = "gpr{,all,32all,64all,withapsr,withzr} intregs doubleregs predregs gprc{,_nor0} g8rc{,_nox0} cr{,bit}rc";

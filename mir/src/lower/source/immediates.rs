@@ -43,7 +43,7 @@ impl Lowering<'_> {
         }
         let real = pattern::look_up(EXPANDED, opcode).and_then(|it| self.spec.tables.opcode(it));
         let range = real.and_then(Description::first_range).unwrap_or(range);
-        let scale = (self.spec.immediate_scale)(opcode, self.signature.attributes);
+        let scale = (self.spec.immediate_scale)(opcode, self.signature.attributes.text);
         let fits = self.spec.encodes(of, range, scale, number)?;
         // The frame's layout adds to the offset, finds room for the sum, and looks at no shift.
         if inst.symbols().any(is_in_frame) {

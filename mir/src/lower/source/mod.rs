@@ -19,6 +19,7 @@ mod liveness;
 mod low_overhead;
 mod moves;
 mod operands;
+mod packets;
 mod relaxation;
 mod reserved;
 mod settings;
@@ -136,6 +137,7 @@ impl Lowering<'_> {
         let unencodable = self.check_all_operands();
         self.check_forms();
         self.check_folding();
+        self.check_packets();
         self.check_stack_pointer_copies();
         self.check_classes();
         self.check_scarce_operands();

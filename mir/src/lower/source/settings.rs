@@ -101,7 +101,7 @@ impl Lowering<'_> {
                 cause,
             );
         }
-        for attribute in signature.function_attributes() {
+        for attribute in signature.attributes.iter() {
             if pattern::matches(FROM_FLAGS, attribute) {
                 add(filled_in, format_args!("the function is {attribute}"));
             } else {
@@ -112,7 +112,7 @@ impl Lowering<'_> {
 
     /// The targets look for a name among the attributes, and llc lets its last mention decide.
     fn check_attributes(&self, line: Line) {
-        if let Some(cause) = self.ir.contradiction() {
+        if let Some(cause) = &self.signature.attributes.contradiction {
             self.refuse(line, format_args!("{cause}"));
         }
     }

@@ -59,7 +59,7 @@ impl<'e> Lowering<'e> {
                 }
                 continue;
             }
-            for input in inst.registers().filter(|it| !it.is_def && !it.is_implicit) {
+            for input in inst.inputs() {
                 match input.name {
                     RegisterName::Virtual(it) => {
                         heirs.entry(it).or_default().push((register, inst));
@@ -80,9 +80,8 @@ impl<'e> Lowering<'e> {
     /// Whether `inst` converts a whole number of five bits.
     fn is_small_constant(&self, inst: &Inst) -> bool {
         let is_splat = |it: &Origin| matches!(it, Origin::Opcode("VSPLTISW", _));
-        let mut inputs = inst.registers().filter(|it| !it.is_def && !it.is_implicit);
         self.body.opcodes[inst.opcode] == "XVCVSXWDP"
-            && inputs.all(|it| self.origins(it).iter().all(is_splat))
+            && inst.inputs().all(|it| self.origins(it).iter().all(is_splat))
     }
 
     /// Whether the argument that arrives in the register `name` is a `float`.
