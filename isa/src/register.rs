@@ -98,6 +98,10 @@ pub struct PhysicalRegister {
     pub is_described: bool,
     /// What LLVM says of it, if it has it.
     pub facts: Option<PhysicalFacts>,
+    /// It is the stack pointer, under one of its names.
+    pub is_stack_pointer: bool,
+    /// The calling convention has a use for some of it, or has a function preserve that.
+    pub is_kept: bool,
 }
 
 impl PhysicalRegister {
@@ -107,6 +111,19 @@ impl PhysicalRegister {
             static NAMED: Memo<PhysicalRegister> = Memo::new();
         }
         NAMED.with(|memo| memo.get(spec, name, || Self::find(name, spec)))
+    }
+
+    fn new(name: &str, spec: &Spec, fields: SmallVec<[Field; 1]>, role: Role) -> Self {
+        let is_kept =
+            |name: &str| [spec.linkage, spec.preserved].iter().any(|it| pattern::matches(it, name));
+        Self {
+            is_stack_pointer: pattern::matches(spec.stack_pointer, name),
+            is_kept: is_kept(name) || fields.iter().any(|field| is_kept(&field.unit.name()[1..])),
+            fields,
+            role,
+            is_described: true,
+            facts: None,
+        }
     }
 
     fn find(name: &str, spec: &Spec) -> Self {
@@ -128,7 +145,7 @@ impl PhysicalRegister {
             // Any part that holds status makes the whole do so.
             let special = roles.filter(|&it| it != Role::Ordinary);
             let role = special.min_by_key(|&it| it != Role::Status).unwrap_or(Role::Ordinary);
-            return Self { fields, role, is_described: false, facts };
+            return Self { is_described: false, facts, ..Self::new(name, spec, fields, role) };
         };
         Self { facts, ..described }
     }
@@ -138,13 +155,20 @@ impl PhysicalRegister {
         let tuple = || name.split('_').map(|one| fields(one, spec)).collect::<Option<Vec<_>>>();
         let fields =
             fields(name, spec).or_else(|| Some(tuple()?.into_iter().flatten().collect()))?;
-        Some(Self { fields, role: role(name, spec), is_described: true, facts: None })
+        Some(Self::new(name, spec, fields, role(name, spec)))
     }
 
     /// The modes and the exception flags, as a run follows them.
     pub fn float_status() -> Self {
         let field = Field { unit: Unit::InBank(&FLOAT_STATUS, 0), low: 0, bits: FLOAT_STATUS.bits };
-        Self { fields: smallvec![field], role: Role::Status, is_described: true, facts: None }
+        Self {
+            fields: smallvec![field],
+            role: Role::Status,
+            is_described: true,
+            facts: None,
+            is_stack_pointer: false,
+            is_kept: false,
+        }
     }
 
     /// The same register with all its bits, where scalable vectors have `vector_bits` bits.

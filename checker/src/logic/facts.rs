@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use pipeproof_ir::{Prim, Relation, mask};
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::{SmallVec, smallvec};
 
 use super::ranges::Ranges;
 use crate::stack::with_stack;
@@ -11,6 +12,9 @@ use crate::term::{Id, Store, Term, Terms};
 
 /// How many nodes of one condition are looked at before it is left to the solver.
 const MAX_STEPS: u32 = 1024;
+
+/// Conditions that are yet to be learnt, each with its outcome.
+type Implied = SmallVec<[(Id, bool); 4]>;
 
 /// A conjunction of conditions.
 #[derive(Clone, Default)]
@@ -79,7 +83,7 @@ impl Facts {
             return;
         }
         self.conditions.push(condition);
-        let mut pending = vec![(condition.normal, true)];
+        let mut pending: Implied = smallvec![(condition.normal, true)];
         while let Some((id, outcome)) = pending.pop() {
             let (id, outcome) = terms.graph().as_not(id).map_or((id, outcome), |it| (it, !outcome));
             // A conjunction is evaluated part by part as it is learnt, and once is enough.
@@ -93,7 +97,7 @@ impl Facts {
     }
 
     /// Notes that the undecided `id` has `outcome`, and queues what that implies of its operands.
-    fn learn(&mut self, terms: &Terms, id: Id, outcome: bool, implied: &mut Vec<(Id, bool)>) {
+    fn learn(&mut self, terms: &Terms, id: Id, outcome: bool, implied: &mut Implied) {
         self.literals.insert(id, outcome);
         let shape = terms.graph().as_prim(id);
         if let Some((Prim::Compare(relation @ (Relation::Ult | Relation::Slt)), [a, b, _])) = shape

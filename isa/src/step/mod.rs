@@ -8,10 +8,10 @@ mod memory;
 mod opaque;
 mod symbols;
 
-use std::cell::{Cell, RefCell, RefMut};
+use std::cell::{Cell, Ref, RefCell, RefMut};
 use std::rc::Rc;
 
-use pipeproof_ir::{Block, Name, Op, Prim, Terminator};
+use pipeproof_ir::{Block, Inst, Name, Op, Prim, Terminator};
 use smallvec::{SmallVec, smallvec};
 
 pub(crate) use self::extent::Range;
@@ -166,15 +166,18 @@ impl<'e> Step<'e> {
 
     /// Whether this step has emitted an operation that is `wanted`.
     pub fn has_emitted(&self, wanted: fn(&Op) -> bool) -> bool {
-        let builder = self.emitter.builder.borrow();
-        builder.function.blocks[builder.current].insts[self.start..].iter().any(|it| wanted(&it.op))
+        self.emitted().iter().any(|it| wanted(&it.op))
     }
 
     /// How many loads and stores this step has emitted.
     pub fn accesses(&self) -> usize {
-        let builder = self.emitter.builder.borrow();
-        let emitted = &builder.function.blocks[builder.current].insts[self.start..];
-        emitted.iter().filter(|it| it.access().is_some()).count()
+        self.emitted().iter().filter(|it| it.access().is_some()).count()
+    }
+
+    fn emitted(&self) -> Ref<'_, [Inst]> {
+        Ref::map(self.emitter.builder.borrow(), |it| {
+            &it.function.blocks[it.current].insts[self.start..]
+        })
     }
 
     /// Takes back all that this step has emitted.

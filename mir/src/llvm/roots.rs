@@ -91,10 +91,12 @@ impl<'a> Body<'a> {
     /// Whether LLVM may know that `call` gives back a pointer that it is passed.
     pub(super) fn may_return_an_argument(&self, call: Call) -> bool {
         let takes_pointer = call.arguments.contains("ptr") || call.arguments.contains('*');
-        let callee = self.module.signature(&text::unescaped(call.callee));
-        let is_said_to = call.arguments.contains("returned")
-            || callee.is_none_or(|it| it.arguments.iter().any(|it| it.has("returned")));
-        call.callee.starts_with("llvm.") || takes_pointer && is_said_to
+        let callee = || self.module.signature(&text::unescaped(call.callee));
+        let is_said_to = || {
+            call.arguments.contains("returned")
+                || callee().is_none_or(|it| it.arguments.iter().any(|it| it.has("returned")))
+        };
+        call.callee.starts_with("llvm.") || takes_pointer && is_said_to()
     }
 }
 

@@ -22,11 +22,10 @@ const NEAR: Interval = Interval { least: -4096, greatest: 4096 };
 impl<'a> Body<'a> {
     /// Whether some pointer may be made from an integer, so that any of those may lead to another object.
     pub(crate) fn has_integer_pointers(&self) -> bool {
-        let makes_one = |it: &Statement<'a>| match it.opcode {
-            "getelementptr" if self.may_change_object(it) => true,
-            opcode => opcode == "inttoptr" || it.operands.contains("inttoptr"),
-        };
-        self.obstacle.is_some() || self.statements.iter().any(makes_one)
+        let mut steps = self.statements.iter().filter(|it| it.opcode == "getelementptr");
+        self.obstacle.is_some()
+            || self.signature.body.contains("inttoptr")
+            || steps.any(|it| self.may_change_object(it))
     }
 
     /// Whether `step` is a `getelementptr` that may lead from one object to another.

@@ -8,7 +8,7 @@ use pipeproof_isa::{PhysicalRegister, Role, Unit};
 use super::registers::Preserved;
 use super::{Expr, Lowering};
 use crate::body::{Inst, Physical, RegisterName};
-use crate::{pattern, text};
+use crate::text;
 
 const FRAME_SETUP: &str = "ADJCALLSTACKDOWN";
 const FRAME_DESTROY: &str = "ADJCALLSTACKUP";
@@ -226,6 +226,6 @@ impl<'e> Lowering<'e> {
     }
 
     pub(super) fn is_stack_pointer(&self, register: Physical) -> bool {
-        pattern::matches(self.spec.stack_pointer, self.body.physicals[register])
+        self.physicals[register].is_stack_pointer
     }
 }

@@ -3,6 +3,7 @@
 use pipeproof_ir::{Block, Op, Terminator, Type, Value};
 use pipeproof_isa::{Exits, Meaning};
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
 use super::successors::address_marks;
 use super::{Context, Expr, Lowering, Step};
@@ -164,7 +165,8 @@ impl<'e> Lowering<'e> {
         let (RegisterName::Virtual(result), true) = (result.name, result.is_def) else {
             return Err(malformed());
         };
-        let mut inputs = vec![Vec::new(); self.virtuals[result].len()];
+        let list = |_| Vec::with_capacity(pairs.len() / 2);
+        let mut inputs: SmallVec<[_; 1]> = self.virtuals[result].iter().map(list).collect();
         let mut parts = FxHashMap::default();
         for pair in pairs.chunks(2) {
             let [Operand::Register(register), Operand::Block(from)] = pair else {

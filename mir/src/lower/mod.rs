@@ -16,6 +16,7 @@ mod generic;
 mod jump_tables;
 mod known_loads;
 mod merged;
+mod names;
 mod offsets;
 mod operands;
 mod ordering;

@@ -9,7 +9,6 @@ use smallvec::smallvec;
 
 use super::{Expr, Lowering, Wide};
 use crate::body::{Inst, Operand, Physical, Register, RegisterName};
-use crate::pattern;
 
 impl<'e> Lowering<'e> {
     pub(super) fn role(&self, register: &Register) -> Role {
@@ -265,16 +264,12 @@ impl<'e> Lowering<'e> {
 
     /// Whether calls, returns or the frame depend on a register without having it as an operand.
     pub(super) fn outlives(&self, name: &str, register: &PhysicalRegister) -> bool {
-        let is_kept = |name: &str| {
-            [self.spec.linkage, self.spec.preserved].iter().any(|it| pattern::matches(it, name))
-        };
         let is_reserved = register.role == Role::Ordinary
             && name != "cpsr"
             && register.facts.is_some_and(|it| it.is_reserved);
         register.role == Role::Linkage
             || is_reserved
-            || is_kept(name)
-            || register.fields.iter().any(|field| is_kept(&field.unit.name()[1..]))
+            || register.is_kept
             || self.may_be_variable(name, register)
     }
 

@@ -3,13 +3,13 @@
 use std::cell::{Cell, OnceCell, RefCell};
 
 use cranelift_entity::PrimaryMap;
-use pipeproof_ir::{Builder, Name, Type, Value, ValueKind};
+use pipeproof_ir::{Builder, Type, Value, ValueKind};
 use pipeproof_isa::{Emitter, Meaning, PhysicalRegister, Role, Spec, piece_widths};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::registers::RegisterFile;
-use super::{Caveats, IrFunction, Length, Lowering, Pairing, Rule, Shapes, VirtualClasses};
+use super::{Caveats, IrFunction, Length, Lowering, Pairing, Rule, Shapes, VirtualClasses, names};
 use crate::body::{Body, Inst, Operand, Register, RegisterName, SymbolName, Virtual, VirtualData};
 use crate::document::Document;
 use crate::header::Header;
@@ -270,7 +270,7 @@ impl<'e> Source<'e> {
                 && !options.arbitrary.iter().any(|name| name == data.name)
                 && (options.is_for_runs || !classes[register].is_scalable);
             let piece = |bits| {
-                let value = builder.variable(Type::int(bits), Some(Name::from(data.name)));
+                let value = builder.variable(Type::int(bits), Some(names::shared(data.name)));
                 if is_undefined {
                     builder.function.values[value].kind = ValueKind::Undefined;
                 }

@@ -21,17 +21,16 @@ impl<'e> Lowering<'e> {
     /// The positions of the successors of the block at `position`.
     pub(super) fn find_successors(&self, position: usize) -> Vec<usize> {
         let block = &self.body.blocks[position];
-        let positions = |numbers: Vec<u32>| {
-            numbers.into_iter().filter_map(|it| self.positions.get(&it).copied())
-        };
+        let position_of = |number| self.positions.get(&number).copied();
         if let Some(listed) = &block.successors {
-            return positions(listed.clone()).collect();
+            return listed.iter().copied().filter_map(position_of).collect();
         }
         let branches = block.insts.iter().filter(|it| self.may_branch(it));
-        let named = branches.flat_map(|it| it.blocks().chain(self.table_entries(it))).collect();
+        let named = branches.flat_map(|it| it.blocks().chain(self.table_entries(it)));
         let mut successors = Vec::new();
-        for successor in
-            positions(named).chain(self.falls_through(position).then_some(position + 1))
+        for successor in named
+            .filter_map(position_of)
+            .chain(self.falls_through(position).then_some(position + 1))
         {
             if !successors.contains(&successor) {
                 successors.push(successor);

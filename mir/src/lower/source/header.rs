@@ -84,7 +84,7 @@ impl Lowering<'_> {
         self.check_tables(document);
         // Only jump tables are followed to their blocks. llc sets a `savePoint` far later.
         for (key, entry) in document.entries().filter(|it| !ACCOUNTED_FOR.contains(&it.0)) {
-            if entry.text.contains("%bb.") {
+            if entry.text.contains('%') && entry.text.contains("%bb.") {
                 self.refuse(entry.line, format_args!("`{key}` names a block"));
             }
         }

@@ -1,5 +1,7 @@
 //! Which registers a copy or a phi can get from one to the other.
 
+use std::borrow::Cow;
+
 use super::operands::Form;
 use crate::body::{Inst, Operand, Register, RegisterName};
 use crate::lower::Lowering;
@@ -13,9 +15,7 @@ impl Lowering<'_> {
     /// Whether llc has the moves for one of these depends on all its operands together.
     pub(super) fn check_part_moves(&self) {
         for inst in self.body.insts_like(PART_MOVES) {
-            let word =
-                |it| self.family(it).map_or_else(|| Form(self, it).to_string(), String::from);
-            let words = Vec::from_iter(inst.operands.iter().map(word)).join(", ");
+            let words = Vec::from_iter(inst.operands.iter().map(|it| self.moved(it))).join(", ");
             let opcode = self.body.opcodes[inst.opcode];
             self.remark(inst.line, format_args!("there is `{opcode} {words}`"));
         }
@@ -49,12 +49,15 @@ impl Lowering<'_> {
             if !from.zip(to).is_some_and(has_move)
                 && !class(result).zip(class(source)).is_some_and(are_related)
             {
-                let [from, to] = [(from, source), (to, result)].map(|(family, it)| {
-                    family.map_or_else(|| Form(self, it).to_string(), String::from)
-                });
+                let [from, to] = [source, result].map(|it| self.moved(it));
                 self.remark(inst.line, format_args!("{from} is moved to {to}"));
             }
         }
+    }
+
+    /// All that a move of `operand` depends on, in words.
+    pub(super) fn moved(&self, operand: &Operand) -> Cow<'static, str> {
+        self.family(operand).map_or_else(|| Form(self, operand).to_string().into(), Cow::from)
     }
 
     /// The class of a virtual register, or of the part of it that is named.

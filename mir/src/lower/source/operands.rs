@@ -244,9 +244,9 @@ impl<'e> Lowering<'e> {
                     let cause = format_args!("operand {position} of {opcode} is {form}{base}");
                     self.doubt_unless(!is_outside || only_computes, inst.line, cause);
                 };
-                match self.family(operand).filter(|_| pattern::matches(PART_MOVES, opcode)) {
-                    Some(family) => remark(&family),
-                    None => remark(&Form(self, operand)),
+                match pattern::matches(PART_MOVES, opcode) {
+                    true => remark(&self.moved(operand)),
+                    false => remark(&Form(self, operand)),
                 }
             }
         }
