@@ -49,6 +49,9 @@ pub struct Location {
     /// each piece the same offset.
     #[serde(default)]
     pub whole: Option<u64>,
+    /// They may be in another object than their pointer is said to be.
+    #[serde(default)]
+    pub may_leave_its_object: bool,
     /// Their type and their alias scopes.
     pub classes: Vec<Arc<Class>>,
     /// They have a type or scopes that the reader has made no class of.

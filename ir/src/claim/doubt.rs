@@ -24,7 +24,9 @@ impl Inst {
                 || kept.filter(|(x, y)| a.keeps(x) && b.keeps(y)).is_some_and(|(x, y)| {
                     is_one_visit && a.says_no_more(b, x, y) && b.says_no_more(a, y, x)
                         || a.is_in_other_object_than(b)
-                        || a.is_harmless_with(b, x.home.is_some() && x.home == y.home)
+                        || !a.is_shortened(b, x, y)
+                            && !b.is_shortened(a, y, x)
+                            && a.is_harmless_with(b, x.home.is_some() && x.home == y.home)
                 })
         };
         // Passes differ on which of several locations they go by.
@@ -41,7 +43,7 @@ impl Location {
     pub fn may_be_apart_at_times(&self, other: &Self) -> bool {
         !self.is_never_apart_from(other)
             && !self.is_harmless_with(other, false)
-            && !self.pointer.has_other_regions(&other.pointer)
+            && !self.stays_in_other_regions_than(other)
     }
 
     /// One has no pointer, or they have the same and no offset parts them. LLVM then asks no
@@ -69,18 +71,31 @@ impl Location {
                 && self.slack(other) == original.slack(partner)
     }
 
+    /// Whether beside `other` it seems to end before `original` does beside `partner`.
+    fn is_shortened(&self, other: &Self, original: &Self, partner: &Self) -> bool {
+        self.bytes.is_some() && self.slack(other) < original.slack(partner)
+    }
+
+    fn stays_in_other_regions_than(&self, other: &Self) -> bool {
+        !self.may_leave_its_object
+            && !other.may_leave_its_object
+            && self.pointer.has_other_regions(&other.pointer)
+    }
+
     /// Whether no object can hold both, whichever arms and iterations they are of. Then they are
     /// apart, for whatever reason a pass may think so.
     fn is_in_other_object_than(&self, other: &Self) -> bool {
-        let (ours, theirs) = (&*self.pointer, &*other.pointer);
-        !ours.roots.is_empty() && !theirs.roots.is_empty() && ours.has_other_regions(theirs)
+        [self, other].iter().all(|it| !it.pointer.roots.is_empty())
+            && self.stays_in_other_regions_than(other)
     }
 
     /// Whether all that can be concluded of the two is about the objects that their pointers are
     /// in. That is as true of two iterations as of one.
     fn is_harmless_with(&self, other: &Self, always_run_together: bool) -> bool {
         let (ours, theirs) = (&*self.pointer, &*other.pointer);
-        let is_read = |it: &Self| !it.has_unread_class && !it.pointer.roots.is_empty();
+        let is_read = |it: &Self| {
+            !it.has_unread_class && !it.may_leave_its_object && !it.pointer.roots.is_empty()
+        };
         let is_sized = self.bytes.and(other.bytes).is_some();
         let share_a_root = ours.roots.iter().any(|root| theirs.roots.contains(root));
         // Where both run, the arms that they take at once are not nothing.

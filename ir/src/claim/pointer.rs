@@ -222,9 +222,13 @@ impl Extent<'_> {
         let is_ordered = (ours.is_unsigned || theirs.is_unsigned)
             && ours.constant != theirs.constant
             && indices.0.iter().any(|&(_, scale, _)| scale == 0);
+        // LLVM knows of each index whether it may wrap around, and so may find a stride that this does not.
+        let hides_stride = !(ours.is_exact && theirs.is_exact)
+            && left.iter().any(|it| !it.scale.unsigned_abs().is_power_of_two());
         Some(
             ours.base == theirs.base
-                && (left.is_empty() || !is_ordered && left.iter().all(|it| it.is_understood)),
+                && (left.is_empty()
+                    || !is_ordered && !hides_stride && left.iter().all(|it| it.is_understood)),
         )
     }
 

@@ -23,11 +23,12 @@ pub(super) fn attach<'e>(all: &Descriptions<'e>, classes: &Classes<'e>, function
         if first.operands.is_empty() {
             continue;
         }
-        let is_exact = first.is_one_of_its_block() && !all.may_leave_its_object(first);
+        let is_exact = first.is_one_of_its_block() && !first.may_leave_its_object;
         let mut claim = claims.claim(first.source, &first.operands, is_exact);
         let home = first.label.filter(|_| first.is_one_of_its_block());
         for location in &mut claim.locations {
             (location.is_masked, location.home) = (all.may_overhang(first), home.map(Name::from));
+            location.may_leave_its_object = first.may_leave_its_object;
         }
         // Passes differ on which of several operands they go by, and no proof follows an effect.
         if first.operands.len() > 1 || beside_effects.contains(&first.source.line) {

@@ -30,6 +30,8 @@ pub(super) struct Described<'e> {
     pub(super) has_stated_size: bool,
     /// Its bytes are not known, as when it has a mask.
     pub(super) is_opaque: bool,
+    /// A pass may have made it reach beyond the object that its pointer is in.
+    pub(super) may_leave_its_object: bool,
     is_at_home: bool,
 }
 
@@ -106,7 +108,11 @@ impl<'e> Descriptions<'e> {
                 }
             }
         }
-        Self { lowering, ir, accesses, pieces: OnceCell::new() }
+        let mut this = Self { lowering, ir, accesses, pieces: OnceCell::new() };
+        for at in 0..this.accesses.len() {
+            this.accesses[at].may_leave_its_object = this.may_leave_its_object(&this.accesses[at]);
+        }
+        this
     }
 
     pub(super) fn pointer_bits(&self) -> u32 {
@@ -173,11 +179,10 @@ impl<'e> Descriptions<'e> {
     /// Where the pointers of all its operands may come from.
     pub(super) fn origins(&self, access: &Described<'e>) -> Option<BTreeSet<Origin<'e>>> {
         let each = access.operands.iter().map(|it| self.trace(it.pointee).origins.clone());
-        each.reduce(|a, b| Some(&a? | &b?))?.filter(|_| !self.may_leave_its_object(access))
+        each.reduce(|a, b| Some(&a? | &b?))?.filter(|_| !access.may_leave_its_object)
     }
 
-    /// Whether a pass may have made `access` reach beyond the object that its pointer is in.
-    pub(super) fn may_leave_its_object(&self, access: &Described<'e>) -> bool {
+    fn may_leave_its_object(&self, access: &Described<'e>) -> bool {
         let arguments = &self.lowering.signature.arguments;
         let is_on_stack = |origin: &Origin| match *origin {
             Origin::Argument(at) => arguments[at].has("byval"),
@@ -198,8 +203,10 @@ impl<'e> Descriptions<'e> {
 
     /// The bytes that `operand` names, with no classes.
     pub(super) fn location(&self, operand: &MemoryOperand<'e>) -> Location {
+        let traced = self.trace(operand.pointee);
         Location {
-            pointer: self.trace(operand.pointee).pointer.clone(),
+            pointer: traced.pointer.clone(),
+            may_leave_its_object: traced.may_change_object,
             offset: operand.offset,
             bytes: operand.size.map(|size| size.bytes(self.pointer_bits())),
             vscale: operand.size.filter(|size| size.is_scalable).map(|_| self.ir.vscale()),
@@ -287,6 +294,7 @@ impl<'e> Group<'_, 'e> {
                 label,
                 has_stated_size,
                 is_opaque,
+                may_leave_its_object: true,
                 is_at_home,
             }
         }));

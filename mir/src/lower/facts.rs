@@ -96,7 +96,7 @@ impl<'e> Tracer<'_, 'e> {
 
     /// Whatever the IR says, an address is also based on each object that it is computed from.
     fn bases(&self, access: &Described<'e>) -> Option<BTreeSet<Base>> {
-        (!self.all.may_leave_its_object(access)).then_some(())?;
+        (!access.may_leave_its_object).then_some(())?;
         let address = self.address(access);
         let mut bases = self.stated_bases(access, address)?;
         let objects = self.function.objects.keys().map(Base::Object);

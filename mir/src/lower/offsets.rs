@@ -89,7 +89,7 @@ impl<'e> Ring<'_, 'e> {
     fn in_any_iteration(&self, access: &Described<'e>) -> Option<(String, Location)> {
         // A negative offset would make the access that it is compared with seem longer.
         let operand = access.operand().filter(|it| it.offset >= 0)?;
-        (!self.all.may_leave_its_object(access)).then_some(())?;
+        (!access.may_leave_its_object).then_some(())?;
         let (name, mut location) =
             (operand_of(operand.pointee)?.name(), self.all.location(operand));
         let mut pointer = Pointer { name: None, ..Pointer::clone(&location.pointer) };

@@ -268,7 +268,7 @@ impl<'e> Finder<'_, 'e> {
 
     fn access(&mut self, access: &Described<'e>) {
         let line = access.source.line;
-        if self.all.may_leave_its_object(access) {
+        if access.may_leave_its_object {
             self.give_up(line, || "which object an access is to".into());
         }
         if access.source.memory.is_empty() && self.all.lowering.has_lost_ordering() {

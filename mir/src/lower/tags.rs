@@ -107,7 +107,7 @@ pub(super) fn attach<'e>(
         let parts = all.parts(access);
         let types = parts.types(operand);
         // Selection calls a load invariant if its pointer is into a constant.
-        let is_misread = operand.is_invariant && all.may_leave_its_object(access);
+        let is_misread = operand.is_invariant && access.may_leave_its_object;
         if is_misread || has_more && !all.has_true_scopes(&parts, operand) {
             unlike.insert(access.site);
         }
