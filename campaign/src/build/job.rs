@@ -255,6 +255,12 @@ mod tests {
     }
 
     #[test]
+    fn values_keep_their_names() {
+        let real = job("cc -cc1 -discard-value-names -O2 f.c");
+        assert_eq!(real.keeping_names(), job("cc -cc1 -O2 f.c"));
+    }
+
+    #[test]
     fn llc_gets_the_level_the_cpu_and_llvms_own_flags() {
         let real = job("cc -cc1 -O3 -Os -target-cpu pwr9 -mcmodel=large -mllvm -a=1 f.c");
         assert_eq!(real.llc_flags().join(" "), "-O2 -mcpu=pwr9 -code-model=large -a=1");

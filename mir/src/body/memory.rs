@@ -111,9 +111,13 @@ impl<'a> MemoryOperand<'a> {
 
     /// How many low bits of the address are said to be zero.
     pub(crate) fn alignment(&self, pointer_bits: u32) -> u8 {
+        self.base_alignment(pointer_bits).min(self.offset.trailing_zeros() as u8)
+    }
+
+    /// The same of its pointer.
+    pub(crate) fn base_alignment(&self, pointer_bits: u32) -> u8 {
         let natural = || self.size?.bytes(pointer_bits).checked_next_power_of_two();
-        let base = self.base_alignment.or_else(natural).unwrap_or(1);
-        (base | self.offset.cast_unsigned()).trailing_zeros() as u8
+        self.base_alignment.or_else(natural).unwrap_or(1).trailing_zeros() as u8
     }
 
     fn read(&mut self) -> Parsed<'a, ()> {

@@ -19,6 +19,8 @@ pub(crate) struct Access<'a> {
     pub(crate) is_invariant: bool,
     /// It is a call, which llc cuts into pieces as it likes.
     pub(crate) is_call: bool,
+    /// The other pointer of a `memcpy`.
+    pub(crate) opposite: Option<Operand<'a>>,
 }
 
 /// By the names of their pointers.
@@ -33,6 +35,14 @@ impl<'a> Body<'a> {
             }
             all
         })
+    }
+
+    /// Whether types or scopes may keep some two of its accesses apart.
+    pub(crate) fn has_several_classes(&self) -> bool {
+        let all = || self.accesses().values().flatten();
+        let mut types = all().filter_map(|it| it.tbaa);
+        all().any(|it| it.lists != [None; 2])
+            || types.next().is_some_and(|first| types.any(|it| it != first))
     }
 
     /// Of each volatile or atomic access, the name of its pointer and whether it stores. There is
@@ -63,6 +73,7 @@ impl<'a> Body<'a> {
             lists: ["!alias.scope", "!noalias"].map(|it| statement.attachment(it)),
             is_invariant: statement.attachment("!invariant.load").is_some(),
             is_call: statement.is_call(),
+            opposite: None,
         };
         if let Some(pointer) = statement.address() {
             let typed =
@@ -80,9 +91,15 @@ impl<'a> Body<'a> {
         let arguments = Vec::from_iter(call.iter().flat_map(|it| text::items(it.arguments)));
         let length = arguments.get(2).and_then(|it| it.rsplit(' ').next()?.parse().ok());
         let pointers = arguments.iter().zip([true, false]).filter(|it| it.0.starts_with("ptr "));
-        pointers
-            .map(|(pointer, stores)| access(without_attributes(pointer), stores, length))
-            .collect()
+        let mut accesses = Vec::from_iter(
+            pointers.map(|(it, stores)| access(without_attributes(it), stores, length)),
+        );
+        if let [to, from] = &mut accesses[..]
+            && call.is_some_and(|it| it.callee.starts_with("llvm.memcpy"))
+        {
+            (to.opposite, from.opposite) = (Some(from.pointer), Some(to.pointer));
+        }
+        accesses
     }
 
     /// The bytes of the scalar or the vector whose type `typed` starts with, less any padding.

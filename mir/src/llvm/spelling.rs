@@ -95,7 +95,9 @@ pub(super) fn obstacle(signature: &Signature, statements: &[Statement]) -> Optio
     let word =
         signature.attributes.strange.or_else(|| lines.flat_map(text::tokens).find(is_strange));
     let word = word.or_else(|| statements.iter().find_map(strange_word));
-    word.or_else(|| unlabelled(statements)).map(|word| format!("`{word}` in the IR function"))
+    let word = word.or_else(|| unlabelled(statements)).map(String::from);
+    word.or_else(|| misnumbered(signature, statements))
+        .map(|word| format!("`{word}` in the IR function"))
 }
 
 /// Most functions have no address space, no quotes and no name that starts with a zero.
@@ -134,4 +136,20 @@ fn unlabelled<'a>(statements: &[Statement<'a>]) -> Option<&'a str> {
             && pattern::matches(TERMINATORS, last.opcode)
     };
     all().zip(all().skip(1)).find(goes_on).map(|(_, next)| next.opcode)
+}
+
+/// The first value or block that is not numbered one more than the last. LLVM numbers those anew, and a
+/// memory operand goes by the new numbers.
+fn misnumbered(signature: &Signature, statements: &[Statement]) -> Option<String> {
+    let blocks = statements.chunk_by(|a, b| a.block == b.block);
+    let blocks = blocks.filter(|block| block.iter().any(|it| !it.opcode.is_empty()));
+    let names = blocks.flat_map(|block| {
+        [block[0].block].into_iter().chain(block.iter().filter_map(|it| it.result))
+    });
+    let names = signature.arguments.iter().map(|it| &*it.name).chain(names);
+    // A first block with no label takes whichever number is next.
+    let numbers = names.filter(|it| it.bytes().all(|it| it.is_ascii_digit()));
+    let (name, _) =
+        numbers.zip(0..).find(|&(name, at)| !name.is_empty() && text::number(name) != Some(at))?;
+    Some(format!("%{name}"))
 }

@@ -90,9 +90,8 @@ impl Reader for Context<'_> {
     }
 
     fn is_volatile(&self) -> bool {
-        // Selection may leave even a volatile access with no memory operand.
         self.inst.memory_operands().any(|operand| operand.is_ordered)
-            || self.inst.memory.is_empty() && self.lowering.has_lost_ordering()
+            || self.lowering.may_hide_ordering(self.inst)
     }
 
     fn vector_bits(&self) -> Option<u32> {

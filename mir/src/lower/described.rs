@@ -79,6 +79,13 @@ pub(super) fn operand_of(pointee: Pointee<'_>) -> Option<Operand<'_>> {
     }
 }
 
+pub(super) fn pointee_of(operand: Operand<'_>) -> Pointee<'_> {
+    match operand {
+        Operand::Value(name) => Pointee::Value(name),
+        Operand::Constant(text) => Pointee::Constant(text),
+    }
+}
+
 pub(super) fn access_mut(function: &mut Function, site: Site) -> &mut Access {
     match &mut function.blocks[site.block].insts[site.index as usize].op {
         Op::Load(access) | Op::Store(access) => access,

@@ -3,12 +3,12 @@
 //! Hexagon's pass for this gives the wide access the memory operand of its first part, with another
 //! size. The type and the scopes in it are then true of that part alone.
 
-use pipeproof_ir::Sum;
+use pipeproof_ir::Pointer;
 use pipeproof_isa::Target;
 
-use super::described::{Described, Descriptions, Traced, operand_of};
-use crate::body::{MemoryOperand, Pointee};
-use crate::llvm::{Access, Operand, Origin};
+use super::described::{Described, Descriptions, Traced, pointee_of};
+use crate::body::MemoryOperand;
+use crate::llvm::{Access, Origin};
 
 /// What the metadata of a memory operand is true of.
 pub(super) enum Parts<'e> {
@@ -55,8 +55,7 @@ impl<'e> Descriptions<'e> {
         let Some(size) = operand.size.filter(|it| !it.is_scalable) else { return Parts::Whole };
         let start = i128::from(operand.offset);
         let end = start + i128::from(size.bytes(self.pointer_bits()));
-        let through = operand_of(operand.pointee).and_then(|it| self.ir.accesses().get(&it.name()));
-        let own = through.into_iter().flatten().filter(|it| it.stores == access.stores);
+        let own = self.in_ir((operand.pointee, access.stores));
         let (narrow, wide): (Vec<_>, Vec<_>) =
             own.partition(|it| i128::from(it.bytes.unwrap_or(0)) < end);
         // Where the IR shows nothing, nothing says that it is not merged.
@@ -74,18 +73,16 @@ impl<'e> Descriptions<'e> {
     }
 
     /// The IR's accesses that `access` may have been made from, and the byte at which it ends if it says.
-    fn sources(
+    pub(super) fn sources(
         &self,
         access: &Described<'e>,
     ) -> impl Iterator<Item = (&'e Access<'e>, Option<i128>)> {
         let of_operand = |operand: &MemoryOperand<'e>| {
             let bytes = operand.size.map(|it| i128::from(it.bytes(self.pointer_bits())));
             let end = bytes.map(|it| it + i128::from(operand.offset));
-            let through =
-                operand_of(operand.pointee).and_then(|it| self.ir.accesses().get(&it.name()));
-            through.into_iter().flatten().map(move |it| (it, end))
+            self.in_ir((operand.pointee, access.stores)).map(move |it| (it, end))
         };
-        access.operands.iter().flat_map(of_operand).filter(|it| it.0.stores == access.stores)
+        access.operands.iter().flat_map(of_operand)
     }
 
     /// Whether it may reach further than a plain access of the IR through its pointer does.
@@ -139,19 +136,14 @@ impl<'e> Descriptions<'e> {
     /// The accesses like `first` that may be to the bytes from `start` to `end` past its pointer, if
     /// they are enough for them all.
     fn covering(&self, first: &Access<'e>, start: i128, end: i128) -> Option<Vec<&'e Access<'e>>> {
-        let traced = |access: &Access<'e>| {
-            self.trace(match access.pointer {
-                Operand::Value(name) => Pointee::Value(name),
-                Operand::Constant(text) => Pointee::Constant(text),
-            })
-        };
+        let traced = |access: &Access<'e>| self.trace(pointee_of(access.pointer));
         let ours = traced(first);
         let (mut placed, mut unplaced) = (Vec::new(), Vec::new());
         let all = self.ir.accesses().values().flatten();
         // They may be in any block, since passes join blocks and move accesses.
         for access in all.filter(|it| it.stores == first.stores) {
             let theirs = traced(access);
-            match ours.pointer.sum.as_ref().zip(theirs.pointer.sum.as_ref()).and_then(distance) {
+            match distance(&ours.pointer, &theirs.pointer) {
                 Some(from) => {
                     let to = from.saturating_add(access.bytes.unwrap_or(0).into());
                     let may_overlap = from < end && (start < to || access.bytes.is_none());
@@ -183,7 +175,8 @@ fn may_be_related<'e>(pointers: [&Traced<'e>; 2]) -> bool {
 }
 
 /// How far the second pointer is from the first, if that is a constant.
-fn distance((from, to): (&Sum, &Sum)) -> Option<i128> {
+pub(super) fn distance(from: &Pointer, to: &Pointer) -> Option<i128> {
+    let (from, to) = (from.sum.as_ref()?, to.sum.as_ref()?);
     let is_beside = (&from.base, &from.indices) == (&to.base, &to.indices)
         && from.indices.iter().all(|index| index.name.is_some());
     to.constant.checked_sub(from.constant).filter(|_| is_beside)

@@ -1,7 +1,6 @@
 //! Lowers one machine function, by the tables of its target.
 
 mod arguments;
-mod bounds;
 mod calls;
 mod choices;
 mod claims;
@@ -21,6 +20,7 @@ mod offsets;
 mod operands;
 mod ordering;
 mod origins;
+mod overlaps;
 mod pairing;
 mod prepare;
 mod reduced;

@@ -13,12 +13,18 @@ impl Lowering<'_> {
     pub(super) fn may_be_torn(&self, inst: &Inst, step: &Step) -> bool {
         // No instruction of Hexagon has the width of the pieces of its vectors.
         let is_vector = |pieces| pieces > 2 && self.spec.target == Target::Hexagon;
-        inst.memory_operands().any(|it| it.is_indivisible())
-            && matches!(step.accesses(), pieces @ 2.. if !is_vector(pieces))
+        matches!(step.accesses(), pieces @ 2.. if !is_vector(pieces))
+            && (inst.memory_operands().any(|it| it.is_indivisible())
+                || self.may_hide_ordering(inst))
+    }
+
+    /// Whether `inst` may be such an access, with no memory operand to say so.
+    pub(super) fn may_hide_ordering(&self, inst: &Inst) -> bool {
+        inst.memory.is_empty() && self.has_lost_ordering()
     }
 
     /// Whether the IR has more such loads, or stores, through some pointer than the memory operands do.
-    pub(super) fn has_lost_ordering(&self) -> bool {
+    fn has_lost_ordering(&self) -> bool {
         *self.has_lost_ordering.get_or_init(|| {
             let Some(accesses) = self.ir.body.ordered_accesses() else { return true };
             let mut lacking = FxHashMap::<_, i64>::default();

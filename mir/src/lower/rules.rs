@@ -12,7 +12,7 @@ use pipeproof_isa::Role;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::described::{Described, Descriptions, operand_of};
-use super::{bounds, runs};
+use super::{overlaps, runs};
 use crate::body::RegisterName;
 use crate::llvm::{Argument, Escape, Origin, Requirement, value_behind};
 use crate::pattern;
@@ -43,7 +43,7 @@ pub(super) fn find(all: &Descriptions, function: &Function) -> Rules {
     finder.loads();
     finder.results();
     finder.objects();
-    finder.rules.unevaluated_overlaps.extend(bounds::unknown(all));
+    finder.rules.unevaluated_overlaps.extend(overlaps::unevaluated(all));
     all.accesses.iter().for_each(|access| finder.access(access));
     finder.finish()
 }
@@ -271,7 +271,7 @@ impl<'e> Finder<'_, 'e> {
         if access.may_leave_its_object {
             self.give_up(line, || "which object an access is to".into());
         }
-        if access.source.memory.is_empty() && self.all.lowering.has_lost_ordering() {
+        if self.all.lowering.may_hide_ordering(access.source) {
             self.give_up(line, || "whether an access is volatile".into());
         }
         for operand in access.operands.iter() {

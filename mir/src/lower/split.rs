@@ -37,7 +37,8 @@ impl<'e> Descriptions<'e> {
         }
     }
 
-    fn in_ir(
+    /// The IR's loads, or its stores, through a pointer.
+    pub(super) fn in_ir(
         &self,
         (pointee, stores): Through<'e>,
     ) -> impl Iterator<Item = &'e Access<'e>> + use<'e> {
