@@ -169,6 +169,13 @@ impl Interval {
 impl Index {
     /// The name of the factor by which a scalable vector is longer than its least length.
     pub const VSCALE: &str = "vscale";
+    /// Ends the name of the number of iterations that a loop has finished.
+    pub const ITERATIONS: &str = " iterations";
+
+    /// Whether it stands for the steps of a phi, which LLVM does not add up.
+    pub fn is_count(&self) -> bool {
+        self.name.as_ref().is_some_and(|it| it.ends_with(Self::ITERATIONS))
+    }
 }
 
 impl Pointer {
@@ -224,7 +231,7 @@ impl Extent<'_> {
             && indices.0.iter().any(|&(_, scale, _)| scale == 0);
         // LLVM knows of each index whether it may wrap around, and so may find a stride that this does not.
         let hides_stride = !(ours.is_exact && theirs.is_exact)
-            && left.iter().any(|it| !it.scale.unsigned_abs().is_power_of_two());
+            && left.iter().any(|it| !it.is_count() && !it.scale.unsigned_abs().is_power_of_two());
         Some(
             ours.base == theirs.base
                 && (left.is_empty()

@@ -15,9 +15,6 @@ use crate::text;
 /// How many steps of a chain are followed. LLVM stops sooner.
 const MAX_STEPS: usize = 12;
 
-/// Ends the name of the number of iterations that a loop has finished.
-pub(crate) const ITERATIONS: &str = " iterations";
-
 /// A pointer operand of the IR function.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Operand<'a> {
@@ -293,7 +290,7 @@ impl<'a> Body<'a> {
         let &[a, b] = &phi.inputs()?[..] else { return None };
         let with_latch = |((next, latch), (start, _))| Some((stride(next)?, latch, start));
         let (scale, latch, start) = [(a, b), (b, a)].into_iter().find_map(with_latch)?;
-        let name = Some(format!("{} from {latch}{ITERATIONS}", phi.block).into());
+        let name = Some(format!("{} from {latch}{}", phi.block, Index::ITERATIONS).into());
         let count = Index { name, scale, range: Sign::Unsigned.all(64), is_understood: true };
         Some((Operand::new(start), Linear { constant: 0, indices: vec![count] }))
     }

@@ -28,7 +28,7 @@ use std::sync::{Arc, OnceLock};
 use rustc_hash::FxHashMap;
 
 pub(crate) use accesses::Access;
-pub(crate) use address::{ITERATIONS, Operand, Traced};
+pub(crate) use address::{Operand, Traced};
 pub(crate) use body::Body;
 pub(crate) use digest::FROM_FLAGS;
 pub(crate) use function::{Argument, Signature};

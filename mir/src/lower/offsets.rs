@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::described::{Described, Descriptions, operand_of};
 use super::tags::classify;
-use crate::llvm::{ITERATIONS, value_behind};
+use crate::llvm::value_behind;
 
 pub(super) fn attach(all: &Descriptions, function: &mut Function, cfg: &Cfg, loops: &Loops) {
     let starts = OnceCell::new();
@@ -95,10 +95,9 @@ impl<'e> Ring<'_, 'e> {
         let mut pointer = Pointer { name: None, ..Pointer::clone(&location.pointer) };
         pointer.bounds.retain(|bound| self.is_fixed_pointer(&bound.from));
         // A proof follows an induction variable by itself.
-        let counts = |it: &Index| it.name.as_ref().is_some_and(|name| name.ends_with(ITERATIONS));
-        pointer.sum = pointer
-            .sum
-            .filter(|it| self.is_fixed_pointer(&it.base) && !it.indices.iter().any(counts));
+        pointer.sum = pointer.sum.filter(|it| {
+            self.is_fixed_pointer(&it.base) && !it.indices.iter().any(Index::is_count)
+        });
         for index in pointer.sum.iter_mut().flat_map(|sum| &mut sum.indices) {
             index.name.take_if(|name| value_behind(name).is_some_and(|it| !self.is_fixed(it)));
         }
