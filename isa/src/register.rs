@@ -113,6 +113,11 @@ impl PhysicalRegister {
         NAMED.with(|memo| memo.get(spec, name, || Self::find(name, spec)))
     }
 
+    /// The same, if the target's module places it.
+    pub fn described(name: &str, spec: &'static Spec) -> Option<Self> {
+        Some(Self::named(name, spec)).filter(|it| it.is_described)
+    }
+
     fn new(name: &str, spec: &Spec, fields: SmallVec<[Field; 1]>, role: Role) -> Self {
         let is_kept =
             |name: &str| [spec.linkage, spec.preserved].iter().any(|it| pattern::matches(it, name));
@@ -128,7 +133,7 @@ impl PhysicalRegister {
 
     fn find(name: &str, spec: &Spec) -> Self {
         let facts = spec.tables.physical(name);
-        let Some(described) = Self::described(name, spec) else {
+        let Some(described) = Self::placed(name, spec) else {
             let roots = facts.into_iter().flat_map(PhysicalFacts::roots);
             let whole = |unit: Unit| Field { low: 0, bits: unit.bits(), unit };
             let units = |root: &str| match fields(root, spec) {
@@ -150,8 +155,8 @@ impl PhysicalRegister {
         Self { facts, ..described }
     }
 
-    /// A register that the target's module places, without what LLVM says of it.
-    pub fn described(name: &str, spec: &Spec) -> Option<Self> {
+    /// Without what LLVM says of it.
+    fn placed(name: &str, spec: &Spec) -> Option<Self> {
         let tuple = || name.split('_').map(|one| fields(one, spec)).collect::<Option<Vec<_>>>();
         let fields =
             fields(name, spec).or_else(|| Some(tuple()?.into_iter().flatten().collect()))?;
