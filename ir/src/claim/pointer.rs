@@ -229,13 +229,15 @@ impl Extent<'_> {
         let is_ordered = (ours.is_unsigned || theirs.is_unsigned)
             && ours.constant != theirs.constant
             && indices.0.iter().any(|&(_, scale, _)| scale == 0);
-        // LLVM knows of each index whether it may wrap around, and so may find a stride that this does not.
-        let hides_stride = !(ours.is_exact && theirs.is_exact)
-            && left.iter().any(|it| !it.is_count() && !it.scale.unsigned_abs().is_power_of_two());
+        // LLVM may know the sign or the stride of an index where the reader does not. Neither parts
+        // two accesses that overlap when it is zero.
+        let gap = theirs.constant.checked_sub(ours.constant)?;
+        let may_meet =
+            (1 - other.bytes?..self.bytes?).contains(&gap) || left.iter().all(|it| it.is_count());
         Some(
             ours.base == theirs.base
                 && (left.is_empty()
-                    || !is_ordered && !hides_stride && left.iter().all(|it| it.is_understood)),
+                    || !is_ordered && may_meet && left.iter().all(|it| it.is_understood)),
         )
     }
 

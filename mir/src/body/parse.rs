@@ -64,8 +64,8 @@ impl<'a> Body<'a> {
                     parser.unchecked("a line that is indented too little");
                 }
             }
-            // To llc, the lines that follow are a part of it.
-            if has_comments && text::leaves_comment_open(statement) {
+            // To llc, the lines that follow are a part of an open one, and `/*/` is a whole one.
+            if has_comments && (text::leaves_comment_open(statement) || statement.contains("/*/")) {
                 parser.body.unread.push((number, "/*"));
             }
             parser.statement(statement)?;

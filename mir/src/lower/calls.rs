@@ -60,14 +60,14 @@ impl<'e> Lowering<'e> {
                 match (self.body.opcodes[inst.opcode], open) {
                     (FRAME_DESTROY, Some(setup)) => {
                         let [up, down] = [inst, setup].map(sizes);
-                        // llc makes up for what one callee pops, however many there are.
+                        // llc makes up for what one callee pops, however many there are, and only here.
                         let within = block
                             .insts
                             .iter()
                             .filter(|it| (setup.line..inst.line).contains(&it.line));
                         let is_routine = up.get(1).is_none_or(|&popped| popped <= 0)
                             || setup.line > block.line
-                                && within.filter(|it| it.has_mask()).count() == 1;
+                                && within.skip_while(|it| !it.has_mask()).count() == 1;
                         let cause = format_args!("a call frame of {down:?} ends with {up:?}");
                         self.doubt_unless(is_routine, inst.line, cause);
                     }

@@ -12,6 +12,12 @@ use crate::pattern;
 pub(super) const MOVES: &str =
     "COPY PHI IMPLICIT_DEF REG_SEQUENCE {INSERT,EXTRACT}_SUBREG SUBREG_TO_REG";
 
+/// Those of a target that llc makes copies of.
+const TRANSFERS: &str = "A2_tfr{,p}";
+
+/// The instruction behind a register, and which of its results that is.
+pub(super) type Given<'e> = (&'e Inst<'e>, RegisterName);
+
 /// The most copies and phis that a register is followed through.
 const MAX_MOVES: usize = 256;
 
@@ -44,25 +50,35 @@ impl<'e> Lowering<'e> {
         above.iter().rfind(|it| it.registers().any(is_it))
     }
 
-    /// The instruction behind `register`, past the moves that have no choice of inputs, and which of its
-    /// results is meant. There is none if those lead out of the function, or are too many.
-    pub(super) fn giver(
-        &self,
-        reader: &Inst,
-        register: &Register,
-    ) -> Option<(&'e Inst<'e>, RegisterName)> {
-        let (mut inst, mut given) = (self.writer(reader, register)?, register.name);
+    /// The instruction behind `register`, past the moves that have no choice of inputs. There is none
+    /// if those lead out of the function, or are too many.
+    pub(super) fn giver(&self, reader: &Inst, register: &Register) -> Option<Given<'e>> {
+        let mut given = self.copied(reader, register)?;
         for _ in 0..MAX_MOVES {
-            let has_choice = |last: &Register| inst.inputs().any(|it| it.name != last.name);
-            match inst.inputs().last() {
-                Some(last)
-                    if pattern::matches(MOVES, self.body.opcodes[inst.opcode])
-                        && !(self.is_phi(inst) && has_choice(last)) =>
-                {
-                    (inst, given) = (self.writer(inst, last)?, last.name);
+            let mut inputs = given.0.inputs().map(|it| self.copied(given.0, it));
+            let place = |(inst, name): Given| (inst.line, name);
+            match self.is_phi(given.0).then(|| inputs.next()?).flatten() {
+                Some(first) if inputs.all(|it| it.map(place) == Some(place(first))) => {
+                    given = first
                 }
-                _ => return Some((inst, given)),
+                _ => return Some(given),
             }
+        }
+        None
+    }
+
+    /// The same, as far as a phi.
+    fn copied(&self, reader: &Inst, register: &Register) -> Option<Given<'e>> {
+        let is_move = |inst: &Inst| {
+            let opcode = self.body.opcodes[inst.opcode];
+            !self.is_phi(inst) && [MOVES, TRANSFERS].iter().any(|it| pattern::matches(it, opcode))
+        };
+        let (mut inst, mut name) = (self.writer(reader, register)?, register.name);
+        for _ in 0..MAX_MOVES {
+            let Some(last) = inst.inputs().last().filter(|_| is_move(inst)) else {
+                return Some((inst, name));
+            };
+            (inst, name) = (self.writer(inst, last)?, last.name);
         }
         None
     }

@@ -3,11 +3,9 @@
 //! In a packet with the post-increment that gives its base, an access gets the old base, and the step
 //! is added to its offset. Another pass does the same for an `A2_addi`.
 
-use crate::body::{Inst, Operand, Register, RegisterName};
+use crate::body::{Inst, Operand, Register};
 use crate::lower::Lowering;
-
-/// The instruction behind a register, and which of its results that is.
-type Given<'e> = (&'e Inst<'e>, RegisterName);
+use crate::lower::origins::Given;
 
 impl<'e> Lowering<'e> {
     pub(super) fn check_packets(&self) {
