@@ -77,10 +77,21 @@ impl<'e> Lowering<'e> {
         };
         for inst in self.body.insts_like("STDU") {
             let sum = inst.inputs().last().and_then(|base| self.giver(inst, base));
+            let sum = sum.filter(|(sum, _)| self.may_share_a_block(sum, inst));
             if sum.is_some_and(|(sum, _)| is(sum, "ADD8") && givers(sum).any(adds_constant)) {
                 self.doubt(inst.line, format_args!("llc may have STDU update another register"));
             }
         }
+    }
+
+    /// Whether no choice lies on the way from `first` to `second`.
+    fn may_share_a_block(&self, first: &Inst, second: &Inst) -> bool {
+        let next = |&block: &usize| match self.successors[block][..] {
+            [only] => Some(only),
+            _ => None,
+        };
+        let way = std::iter::successors(Some(self.body.home(first)), next);
+        way.take(self.body.blocks.len()).any(|block| block == self.body.home(second))
     }
 
     /// llc makes one input an immediate, and may then delete the `LI` that the other still reads.
